@@ -1,0 +1,23 @@
+"""Datasets: sites × steps × named fields, with a geometry that knows where the sites are."""
+
+from avatar.data.dataset import Dataset, Field
+from avatar.data.geometry import Geometry, Window
+from avatar.data.grid import Box, Grid
+from avatar.data.groups import Group
+from avatar.data.mesh import Block, Mesh
+from avatar.data.steps import Steps, describe_steps, select_steps
+
+__all__ = [
+    "Block",
+    "Box",
+    "Dataset",
+    "Field",
+    "Geometry",
+    "Grid",
+    "Group",
+    "Mesh",
+    "Steps",
+    "Window",
+    "describe_steps",
+    "select_steps",
+]

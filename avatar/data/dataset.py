@@ -1,0 +1,135 @@
+"""The contract between readers and everything else."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from avatar.data.geometry import Geometry, Window
+from avatar.data.groups import Group, find_displacement, find_groups, find_velocity
+from avatar.errors import AvatarError, listing
+
+# Fields that say which, when or where, and earlier results. Rules on them would not carry over.
+_BOOKKEEPING = re.compile(
+    r"""(?ix) saliency.* | time(_?step|_whole)? | step | node | [xyz] | vtk(original|ghost).*
+    | (.*[_\ ])? (ids?|pid|gid) | .*(global|node|elem|element|object|pedigree|master|block)_?p?ids?
+    | proc(essor)?(_?num)? | (.*_)? (mat|mid|cur)? coor(d|ds|dinates?)? (_?[xyz])?"""
+)
+
+
+@dataclass(frozen=True)
+class Field:
+    """One number per site. A nominal field holds indices into its `categories`."""
+
+    name: str
+    location: str = "site"  # "element" where the file holds it per element
+    categories: tuple[str, ...] = ()
+    ignored: bool = False  # the file itself says that it is not for learning
+
+    @property
+    def is_feature(self) -> bool:
+        """Whether training uses it without being asked to."""
+        return not (self.ignored or _BOOKKEEPING.fullmatch(self.name))
+
+
+class Dataset(ABC):
+    """Sites × steps × named fields, read lazily. Steps are indices from 0.
+
+    A subclass provides `geometry` and `read`, and both must be safe to call from several threads.
+    Data without time has one step.
+    """
+
+    format = "data"
+    title = ""
+    #: False where steps are unrelated, as in a folder of images: no history, no tracking.
+    temporal = True
+    #: The field that holds the data's own labels, such as a table's class column.
+    class_field: str | None = None
+    #: Where steps are files that may be added in any order, the names under which labels are kept.
+    step_names: list[str] | None = None
+
+    def __init__(
+        self, path: Path, fields: Iterable[Field], times: Iterable[float] = (0.0,)
+    ) -> None:
+        self.path = path
+        self.fields = {field.name: field for field in fields}
+        self.times = np.array(list(times), float)
+        #: The stem of output names.
+        self.name = path.stem
+        #: Every file that is read, so that none is overwritten and a change to any is noticed.
+        self.files = [path]
+        #: What a user should be told, for example that the file is truncated.
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def geometry(self, step: int = 0) -> Geometry:
+        """Steps that share their sites return the very same object."""
+
+    @abstractmethod
+    def read(self, step: int, field: str) -> np.ndarray:
+        """A flat array of numbers in native byte order, one per site, NaN where missing."""
+
+    def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
+        """Override where part of a step can be read without the rest."""
+        return window.take(self.read(step, field))
+
+    def valid(self, step: int, window: Window) -> np.ndarray | None:
+        """False at sites that hold no data and get no level. `None` if all are valid."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release any open files."""
+
+    @property
+    def step_count(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        numeric = (name for name, field in self.fields.items() if not field.categories)
+        return find_groups(numeric, self.geometry().dimension)
+
+    @cached_property
+    def displacement(self) -> str | None:
+        """The name of the group that moves the sites."""
+        return find_displacement(self.groups)
+
+    @cached_property
+    def velocity(self) -> str | None:
+        return find_velocity(self.groups)
+
+    def find(self, name: str) -> str | None:
+        """The field or group of this name, in whatever letter case if that is unambiguous."""
+        if name in self.fields or name in self.groups:
+            return name
+        alike = [other for other in (*self.fields, *self.groups) if other.lower() == name.lower()]
+        return alike[0] if len(alike) == 1 else None
+
+    def field(self, name: str) -> Field:
+        if (found := self.find(name)) not in self.fields:
+            raise AvatarError(f"{self.path} has no field {name!r}; it has {listing(self.fields)}")
+        return self.fields[found]
+
+    def displacements(self, step: int) -> np.ndarray | None:
+        """How far each site has moved: one row of x, y, z per site."""
+        if self.displacement is None:
+            return None
+        moved = np.zeros((self.geometry(step).size, 3), np.float32)
+        for axis, name in enumerate(self.groups[self.displacement].components):
+            if name:
+                moved[:, axis] = self.read(step, name)
+        return np.nan_to_num(moved, copy=False, posinf=0, neginf=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{self.format} {self.path}: {self.step_count} steps, {len(self.fields)} fields>"

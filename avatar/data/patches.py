@@ -1,0 +1,132 @@
+"""Neighbourhoods on a mesh. A patch is an element's nodes, or a particle and those nearest it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from avatar.compiled import kernel
+
+if TYPE_CHECKING:
+    from avatar.data.mesh import Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Patch `p` has the nodes `nodes[offsets[p]:offsets[p + 1]]` and spans `dimensions[p]`.
+
+    Every node is in at least one. Indices are unsigned, which spares kernels a check for wrapping.
+    """
+
+    size: int
+    nodes: np.ndarray
+    offsets: np.ndarray
+    dimensions: np.ndarray
+
+    @classmethod
+    def of(cls, mesh: "Mesh") -> "Patches":
+        cells = [block for block in mesh.blocks if block.dimension and len(block)]
+        parts = [(block.nodes, np.diff(block.offsets), block.dimension) for block in cells]
+        loose = np.ones(mesh.size, bool)
+        for block in cells:
+            loose[block.nodes] = False
+        clouds = [block.nodes for block in mesh.blocks if not block.dimension and len(block)]
+        for cloud in clouds if cells or clouds else [np.arange(mesh.size)]:
+            particles = np.unique(cloud[loose[cloud]])
+            if len(particles) > 1:
+                parts.append(_nearest(mesh, particles))
+                loose[particles] = False
+        parts.append((np.flatnonzero(loose), np.ones(loose.sum(), int), 0))
+        return cls(
+            mesh.size,
+            np.concatenate([nodes for nodes, _, _ in parts], dtype=np.uint32, casting="unsafe"),
+            _offsets(np.concatenate([lengths for _, lengths, _ in parts])),
+            np.concatenate([np.full(len(lengths), span, np.uint8) for _, lengths, span in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.dimensions)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """For each node, one over the number of its patches."""
+        counts = np.bincount(self.nodes.view(np.int32), minlength=self.size)
+        return (1 / np.maximum(counts, 1)).astype(np.float32)
+
+    def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
+        parts = np.empty(self.size, np.int32)
+        return parts, _components(self.nodes, self.offsets, np.ascontiguousarray(inside), parts)
+
+    def grow(self, inside: np.ndarray, rings: int) -> np.ndarray:
+        """Widen a mask by rings of patches."""
+        for _ in range(rings):
+            inside, before = inside.copy(), inside
+            _grow(self.nodes, self.offsets, before, inside)
+        return inside
+
+    def among(self, kept: np.ndarray) -> "Patches":
+        """The patches that lie wholly within the nodes `kept`, renumbered to match."""
+        renumbered = np.full(self.size, -1, np.int32)
+        renumbered[kept] = np.arange(len(kept))
+        nodes, offsets = renumbered[self.nodes], self.offsets.astype(np.int64)
+        whole, lengths = np.minimum.reduceat(nodes, offsets[:-1]) >= 0, np.diff(offsets)
+        nodes = nodes[np.repeat(whole, lengths)].astype(np.uint32)
+        return Patches(len(kept), nodes, _offsets(lengths[whole]), self.dimensions[whole])
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.uint64)
+
+
+def _nearest(mesh: "Mesh", particles: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Two neighbours per dimension, and all that tie with them, so that numbering cannot matter."""
+    from scipy.spatial import KDTree
+
+    points = mesh.points[particles]
+    distances, nearest = KDTree(points).query(points, min(len(points), 20), workers=-1)
+    reach = 1.01 * distances[:, min(2 * mesh.dimension, len(points) - 1), None]
+    close = distances <= reach
+    return particles[nearest[close]], close.sum(axis=1), mesh.dimension
+
+
+@kernel
+def _grow(nodes: np.ndarray, offsets: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+    for patch in range(len(offsets) - 1):
+        touched = False
+        for slot in range(offsets[patch], offsets[patch + 1]):
+            touched |= before[nodes[slot]]
+        if touched:
+            for slot in range(offsets[patch], offsets[patch + 1]):
+                after[nodes[slot]] = True
+
+
+@kernel
+def _components(
+    nodes: np.ndarray, offsets: np.ndarray, inside: np.ndarray, parents: np.ndarray
+) -> int:
+    """Union-find in which a parent always precedes its child, so one last pass can number it."""
+    for node in range(len(parents)):
+        parents[node] = node
+    for patch in range(len(offsets) - 1):
+        joined = -1
+        for slot in range(offsets[patch], offsets[patch + 1]):
+            if inside[nodes[slot]]:
+                root = parents[nodes[slot]]
+                while parents[root] != root:
+                    parents[root] = parents[parents[root]]
+                    root = parents[root]
+                if joined >= 0:
+                    parents[max(root, joined)] = min(root, joined)
+                    root = min(root, joined)
+                joined = root
+    count = 0
+    for node in range(len(parents)):
+        if not inside[node]:
+            parents[node] = 0
+        elif parents[node] == node:
+            count += 1
+            parents[node] = count
+        else:
+            parents[node] = parents[parents[node]]
+    return count

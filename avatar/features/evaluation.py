@@ -1,0 +1,157 @@
+"""Walking a dataset frame by frame, on threads, in bounded memory."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from avatar.data import Dataset, Geometry, Window
+from avatar.features import operators
+from avatar.features.frame import Frame
+from avatar.features.recipe import Recipe
+from avatar.features.terms import Term
+from avatar.threads import cores, in_order
+
+Answer = TypeVar("Answer")
+_FRAME_BYTES = 2**31  # limits how many frames are in flight, where cores are many
+
+
+class Evaluator:
+    """A recipe bound to a dataset. A step's values do not depend on which others are asked for."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        recipe: Recipe | Iterable[Term],
+        rename: Mapping[str, str] | None = None,
+        workers: int | None = None,
+        dtype: type | None = np.float32,
+    ) -> None:
+        recipe = recipe if isinstance(recipe, Recipe) else Recipe.of(recipe, dataset)
+        self.dataset, self.terms, self._dtype = dataset, recipe.terms, dtype
+        self._bindings = recipe.bind(dataset, rename)
+        self._workers = workers
+        self.halo = max(map(operators.halo, self.terms), default=0)
+        self._lookback = (
+            max(map(operators.lookback, self.terms), default=0) if dataset.temporal else 0
+        )
+        self._historic = [
+            c for c in operators.calls(self.terms) if operators.operator_of(c).lookback
+        ]
+        self._carried = {part for call in self._historic for part in (call, *call.inputs)}
+        self._tiles: tuple[Geometry | None, list[Window]] = None, []
+        # The last frames of the last walk, from which a later step can carry on.
+        self._resume: list[Frame] = []
+
+    def map(
+        self,
+        work: Callable[[Frame], Answer],
+        steps: Sequence[int],
+        windows: Callable[[int], list[Window]] | None = None,
+    ) -> Iterator[tuple[int, Window, Answer]]:
+        """Run `work` on each window of each of the ascending `steps`, and yield in that order.
+
+        Where features have history, `windows` must be the same for steps that share a geometry.
+        """
+        if not steps:
+            return
+        wanted, windows = set(steps), windows or self._tiles_of
+
+        def run(frame: Frame) -> tuple[int, Window, Answer] | None:
+            for term in self._historic:
+                frame[term]
+            answer = (frame.step, frame.window, work(frame)) if frame.step in wanted else None
+            frame.retire(self._carried)
+            return answer
+
+        largest = max((window.geometry.size for window in windows(steps[0])), default=0)
+        room = _FRAME_BYTES // (8 * (len(self.terms) + 8) * max(largest, 1))
+        workers = self._workers or min(cores(), max(2, room))
+        yield from filter(None, in_order(run, self._frames(steps, windows), workers))
+
+    def columns(self, step: int) -> list[np.ndarray]:
+        """Each term at every site of one step."""
+        whole = np.empty((len(self.terms), self.dataset.geometry(step).size), self._dtype or float)
+        for _, window, values in self.map(self.values, [step]):
+            if window.geometry.size == whole.shape[1]:
+                return values
+            for target, part in zip(whole, values, strict=True):
+                window.place(target, window.crop(part))
+        return list(whole)
+
+    def at(self, sites: Mapping[int, np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+        """For each step, a (terms, sites) matrix at just those sites, computed only near them."""
+        steps = sorted(step for step in sites if len(sites[step]))
+        plans = self._plan(sites, steps)
+
+        def gather(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+            members = plans[frame.step][frame.window]
+            local = frame.window.local(sites[frame.step][members])
+            return members, np.array([values[local] for values in self.values(frame)], np.float32)
+
+        def windows(step: int) -> list[Window]:
+            return list(plans[step if step in plans else steps[0]])
+
+        matrix, left = np.empty(0), 0
+        for step, _, (members, values) in self.map(gather, steps, windows):
+            if not left:
+                left = len(plans[step])
+                matrix = np.empty((len(self.terms), len(sites[step])), np.float32)
+            matrix[:, members] = values.reshape(len(self.terms), len(members))
+            left -= 1
+            if not left:
+                yield step, matrix
+
+    def values(self, frame: Frame) -> list[np.ndarray]:
+        return [frame[term] for term in self.terms]
+
+    def _plan(
+        self, sites: Mapping[int, np.ndarray], steps: list[int]
+    ) -> dict[int, dict[Window, np.ndarray]]:
+        """Per step, the windows to compute, each with the indices of the sites that it serves."""
+        geometry = self.dataset.geometry
+        if not steps or not self.dataset.temporal:
+            return {s: dict(geometry(s).windows_around(sites[s], self.halo)) for s in steps}
+        every = range(steps[-1] + 1)
+        if any(geometry(step) is not geometry(0) for step in every):
+            return {s: {Window(geometry(s)): np.arange(len(sites.get(s, ())))} for s in every}
+        owner = np.zeros(geometry(0).size, np.int32)
+        for step in steps:
+            owner[sites[step]] = 1
+        needed = np.flatnonzero(owner)
+        found = geometry(0).windows_around(needed, self.halo)
+        for index, (_, members) in enumerate(found):
+            owner[needed[members]] = index
+        return {
+            step: {w: np.flatnonzero(owner[sites[step]] == i) for i, (w, _) in enumerate(found)}
+            for step in steps
+        }
+
+    def _tiles_of(self, step: int) -> list[Window]:
+        geometry, (known, tiles) = self.dataset.geometry(step), self._tiles
+        if geometry is not known:
+            tiled = not any(operators.operator_of(c).whole for c in operators.calls(self.terms))
+            tiles = geometry.windows(self.halo) if tiled else [Window(geometry)]
+            self._tiles = geometry, tiles
+        return tiles
+
+    def _frames(
+        self, steps: Sequence[int], windows: Callable[[int], list[Window]]
+    ) -> Iterator[Frame]:
+        """The frames of `steps`, and of the earlier steps that their history needs."""
+        last, self._resume = self._resume, []
+        if last and (last[0].step >= steps[0] or [f.window for f in last] != windows(steps[0])):
+            last = []
+        for wanted in steps:
+            first = int(max(wanted - self._lookback, last[0].step + 1 if last else 0))
+            for step in range(first, wanted + 1):
+                current = windows(step)
+                follows = self._lookback and len(last) == len(current) and last[0].step == step - 1
+                last = [
+                    Frame(self.dataset, step, window, self._bindings, before, self._dtype)
+                    for window, before in zip(
+                        current, last if follows else [None] * len(current), strict=True
+                    )
+                ]
+                yield from last
+        self._resume = last if self._lookback else []

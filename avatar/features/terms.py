@@ -1,0 +1,128 @@
+"""Terms, and their text. A feature's name is its recipe; text is parsed, never run."""
+
+import ast
+import keyword
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+from avatar.errors import AvatarError
+
+MAX_LENGTH, MAX_DEPTH = 4000, 60
+_SYMBOLS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
+    ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=",
+    ast.And: "and", ast.Or: "or",
+}  # fmt: skip
+INFIX = frozenset(_SYMBOLS.values())
+_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`((?:[^`]|``)*)`|\b(AND|OR|NOT)\b""")
+
+
+@dataclass(frozen=True)
+class Term:
+    """A field or group if it has no `args`; otherwise the operator `name` applied to them."""
+
+    name: str
+    args: tuple["Term | float | str", ...] = ()
+
+    def walk(self) -> Iterator["Term"]:
+        """Every term within this one, innermost first, and then itself."""
+        for arg in self.inputs:
+            yield from arg.walk()
+        yield self
+
+    @property
+    def inputs(self) -> list["Term"]:
+        return [arg for arg in self.args if isinstance(arg, Term)]
+
+    def __str__(self) -> str:
+        if not self.args:
+            plain = self.name.isascii() and self.name.isidentifier()
+            reserved = keyword.iskeyword(self.name) or self.name in ("AND", "OR", "NOT")
+            return self.name if plain and not reserved else f"`{self.name.replace('`', '``')}`"
+        if self.name in INFIX:
+            return f" {self.name} ".join(map(_operand, self.args))
+        if self.name == "not":
+            return f"not {_operand(self.args[0])}"
+        return f"{self.name}({', '.join(map(argument_text, self.args))})"
+
+
+def argument_text(arg: Term | float | str) -> str:
+    if isinstance(arg, Term):
+        return str(arg)
+    return repr(arg) if isinstance(arg, str) else repr(float(arg)).removesuffix(".0")
+
+
+def _operand(arg: Term | float | str) -> str:
+    compound = isinstance(arg, Term) and bool(arg.args) and arg.name in INFIX | {"not"}
+    text = argument_text(arg)
+    return f"({text})" if compound or text.startswith("-") else text
+
+
+def parse(text: str) -> Term:
+    """Read arithmetic, comparisons, `and`, `or`, `not` and calls. Odd names go in `backticks`."""
+    if len(text) > MAX_LENGTH:
+        raise AvatarError(f"an expression may have at most {MAX_LENGTH} characters")
+    quoted: dict[str, str] = {}
+
+    def as_python(token: re.Match[str]) -> str:
+        if token[2] is None:
+            return token[1] or token[3].lower()
+        placeholder = f"_quoted_{len(quoted)}_"
+        quoted[placeholder] = token[2].replace("``", "`")
+        return f" {placeholder} "
+
+    try:
+        tree = ast.parse(_TOKEN.sub(as_python, text).strip(), mode="eval")
+        term = _convert(tree.body, quoted, MAX_DEPTH)
+    except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
+        cause = getattr(error, "msg", None) or error
+        raise AvatarError(
+            f"cannot read the expression {text!r}: {cause}. Write it like "
+            "EQPS > 0.3 and VELZ < 0, with names that hold spaces in `backticks`"
+        ) from None
+    if not isinstance(term, Term) or all(part.args for part in term.walk()):
+        raise AvatarError(f"the expression {text!r} names no field")
+    return term
+
+
+def _convert(node: ast.expr, quoted: dict[str, str], depth: int) -> Term | float | str:
+    if not depth:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+
+    def call(name: str, *args: ast.expr) -> Term:
+        return Term(name, tuple(_convert(arg, quoted, depth - 1) for arg in args))
+
+    def chain(name: str, terms: list) -> Term:
+        if len(terms) > depth:
+            raise ValueError(f"it joins more than {depth} conditions")
+        return reduce(lambda left, right: Term(name, (left, right)), terms)
+
+    match node:
+        case ast.Name(id=name):
+            return Term(quoted.get(name, name))
+        case ast.Constant(value=str(word)):
+            return word
+        case ast.Constant(value=int(number) | float(number)):
+            return float(number)
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number) | float(number))):
+            return -float(number)
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return call("*", ast.Constant(-1), operand)
+        case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+            return _convert(operand, quoted, depth - 1)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return call("not", operand)
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _SYMBOLS:
+            return call(_SYMBOLS[type(op)], left, right)
+        case ast.BoolOp(op=op, values=values):
+            return chain(_SYMBOLS[type(op)], [_convert(v, quoted, depth - 1) for v in values])
+        case ast.Compare(ops=ops) if all(type(op) in _SYMBOLS for op in ops):
+            sides = [node.left, *node.comparators]
+            return chain(
+                "and", [call(_SYMBOLS[type(op)], *sides[i : i + 2]) for i, op in enumerate(ops)]
+            )
+        case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if args:
+            return call(name.lower(), *args)
+    raise ValueError(f"{ast.unparse(node)!r} is not allowed")

@@ -1,0 +1,1 @@
+"""From levels to answers: regions through time, and how well they match labels."""

@@ -1,0 +1,44 @@
+"""A stroke is one action of the user, and the unit of undo."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """One level on some ids at some steps. `runs` has a row (first id, count) per run of ids."""
+
+    steps: tuple[int, ...]
+    level: int
+    runs: np.ndarray
+
+    @classmethod
+    def of(cls, steps: Iterable[int], level: int, ids: np.ndarray) -> "Mark":
+        ids = np.asarray(ids, np.int64)
+        if (ids[1:] <= ids[:-1]).any():
+            ids = np.unique(ids)
+        starts = np.flatnonzero(np.diff(ids, prepend=ids[:1] - 2) != 1)
+        runs = np.stack([ids[starts], np.diff(starts, append=len(ids))], axis=1)
+        return cls(tuple(map(int, steps)), int(level), runs)
+
+    @property
+    def count(self) -> int:
+        return int(self.runs[:, 1].sum())
+
+    @property
+    def ids(self) -> np.ndarray:
+        firsts, counts = self.runs.T
+        return np.repeat(firsts - (np.cumsum(counts) - counts), counts) + np.arange(self.count)
+
+
+@dataclass(frozen=True, eq=False)
+class Stroke:
+    """`variable` names the field that the marks were copied from, which must not be a feature."""
+
+    marks: tuple[Mark, ...]
+    tool: str
+    variable: str | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(6))

@@ -1,0 +1,78 @@
+"""Rules as an engineer reads them."""
+
+import math
+from typing import TYPE_CHECKING
+
+from avatar.features import Term, describe
+from avatar.rules.ruleset import Condition
+
+if TYPE_CHECKING:
+    from avatar.rules.model import HeldOut, Model
+
+#: The cut of a level that was never painted, and so is never predicted.
+UNREACHABLE = 2**15 - 1
+
+
+def condition_text(condition: Condition, term: Term, words: bool = False) -> str:
+    name = describe(term) if words else str(term)
+    above, at_most = condition.above, condition.at_most
+    if above >= at_most:
+        return f"{name} is missing"
+    if math.isinf(above) and math.isinf(at_most):
+        return f"{name} is known"
+    if term.name == "==" and term.args and isinstance(term.args[1], str):
+        text = f"{term.args[0]} is {'not ' * math.isinf(above)}{term.args[1]}"
+    elif math.isinf(at_most):
+        text = f"{name} > {above:.9g}"
+    elif math.isinf(above):
+        text = f"{name} <= {at_most:.9g}"
+    else:
+        text = f"{above:.9g} < {name} <= {at_most:.9g}"
+    return f"({text} or missing)" if condition.missing else text
+
+
+def trust_text(held_out: "HeldOut | None") -> str:
+    """How far to trust the avatar, in a sentence or two."""
+    if held_out is None:
+        return "There were too few labels to hold any out, so its accuracy is unknown."
+    if held_out.complete:
+        return (
+            f"On {held_out.method}: precision {held_out.precision:.2f}, "
+            f"recall {held_out.recall:.2f}, F1 {held_out.f1:.2f}."
+        )
+    return (
+        f"On {held_out.method}: recall {held_out.recall:.2f}. The painting looks incomplete, so "
+        f"precision ({held_out.precision:.2f}) and F1 ({held_out.f1:.2f}) are only estimates."
+    )
+
+
+def decision_text(model: "Model") -> str:
+    """How points become a level."""
+    cuts, levels = model.ruleset.cuts, model.levels
+    if levels.ordered:
+        starts = [f"{levels[k]} from {cut}" for k, cut in enumerate(cuts, 1) if cut != UNREACHABLE]
+        return (
+            f"Add the points of the rules that hold: {', '.join(starts)}; below that, {levels[0]}."
+        )
+    starts = [f"{levels[k]} {-cut:+}" for k, cut in enumerate(cuts) if cut != UNREACHABLE]
+    return (
+        f"Each rule adds to its class, and the most points win. They start at: {', '.join(starts)}."
+    )
+
+
+def model_text(model: "Model") -> str:
+    lines = [f"{model.user}'s avatar for {model.category}: {len(model.rules)} rules"]
+    lines += [f"Trained on {s.name}, steps {s.steps} ({s.rows:,} rows)." for s in model.trained_on]
+    lines += [trust_text(model.held_out), decision_text(model), ""]
+    lines.append("rule  points    support  precision  if")
+    for number, rule in enumerate(model.rules, 1):
+        target = "" if model.levels.ordered else f"  -> {model.levels[rule.level]}"
+        lines.append(
+            f"{number:4}  {rule.points:+6}  {rule.support:9,}  {rule.precision:9.0%}  "
+            f"{model.rule_text(rule)}{target}"
+        )
+    if glossary := [
+        f"  {t}: {describe(t)}" for t in model.recipe.terms if describe(t) != str(t) and t.args
+    ]:
+        lines += ["", "where", *glossary]
+    return "\n".join(lines)

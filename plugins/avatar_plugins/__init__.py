@@ -1,0 +1,1 @@
+"""Every built-in reader, feature family, writer and selection tool."""
