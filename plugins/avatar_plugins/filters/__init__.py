@@ -1,0 +1,1 @@
+"""Feature families for images and volumes. Sizes are in pixels or voxels."""

@@ -1,0 +1,44 @@
+"""Which quantities of an image or volume the filters are proposed for."""
+
+import numpy as np
+
+from avatar.data import Grid
+from avatar.errors import AvatarError
+from avatar.features import Frame, Survey, Term
+
+
+def image(frame: Frame, term: Term, dimension: int | None = None) -> np.ndarray:
+    """The term in the shape of the window, for a filter that needs a grid."""
+    if not isinstance(frame.geometry, Grid) or dimension not in (None, frame.geometry.dimension):
+        suited = "images" if dimension else "images and volumes"
+        raise AvatarError(
+            f"{frame.dataset.path} is a {frame.geometry.kind}; this filter of {term} is for {suited}"
+        )
+    return frame.image(term).astype(np.float32, copy=False)
+
+
+def rgb(survey: Survey) -> tuple[Term, ...]:
+    colours = tuple(map(Term, ("red", "green", "blue")))
+    return colours if set(colours) <= set(survey.scalars) else ()
+
+
+def channels(survey: Survey, most: int) -> list[Term]:
+    """At most `most` quantities, the chief one first; none unless the data is a grid."""
+    if not isinstance(survey.geometry, Grid):
+        return []
+    colours = rgb(survey)
+    derived = [term for term in survey.quantities if term.args]
+    stored = [term for term in survey.quantities if not term.args and term not in colours]
+    derived = derived[: max(most - len(stored), (most + 1) // 2)] if stored else derived[:most]
+    return derived + spaced(stored, most - len(derived)) or list(colours[:most])
+
+
+def texture_channel(survey: Survey) -> Term | None:
+    """The quantity whose texture is measured, on images only."""
+    return next(iter(channels(survey, 1)), None) if survey.geometry.dimension == 2 else None
+
+
+def spaced(terms: list[Term], most: int) -> list[Term]:
+    """An even choice, since neighbouring bands are the most alike."""
+    picks = np.linspace(0, len(terms) - 1, min(most, len(terms))).round().astype(int)
+    return [terms[pick] for pick in picks]

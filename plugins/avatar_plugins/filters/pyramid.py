@@ -1,0 +1,53 @@
+"""Gaussian smoothing on shrunken copies, which makes a large scale as cheap as a small one."""
+
+import math
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from avatar.features import Frame
+from avatar_plugins.filters import stencils
+from avatar_plugins.filters.arguments import size
+
+
+def shrinkage(sigma: float) -> int:
+    """The largest power of two that leaves `sigma` at least two cells wide."""
+    return int(2 ** max(0, math.floor(math.log2(size(sigma) / 2))))
+
+
+def reach(sigma: float, stencil: int = 0) -> int:
+    """How far `blurred` looks, with a stencil of this radius applied to it, once enlarged."""
+    factor = shrinkage(sigma)
+    radius = len(_remaining_blur(sigma, factor)) // 2 + stencil
+    return radius if factor == 1 else (radius + 3) * factor
+
+
+def factor_on(frame: Frame, sigma: float) -> int:
+    return int(min(shrinkage(sigma), frame.geometry.alignment))
+
+
+def blurred(
+    frame: Frame, key: Hashable, source: Callable[[], np.ndarray], sigma: float
+) -> np.ndarray:
+    """The smoothed source, shrunk by `factor_on`. All scales of one `key` share their copies."""
+
+    def shrunk(factor: int) -> np.ndarray:
+        make = source if factor == 1 else lambda: stencils.halve(shrunk(factor // 2))
+        return frame.shared(("shrunk", key, factor), make)
+
+    factor = factor_on(frame, sigma)
+    return frame.shared(
+        ("blurred", key, sigma),
+        lambda: stencils.average(shrunk(factor), _remaining_blur(sigma, factor)),
+    )
+
+
+def enlarged(frame: Frame, values: np.ndarray, sigma: float) -> np.ndarray:
+    """Bring what was computed from `blurred` back to the frame's own size."""
+    return stencils.enlarge(values, factor_on(frame, sigma), frame.geometry.shape)
+
+
+def _remaining_blur(sigma: float, factor: int) -> np.ndarray:
+    """Shrinking and enlarging blur too, by these variances in cells of the shrunken copy."""
+    spent = (1 - factor**-2) / 4 + (1 / 6 if factor > 1 else 0)
+    return stencils.gaussian(math.sqrt((sigma / factor) ** 2 - spent))

@@ -1,0 +1,90 @@
+"""Separable filters in two or three dimensions, mirrored at the borders.
+
+Averages leave NaN out, so missing data does not spread to the values beside it.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+_LEAST_WEIGHT = 1e-4  # an average with less of its weight on known values is missing
+
+
+def correlate(
+    values: np.ndarray, weights: Sequence[float] | np.ndarray, axis: int, stride: int = 1
+) -> np.ndarray:
+    """A weighted sum along one axis, centred on each run of `stride` values."""
+    from avatar_plugins.filters import kernels
+
+    source, target, result = _along(values, axis, -(-values.shape[axis] // stride))
+    first = (stride - len(weights)) // 2
+    kernels.correlate(source, np.asarray(weights, values.dtype), first, stride, target)
+    return result
+
+
+def average(
+    values: np.ndarray, weights: Sequence[float] | np.ndarray, stride: int = 1
+) -> np.ndarray:
+    """The same weights, which sum to 1, along every axis."""
+
+    def apply(image: np.ndarray) -> np.ndarray:
+        for axis in range(image.ndim):
+            image = correlate(image, weights, axis, stride)
+        return image
+
+    return _skipping_nan(apply, values)
+
+
+def box_mean(values: np.ndarray, side: int) -> np.ndarray:
+    return average(values, np.full(side, 1 / side))
+
+
+def halve(values: np.ndarray) -> np.ndarray:
+    return average(values, [1 / 8, 3 / 8, 3 / 8, 1 / 8], stride=2)
+
+
+def enlarge(values: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Interpolate a copy that was shrunk by `factor` back to `shape`."""
+    from avatar_plugins.filters import kernels
+
+    for axis in reversed(range(values.ndim if factor > 1 else 0)):
+        position = np.clip((np.arange(shape[axis]) + 0.5) / factor - 0.5, 0, values.shape[axis] - 1)
+        below, above = np.floor(position).astype(np.uint32), np.ceil(position).astype(np.uint32)
+        source, target, values = _along(values, axis, shape[axis])
+        kernels.interpolate(source, below, above, (position - below).astype(values.dtype), target)
+    return values
+
+
+def shifted(values: np.ndarray, offset: Sequence[int], outside: float = np.nan) -> np.ndarray:
+    """At each site, the value that lies at `offset` from it."""
+    result = np.full_like(values, outside)
+    here = [slice(max(0, -d), max(0, n - d)) for d, n in zip(offset, values.shape, strict=True)]
+    there = [slice(max(0, d), max(0, n + d)) for d, n in zip(offset, values.shape, strict=True)]
+    result[tuple(here)] = values[tuple(there)]
+    return result
+
+
+@cache
+def gaussian(sigma: float) -> np.ndarray:
+    radius = max(1, int(3 * sigma))
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return weights / weights.sum()
+
+
+def _skipping_nan(apply: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    known = np.isfinite(values)
+    if known.all():
+        return apply(values)
+    weight = 1 - apply((~known).astype(values.dtype))  # exactly 1 away from any gap
+    weight[weight < _LEAST_WEIGHT] = np.nan
+    return np.asarray(apply(np.where(known, values, 0)) / weight)
+
+
+def _along(values: np.ndarray, axis: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The source and target as kernels take them, and the target in its own shape."""
+    before, after = values.shape[:axis], values.shape[axis + 1 :]
+    result = np.empty((*before, length, *after), values.dtype)
+    folded = (math.prod(before), -1, math.prod(after))
+    return np.require(values, None, ["C", "W"]).reshape(folded), result.reshape(folded), result
