@@ -28,9 +28,20 @@ class Fingerprint:
         last = len(self.keys) - 1
         return {self.keys[step]: self._digest(step) for step in steps or (0, last // 2, last)}
 
+    def reach(self, probes: dict[str, str]) -> int:
+        """The last of this data's steps that is probed, or -1."""
+        return max((self.steps.get(key, -1) for key in probes), default=-1)
+
     def matches(self, probes: dict[str, str]) -> bool:
+        """Whether this is the probed data, perhaps grown.
+
+        Runs often start alike, so a shorter one counts only if its own last step is probed.
+        """
         shared = [(self.steps[key], digest) for key, digest in probes.items() if key in self.steps]
-        return bool(shared) and all(self._digest(step) == digest for step, digest in shared)
+        is_shorter = len(shared) < len(probes) and not self._dataset.step_names
+        if not shared or (is_shorter and self.reach(probes) < len(self.keys) - 1):
+            return False
+        return all(self._digest(step) == digest for step, digest in shared)
 
     def _digest(self, step: int) -> str:
         if step not in self._digests:

@@ -2,21 +2,22 @@
 
 import json
 import threading
-from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 
 from avatar.data import Dataset, describe_steps
 from avatar.data.fingerprint import Fingerprint
-from avatar.errors import AvatarError, blaming
+from avatar.errors import AvatarError, blaming, listing
 from avatar.files import home
 from avatar.labels.journal import Journal, Record
 from avatar.labels.levels import UNPAINTED, Levels
 from avatar.labels.strokes import Mark, Stroke
 
 FORMAT, VERSION = "avatar-labels", 1
+_OPENING = f'{{"format":"{FORMAT}"'.encode()
 
 
 class OtherDataError(AvatarError):
@@ -33,18 +34,19 @@ class Labels:
     def __init__(
         self, dataset: Dataset, path: str | Path | None = None, levels: Levels | None = None
     ) -> None:
-        self.dataset, self.path = dataset, Path(path) if path else None
+        self.dataset, self.path = dataset, Path(path).expanduser() if path else None
         self.levels = levels or Levels()
-        self.reviewed: set[int] = set()
         #: Rises with every change.
         self.revision = 0
         self._strokes: dict[str, Stroke] = {}
         self._undone: set[str] = set()
         self._redoable: list[str] = []
+        # Per step, the strokes that marked it as reviewed; `None` for a mark made by itself.
+        self._reviews: dict[int, set[str | None]] = {}
         self._fingerprint = Fingerprint(dataset)
         self._probes: dict[str, str] = {}
         self._by_step: tuple[int, dict[int, list[Mark]]] = 0, {}
-        self._journal = Journal(self.path) if self.path else None
+        self._journal = Journal(self.path, _OPENING) if self.path else None
         self._lock = threading.RLock()
         self.refresh()
 
@@ -52,8 +54,10 @@ class Labels:
     def own(cls, dataset: Dataset) -> "Labels":
         """The user's own labels for this data, wherever the data lies now."""
         folder, fingerprint = home() / "labels", Fingerprint(dataset)
-        for path in sorted(folder.glob("*.jsonl")):
-            if fingerprint.matches((read_header(path) or {}).get("fingerprint", {})):
+        probes = {p: (read_header(p) or {}).get("fingerprint", {}) for p in folder.glob("*.jsonl")}
+        # A shorter copy of the run may have labels of its own, so the longest match comes first.
+        for path in sorted(probes, key=lambda path: (-fingerprint.reach(probes[path]), path)):
+            if fingerprint.matches(probes[path]):
                 with suppress(OtherDataError):
                     return cls(dataset, path)
         digest = fingerprint.probes(dataset.step_count - 1).popitem()[1]
@@ -64,6 +68,11 @@ class Labels:
         """Those in force, oldest first."""
         with self._lock:
             return [stroke for key, stroke in self._strokes.items() if key not in self._undone]
+
+    @property
+    def reviewed(self) -> set[int]:
+        with self._lock:
+            return {step for step, owners in self._reviews.items() if owners - self._undone}
 
     @property
     def steps(self) -> list[int]:
@@ -91,48 +100,58 @@ class Labels:
     def paint(
         self, steps: int | Iterable[int], sites: np.ndarray, level: int, tool: str = "script"
     ) -> None:
-        """Give sites a level at steps that share a geometry, as one stroke."""
+        """Give sites (indices, or a mask) a level at steps that share a geometry, as one stroke."""
         steps = list(steps) if isinstance(steps, Iterable) else [steps]
-        ids = self.dataset.geometry(steps[0]).ids_of(np.asarray(sites, np.int64))
-        self.add(Stroke((Mark.of(steps, level, ids),), tool))
+        self._keys(steps)
+        geometry, sites = self.dataset.geometry(steps[0]), np.asarray(sites)
+        sites = np.flatnonzero(sites) if sites.dtype == bool else sites.astype(np.int64).ravel()
+        if len(sites) and not 0 <= sites.min() <= sites.max() < geometry.size:
+            raise AvatarError(f"the sites of {self.dataset.path} are 0 to {geometry.size - 1}")
+        self.add(Stroke((Mark.of(steps, level, geometry.ids_of(sites)),), tool))
 
-    def add(self, stroke: Stroke, reviewed: Iterable[int] = ()) -> None:
-        """Add a stroke and mark steps as reviewed, together or not at all."""
-        keys, marks = self._fingerprint.keys, [mark for mark in stroke.marks if mark.count]
-        for mark in marks:
-            if not UNPAINTED <= mark.level < len(self.levels):
-                self.levels.parse(mark.level)
+    def add(
+        self, stroke: Stroke, reviewed: Iterable[int] = (), levels: Levels | None = None
+    ) -> None:
+        """Add a stroke, mark steps as reviewed and rename the levels, together or not at all."""
+        marks, reviewed = [mark for mark in stroke.marks if mark.count], list(reviewed)
+        if not (marks or reviewed or levels):
+            return
         record: Record = {"stroke": stroke.id, "tool": stroke.tool, "variable": stroke.variable}
         record["marks"] = [
-            {"steps": [keys[s] for s in mark.steps], "level": mark.level, "runs": mark.runs}
+            {"steps": self._keys(mark.steps), "level": mark.level, "runs": mark.runs.ravel()}
             for mark in marks
         ]
-        record["review"] = [keys[step] for step in reviewed]
-        if marks or record["review"]:
-            self._record(record, max((max(mark.steps) for mark in marks), default=0))
+        record["review"] = self._keys(reviewed)
+        with self._editing():
+            kept = marks
+            if levels:
+                record |= {"levels": list(levels.names), "ordered": levels.ordered}
+                kept = marks + [mark for old in self._strokes.values() for mark in old.marks]
+            names = (levels or self.levels).names
+            if unnamed := {mark.level for mark in kept} - set(range(UNPAINTED, len(names))):
+                raise AvatarError(
+                    f"level {max(unnamed)} is painted, but the levels are only {listing(names)}"
+                )
+            self._record(record, max([0, *reviewed, *(max(mark.steps) for mark in marks)]))
 
     def review(self, step: int, reviewed: bool = True) -> None:
         """Say that whatever is unpainted at this step was seen, and is mostly low."""
-        self._record({"review" if reviewed else "unreview": [self._fingerprint.keys[step]]}, step)
+        with self._editing():
+            self._record({"review" if reviewed else "unreview": self._keys([step])}, step)
 
     def rename_levels(self, levels: Levels) -> None:
-        used = max((mark.level for s in self._strokes.values() for mark in s.marks), default=0)
-        if used >= len(levels):
-            raise AvatarError(f"{self.path}: level {used} is painted, so name {used + 1} levels")
-        self._record({"levels": list(levels.names), "ordered": levels.ordered})
+        self.add(Stroke((), "levels"), levels=levels)
 
     def undo(self) -> Stroke | None:
-        """Take back the last stroke, and return it."""
-        with self._lock:
-            self.refresh()
+        """Take back the last stroke, with the review marks that came with it, and return it."""
+        with self._editing():
             stroke = next(reversed(self.strokes), None)
             if stroke:
                 self._record({"undo": stroke.id})
             return stroke
 
     def redo(self) -> Stroke | None:
-        with self._lock:
-            self.refresh()
+        with self._editing():
             stroke = self._strokes[self._redoable[-1]] if self._redoable else None
             if stroke:
                 self._record({"redo": stroke.id})
@@ -161,18 +180,21 @@ class Labels:
                         self._by_step[1].setdefault(step, []).append(mark)
             return self._by_step[1]
 
-    def _record(self, record: Record, step: int = 0) -> None:
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        """Be the only writer, and up to date."""
         with self._lock, self._journal.locked() if self._journal else nullcontext():
-            if self._journal is None:
-                self._apply(record)
-                return
             self.refresh()
-            for mark in record.get("marks", ()):
-                mark["runs"] = mark["runs"].ravel().tolist()
-            if self._probes and step > max(self._fingerprint.steps.get(k, 0) for k in self._probes):
-                record["fingerprint"] = self._fingerprint.probes(step)  # the run has grown
-            self._journal.append([record] if self._probes else [self._header(), record])
-            self.refresh()
+            yield
+
+    def _record(self, record: Record, step: int = 0) -> None:
+        if self._journal is None:
+            self._apply(record)
+            return
+        if self._probes and step > self._fingerprint.reach(self._probes):
+            record["fingerprint"] = self._fingerprint.probes(step)  # the run has grown
+        self._journal.append([record] if self._probes else [self._header(), record])
+        self.refresh()
 
     def _header(self) -> Record:
         return {
@@ -190,39 +212,47 @@ class Labels:
                 raise AvatarError(f"{self.path} is not a label file")
             if record["version"] > VERSION:
                 raise AvatarError(f"{self.path} was written by a newer Avatar; upgrade to open it")
-        self._probes |= record.get("fingerprint", {})
-        if "fingerprint" in record and not self._fingerprint.matches(self._probes):
-            raise OtherDataError(
-                f"{self.path} was painted on other data ({record.get('data', 'a longer run')}): "
-                f"its fingerprint does not match {self.dataset.path}"
-            )
+        if not self._probes or "fingerprint" in record:
+            probes = self._probes | record["fingerprint"]
+            if not self._fingerprint.matches(probes):
+                raise OtherDataError(
+                    f"{self.path} was painted on other data or a longer run "
+                    f"({record.get('data', 'since it grew')}): "
+                    f"its fingerprint does not match {self.dataset.path}"
+                )
+            self._probes = probes
 
     def _apply(self, record: Record) -> None:
         if "levels" in record:
             self.levels = Levels(tuple(record["levels"]), record["ordered"])
-        if record.get("marks"):
-            marks = [
-                Mark(
-                    self._steps(m["steps"]),
-                    m["level"],
-                    np.array(m["runs"], np.int64).reshape(-1, 2),
-                )
-                for m in record["marks"]
-            ]
-            if not all(UNPAINTED <= mark.level < len(self.levels) for mark in marks):
-                raise ValueError("unknown level")
-            stroke = Stroke(tuple(marks), record["tool"], record["variable"], record["stroke"])
-            self._strokes[stroke.id] = stroke
+        marks = tuple(
+            Mark(self._steps(m["steps"]), m["level"], np.array(m["runs"], np.int64).reshape(-1, 2))
+            for m in record.get("marks", ())
+        )
+        for mark in marks:
+            if mark.level not in range(UNPAINTED, len(self.levels)) or mark.runs[:, 1].min() < 1:
+                raise ValueError("a mark has an unknown level, or an empty run")
+        reviewed, owner = self._steps(record.get("review", ())), record.get("stroke")
+        if owner and (marks or record["review"]):
+            self._strokes[owner] = Stroke(marks, record["tool"], record["variable"], owner)
             self._redoable.clear()
+        for step in reviewed:
+            self._reviews.setdefault(step, set()).add(owner)
+        for step in self._steps(record.get("unreview", ())):
+            self._reviews.pop(step, None)
         if "undo" in record:
-            self._undone.add(record["undo"])
+            self._undone.add(self._strokes[record["undo"]].id)
             self._redoable.append(record["undo"])
         if "redo" in record:
             self._undone.discard(record["redo"])
-            self._redoable = [key for key in self._redoable if key != record["redo"]]
-        self.reviewed = self.reviewed | set(self._steps(record.get("review", ())))
-        self.reviewed -= set(self._steps(record.get("unreview", ())))
+            self._redoable.remove(record["redo"])
         self.revision += 1
+
+    def _keys(self, steps: Iterable[int]) -> list[str]:
+        keys, steps = self._fingerprint.keys, list(steps)
+        if not all(0 <= step < len(keys) for step in steps):
+            raise AvatarError(f"the step indices of {self.dataset.path} are 0 to {len(keys) - 1}")
+        return [keys[step] for step in steps]
 
     def _steps(self, keys: Iterable[str]) -> tuple[int, ...]:
         """Labels on steps that this copy of the data lacks stay in the file, unused."""
@@ -231,6 +261,14 @@ class Labels:
 
     def __repr__(self) -> str:
         return f"<labels of {self.dataset.path} on steps {describe_steps(self.steps) or 'none'}>"
+
+
+def takes_labels(path: Path) -> bool:
+    """Whether labels may be added here: to a label file, even one cut short, or to a new one."""
+    if not path.is_file():
+        return not path.exists()
+    with blaming(path), path.open("rb") as file:
+        return _OPENING.startswith(file.read(len(_OPENING))) or bool(read_header(path))
 
 
 def read_header(path: Path) -> Record | None:

@@ -19,10 +19,18 @@ class Mark:
     def of(cls, steps: Iterable[int], level: int, ids: np.ndarray) -> "Mark":
         ids = np.asarray(ids, np.int64)
         if (ids[1:] <= ids[:-1]).any():
-            ids = np.unique(ids)
+            ids = np.sort(ids)
+            ids = ids[np.append(True, ids[1:] != ids[:-1])]
         starts = np.flatnonzero(np.diff(ids, prepend=ids[:1] - 2) != 1)
         runs = np.stack([ids[starts], np.diff(starts, append=len(ids))], axis=1)
         return cls(tuple(map(int, steps)), int(level), runs)
+
+    @classmethod
+    def per_level(cls, step: int, levels: np.ndarray, ids: np.ndarray) -> list["Mark"]:
+        """A mark for each level that occurs in `levels`, which has an entry per id."""
+        span = range(int(levels.min(initial=0)), int(levels.max(initial=0)) + 1)
+        marks = (cls.of([step], level, ids[levels == level]) for level in span)
+        return [mark for mark in marks if mark.count]
 
     @property
     def count(self) -> int:

@@ -1,0 +1,141 @@
+"""Delimited text as people save it: finding the separator and the header of a CSV file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from avatar.data.numerals import MISSING, is_number
+from avatar.data.sheet import Records, Sheet
+from avatar.errors import AvatarError, blaming
+
+_SEPARATORS = "\t;,| "  # a tie goes to the earlier, since commas and spaces also occur within cells
+_SAMPLE_ROWS = 200
+HeaderTest = Callable[[list[str]], bool]
+
+
+def read_utf8(path: Path) -> bytes:
+    """A text file without its byte-order mark, and with every line ending in a newline."""
+    with blaming(path):
+        data = path.read_bytes()
+    try:
+        data = data if data.isascii() else data.decode("utf-8-sig").encode()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise AvatarError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+    if b"\0" in data:
+        raise AvatarError(f"{path}: not UTF-8 text; save the file as UTF-8")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def after_line(data: bytes, line: int) -> bytes:
+    """All but the first `line` lines."""
+    return data[sum(map(len, islice(io.BytesIO(data), line))) :]
+
+
+def read_csv(path: Path, is_header: HeaderTest | None = None) -> Sheet:
+    """The table below the first row that passes `is_header`, or else that looks like a header.
+
+    Without a header, the sheet's names are all empty.
+    """
+    data = read_utf8(path)
+    layouts = []
+    for separator in _SEPARATORS:
+        with suppress(AvatarError):
+            sample = list(islice(_records(path, data, separator), _SAMPLE_ROWS))
+            layouts.append(_Layout.find(separator, sample, is_header) if sample else None)
+    layout = max(filter(None, layouts), key=lambda layout: layout.merit, default=None)
+    if layout is None:
+        raise AvatarError(f"{path} holds no table")
+    # Only a lone quote makes reading strict: left open, it would swallow the rows after it.
+    lone_quote = b'"' in data and data.count(b'"') % 2 == 1
+
+    def records() -> Records:
+        for line, cells in _records(path, data, layout.separator, lone_quote):
+            is_comment = cells[0].startswith("#") and len(cells) != len(layout.names)
+            if line > layout.line and not is_comment:
+                yield line, cells
+
+    plain = None if lone_quote or b' "' in data[: 2**16] else after_line(data, layout.line)
+    return Sheet(path, layout.names, records, plain, layout.separator)
+
+
+def _records(path: Path, data: bytes, separator: str, strict: bool = False) -> Records:
+    lines = map(bytes.decode, io.BytesIO(data))
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    line = 0
+    try:
+        for cells in reader:
+            line = reader.line_num
+            if "".join(cells).strip():
+                yield line, cells
+    except csv.Error as error:
+        raise AvatarError(f"{path}, line {line + 1}: a quote is not closed ({error})") from None
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """One way to read the file. The table starts after `line`."""
+
+    separator: str
+    line: int
+    names: list[str]
+    merit: tuple[float, ...]
+
+    @classmethod
+    def find(
+        cls, separator: str, sample: list[tuple[int, list[str]]], is_header: HeaderTest | None
+    ) -> "_Layout":
+        rows = [[cell.strip() for cell in cells] for _, cells in sample]
+        known = next((i for i, row in enumerate(rows) if is_header and is_header(row)), None)
+        top = _top_row(rows) if known is None else known
+        line, names = sample[top][0], [re.sub(r"^#\s+", "", rows[top][0]), *rows[top][1:]]
+        fitting = sum(_filled(row[len(names) :]) == 0 < _filled(row[1:]) for row in rows[top:])
+        splits = fitting > len(rows[top:]) / 2
+        merit = (known is not None, splits, separator != " " or not splits, fitting, -top)
+        if known is None and _is_data(rows[top], rows[top + 1 :]):
+            line, names = line - 1, [""] * len(names)
+        return cls(separator, line, names, merit)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _top_row(rows: list[list[str]]) -> int:
+    """The first row that spans the table. Titles above it are narrower, or mostly empty."""
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    body = [row for row in rows if len(row) == width]
+    used = sum(map(any, zip(*body, strict=True)))
+    wide = [i for i, row in enumerate(rows) if _filled(row) > used / 2]
+    # A header precedes the first row with numbers, and may leave its first cell empty.
+    numeric = next((i for i in wide if any(map(is_number, rows[i]))), len(rows))
+    candidates = [i for i in wide if i < numeric] or wide[:1] or [0]
+    return min(candidates, key=lambda i: abs(_filled(rows[i][1:]) + 1 - used))
+
+
+def _is_data(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether the first row is like the others: numbers above numbers, and words that recur."""
+    if not any(map(is_number, first)) or first == [str(n) for n in range(len(first))]:
+        return False
+    below = zip(*(row for row in rest if len(row) == len(first)), strict=True)
+    words = [
+        (cell, column)
+        for cell, column in zip(first, below, strict=False)
+        if not is_number(cell) and cell not in MISSING
+    ]
+    if any(all(is_number(c) or c in MISSING for c in column) for _, column in words):
+        return False
+    return bool(rest) and (not words or any(cell in column for cell, column in words))

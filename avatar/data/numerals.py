@@ -1,0 +1,43 @@
+"""How numbers and missing values are spelt in text files."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset(
+    spelling
+    for word in ("", "?", "-", "–", "—", ".", "NA", "N/A", "NaN", "-NaN", "Null", "<NA>", "#N/A")
+    for spelling in (word, word.lower(), word.upper())
+)
+#: Missing among numbers, but ordinary words among words.
+NO_NUMBER = MISSING | {"None", "none", "NONE", "missing", "--", "n.a.", "\\N"}
+_GAPS = " '’\u00a0\u202f\u2009"  # which group digits, whatever the decimal mark
+
+
+def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+|\d+)"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[ed][-+−]?\d+)?"
+    return re.compile(rf"[-+−]?(?:{digits}|inf|infinity)", re.IGNORECASE | re.ASCII)
+
+
+#: Per decimal mark, what a number looks like.
+NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PLAIN = {
+    mark: str.maketrans({mark: ".", "−": "-", "d": "e", "D": "e"} | dict.fromkeys(other + _GAPS))
+    for mark, other in (".,", ",.")
+}
+
+
+def is_number(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in NUMBER.values())
+
+
+def to_number(text: str, mark: str) -> float:
+    """The value of text that matches `NUMBER[mark]`."""
+    return float(text.translate(_PLAIN[mark]))
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark that some of these numbers need, unless others need the other."""
+    fits = {tuple(mark for mark in NUMBER if NUMBER[mark].fullmatch(text)) for text in texts}
+    needed = [marks[0] for marks in fits if len(marks) == 1]
+    return needed[0] if len(needed) == 1 else None
