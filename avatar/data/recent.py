@@ -1,0 +1,49 @@
+"""The meshes of a series, of which only some fit in memory."""
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from avatar.data.mesh import Mesh
+
+_MOST_NODES = 3_000_000
+
+
+class RecentMeshes:
+    """Keeps those used last. Equal meshes are one object for as long as anyone holds it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._alive: weakref.WeakValueDictionary[Hashable, Mesh] = weakref.WeakValueDictionary()
+        self._kept: dict[Mesh, None] = {}
+
+    def get(self, key: Hashable, build: Callable[[], Mesh]) -> Mesh:
+        with self._lock:
+            if (mesh := self._alive.get(key)) is None:
+                built = build()
+                alike = (other for other in set(self._alive.values()) if _equal(built, other))
+                mesh = self._alive[key] = next(alike, built)
+            is_new = self._kept.pop(mesh, True)
+            self._kept[mesh] = None
+            while is_new and len(self._kept) > 2 and sum(m.size for m in self._kept) > _MOST_NODES:
+                del self._kept[next(iter(self._kept))]
+            return mesh
+
+
+def same_cells(a: Mesh, b: Mesh) -> bool:
+    """Whether two meshes differ at most in where their nodes lie."""
+    if (a.size, len(a.blocks)) != (b.size, len(b.blocks)):
+        return False
+    sites = np.arange(a.size)
+    return np.array_equal(a.ids_of(sites), b.ids_of(sites)) and all(
+        (one.name, one.cell_type) == (other.name, other.cell_type)
+        and np.array_equal(one.offsets, other.offsets)
+        and np.array_equal(one.nodes, other.nodes)
+        for one, other in zip(a.blocks, b.blocks, strict=True)
+    )
+
+
+def _equal(a: Mesh, b: Mesh) -> bool:
+    return np.array_equal(a.points, b.points) and same_cells(a, b)

@@ -1,0 +1,105 @@
+"""Classic netCDF files, read and copied by offset: no library, so no lock and no GIL."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.threads import in_order
+from avatar_plugins.exodus.container import Container, Content, Schema
+from avatar_plugins.exodus.header import Header
+
+_BLOCK = 2**22
+
+
+class ClassicFile(Container):
+    """Opened anew for each read, so that a run of thousands of pieces holds no descriptors."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            try:
+                header = Header.parse(file)
+            except EOFError:
+                raise AvatarError(f"{path} is truncated within its header") from None
+            except (LookupError, ValueError) as error:
+                raise AvatarError(f"{path}: its netCDF header is damaged") from error
+        self._header, self._inode, self.schema = header, status.st_ino, header.schema
+        claimed = complete = header.records
+        for name, begin in header.begins.items():
+            spare = status.st_size - begin - header.size(name)
+            if header.is_record(name):
+                complete = min(complete, max(0, spare // max(header.record_size, 1) + 1))
+            elif spare < 0:
+                raise AvatarError(f"{path} is truncated within its mesh: {name} is cut short")
+        self.steps_cut = claimed - complete
+        self.schema.dimensions.update(dict.fromkeys(self.schema.unlimited, complete))
+
+    def read(self, name: str, *index: int) -> np.ndarray:
+        header, dtype = self._header, self.schema.variables[name].dtype
+        values = np.empty(self.schema.shape(name)[len(index) :], dtype)
+        flat = values.reshape(-1)
+        scattered = header.is_record(name) and not index and values.size
+        parts = enumerate(flat.reshape(len(values), -1)) if scattered else [(0, flat)]
+        with self._open() as file:
+            for record, part in parts:
+                file.seek(header.offset(name, *index or [record]))
+                self._fill(file, part.view(np.uint8).data)
+        flat[:] = flat.view(dtype.newbyteorder(">"))  # in place, and faster than `byteswap`
+        return values
+
+    def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
+        header = Header.lay_out(self._header.version, schema)
+        timed = [name for name, variable in schema.variables.items() if variable.is_timed]
+
+        def write(names: Iterable[str], *index: int) -> None:
+            with self._open() as source, target.open("r+b") as file:
+                for name in names:
+                    content, offset = contents[name], header.offset(name, *index)
+                    if isinstance(content, str):
+                        size = header.strides(name)[len(index)]
+                        self._copy(source, self._header.offset(content, *index), file, offset, size)
+                    else:
+                        values = content(*index) if callable(content) else content[index]
+                        stored = schema.variables[name].dtype.newbyteorder(">")
+                        file.seek(offset)
+                        file.write(np.ascontiguousarray(values, stored).data)
+
+        with target.open("wb") as file:
+            file.write(header.to_bytes())
+            file.truncate(header.file_size)
+        write(name for name in schema.variables if name not in timed)
+        list(in_order(lambda step: write(timed, step), range(schema.steps), workers=2))
+
+    def _copy(self, source: BinaryIO, start: int, target: BinaryIO, at: int, size: int) -> None:
+        """Within the kernel where the system and the file systems allow; else through memory."""
+        done = 0
+        with suppress(AttributeError, OSError):
+            while done < size and (
+                count := os.copy_file_range(
+                    source.fileno(), target.fileno(), size - done, start + done, at + done
+                )
+            ):
+                done += count
+        for skipped in range(done, size, _BLOCK):
+            block = memoryview(bytearray(min(_BLOCK, size - skipped)))
+            source.seek(start + skipped)
+            self._fill(source, block)
+            target.seek(at + skipped)
+            target.write(block)
+
+    def _open(self) -> BinaryIO:
+        file = self.path.open("rb")
+        if os.fstat(file.fileno()).st_ino != self._inode:
+            file.close()
+            raise AvatarError(f"{self.path} was replaced while in use; open it again")
+        return file
+
+    def _fill(self, file: BinaryIO, buffer: memoryview) -> None:
+        if file.readinto(buffer) < len(buffer):  # type: ignore[attr-defined]
+            raise AvatarError(f"{self.path} was truncated while in use; open it again")

@@ -1,0 +1,65 @@
+"""The netCDF file round an Exodus database, whichever format it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+TIME = "time_step"
+#: What a variable of a copy holds: one of the original's by name, an array, or an array per step.
+Content = str | np.ndarray | Callable[[int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Variable:
+    dimensions: tuple[str, ...]
+    dtype: np.dtype
+    attributes: dict[str, Any] = field(default_factory=dict)
+    #: Chunks and compression, as arguments of netCDF4's `createVariable`.
+    storage: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.dimensions[:1] == (TIME,)
+
+
+@dataclass
+class Schema:
+    """All but the values. The length of `TIME` is the number of steps that are wholly there."""
+
+    dimensions: dict[str, int]
+    attributes: dict[str, Any]
+    variables: dict[str, Variable]
+    unlimited: set[str]
+
+    @property
+    def steps(self) -> int:
+        return self.dimensions.get(TIME, 0)
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return tuple(self.dimensions[dimension] for dimension in self.variables[name].dimensions)
+
+
+class Container(ABC):
+    """Safe to use from several threads."""
+
+    schema: Schema
+    #: How many more steps the file claims than it holds.
+    steps_cut = 0
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    @abstractmethod
+    def read(self, name: str, *index: int) -> np.ndarray:
+        """A new array in native byte order. `index` fixes the leading dimensions."""
+
+    @abstractmethod
+    def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
+        """Write a file in the same format, with a content for each variable of `schema`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release the file until it is next read."""
