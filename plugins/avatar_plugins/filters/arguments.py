@@ -3,6 +3,7 @@
 from avatar.errors import AvatarError
 
 MAX_SIZE = 256
+DIRECTIONS = {0.0: (0, 1), 45.0: (-1, 1), 90.0: (-1, 0), 135.0: (-1, -1)}
 
 
 def size(value: float) -> float:
@@ -17,8 +18,18 @@ def whole(value: float, least: int = -MAX_SIZE, most: int = MAX_SIZE) -> int:
     return int(value)
 
 
-def side(value: float) -> int:
-    """The side of a window that is centred on a pixel."""
-    if whole(value, 3) % 2 == 0:
-        raise AvatarError(f"a filter's window must have an odd side, not {value:g}")
+def odd(value: float, unit: int = 1) -> int:
+    """The side of a centred window: 3, 5, 7… times `unit`."""
+    if whole(value, 3 * unit) % (2 * unit) != unit:
+        raise AvatarError(
+            f"this filter's window must be {3 * unit}, {5 * unit}, {7 * unit}… pixels wide, "
+            f"not {value:g}"
+        )
     return int(value)
+
+
+def direction(degrees: float) -> tuple[int, int]:
+    """One step (down, across) at an angle that runs anticlockwise from the x axis."""
+    if degrees not in DIRECTIONS:
+        raise AvatarError(f"this filter's angle must be 0, 45, 90 or 135, not {degrees:g}")
+    return DIRECTIONS[degrees]

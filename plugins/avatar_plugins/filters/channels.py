@@ -17,6 +17,12 @@ def image(frame: Frame, term: Term, dimension: int | None = None) -> np.ndarray:
     return frame.image(term).astype(np.float32, copy=False)
 
 
+def raised(frame: Frame, term: Term, power: int) -> np.ndarray:
+    """The image or its square in doubles, since the moments in a variance nearly cancel."""
+    values = image(frame, term)
+    return values.astype(float) if power == 1 else np.square(values, dtype=float)
+
+
 def rgb(survey: Survey) -> tuple[Term, ...]:
     colours = tuple(map(Term, ("red", "green", "blue")))
     return colours if set(colours) <= set(survey.scalars) else ()
@@ -26,16 +32,15 @@ def channels(survey: Survey, most: int) -> list[Term]:
     """At most `most` quantities, the chief one first; none unless the data is a grid."""
     if not isinstance(survey.geometry, Grid):
         return []
-    colours = rgb(survey)
-    derived = [term for term in survey.quantities if term.args]
-    stored = [term for term in survey.quantities if not term.args and term not in colours]
-    derived = derived[: max(most - len(stored), (most + 1) // 2)] if stored else derived[:most]
-    return derived + spaced(stored, most - len(derived)) or list(colours[:most])
+    if not (colours := rgb(survey)):
+        return survey.leading(most)
+    derived = [term for term in survey.quantities if term.args] or list(colours)
+    return [*derived, *(term for term in survey.scalars if term not in colours)][:most]
 
 
-def texture_channel(survey: Survey) -> Term | None:
-    """The quantity whose texture is measured, on images only."""
-    return next(iter(channels(survey, 1)), None) if survey.geometry.dimension == 2 else None
+def texture_channels(survey: Survey, most: int = 1) -> list[Term]:
+    """The quantities whose texture is measured, on images only."""
+    return channels(survey, most) if survey.geometry.dimension == 2 else []
 
 
 def spaced(terms: list[Term], most: int) -> list[Term]:

@@ -70,6 +70,7 @@ class Colour(FeatureFamily):
         bands = [*colours, *spaced(others, _MAX_BANDS - len(colours))]
         terms = [Term("balance", (second, first)) for first, second in combinations(bands, 2)]
         if not colours:
+            survey.quantities += terms
             return terms
         chief = [
             Term("brightness", colours),

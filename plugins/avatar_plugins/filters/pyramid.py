@@ -26,19 +26,27 @@ def factor_on(frame: Frame, sigma: float) -> int:
     return int(min(shrinkage(sigma), frame.geometry.alignment))
 
 
+def shrunk(
+    frame: Frame, key: Hashable, source: Callable[[], np.ndarray], factor: int
+) -> np.ndarray:
+    """The source, shrunk by a power of two. All scales of one `key` share these copies."""
+    if factor == 1:
+        return source()
+    return frame.shared(
+        ("shrunk", key, factor), lambda: stencils.halve(shrunk(frame, key, source, factor // 2))
+    )
+
+
 def blurred(
     frame: Frame, key: Hashable, source: Callable[[], np.ndarray], sigma: float
 ) -> np.ndarray:
-    """The smoothed source, shrunk by `factor_on`. All scales of one `key` share their copies."""
-
-    def shrunk(factor: int) -> np.ndarray:
-        make = source if factor == 1 else lambda: stencils.halve(shrunk(factor // 2))
-        return frame.shared(("shrunk", key, factor), make)
-
+    """The smoothed source, shrunk by `factor_on`."""
     factor = factor_on(frame, sigma)
     return frame.shared(
         ("blurred", key, sigma),
-        lambda: stencils.average(shrunk(factor), _remaining_blur(sigma, factor)),
+        lambda: stencils.average(
+            shrunk(frame, key, source, factor), _remaining_blur(sigma, factor)
+        ),
     )
 
 

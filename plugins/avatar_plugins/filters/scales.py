@@ -8,17 +8,17 @@ import numpy as np
 from avatar.features import Frame, Operator, Survey, Term, operator
 from avatar.plugin import FeatureFamily
 from avatar_plugins.filters import pyramid
-from avatar_plugins.filters.channels import channels, image, rgb, spaced
+from avatar_plugins.filters.channels import channels, image, raised, rgb, spaced
 from avatar_plugins.filters.stencils import correlate
 
 
 def _filter(words: str, cost: float, stencil: int = 0, source: int = 0) -> Callable[..., Operator]:
-    """`source` and `stencil` are how far it looks before and after smoothing."""
+    """`cost` is at full size. `source` and `stencil` are its reach before and after smoothing."""
     return operator(
         words,
         takes=("scalar", "number"),
         halo=lambda _, sigma: source + pyramid.reach(sigma, stencil),
-        cost=cost,
+        cost=lambda _, sigma: 1.5 + cost / pyramid.shrinkage(sigma),
     )
 
 
@@ -63,7 +63,7 @@ def _curvatures(frame: Frame, term: Term, sigma: float) -> tuple[np.ndarray, np.
     )
 
 
-@_filter("{0}, smoothed over {1} px", cost=2.5)
+@_filter("{0}, smoothed over {1} px", cost=1.5)
 def smooth(frame: Frame, term: Term, sigma: float) -> np.ndarray:
     return pyramid.enlarged(frame, _blurred(frame, term, sigma), sigma)
 
@@ -85,22 +85,20 @@ def laplacian(frame: Frame, term: Term, sigma: float) -> np.ndarray:
     return pyramid.enlarged(frame, reduce(np.add, parts), sigma)
 
 
-@_filter("ridge strength of {0} at {1} px", cost=6, stencil=1)
+@_filter("ridge strength of {0} at {1} px", cost=9, stencil=1)
 def ridge(frame: Frame, term: Term, sigma: float) -> np.ndarray:
     return pyramid.enlarged(frame, -_curvatures(frame, term, sigma)[0], sigma)
 
 
-@_filter("valley strength of {0} at {1} px", cost=6, stencil=1)
+@_filter("valley strength of {0} at {1} px", cost=9, stencil=1)
 def valley(frame: Frame, term: Term, sigma: float) -> np.ndarray:
     return pyramid.enlarged(frame, _curvatures(frame, term, sigma)[1], sigma)
 
 
-@_filter("standard deviation of {0} within {1} px", cost=6)
+@_filter("standard deviation of {0} within {1} px", cost=16)
 def deviation(frame: Frame, term: Term, sigma: float) -> np.ndarray:
-    def moment(power: int) -> np.ndarray:  # doubles, since the two moments nearly cancel
-        return pyramid.blurred(
-            frame, (term, power), lambda: image(frame, term).astype(float) ** power, sigma
-        )
+    def moment(power: int) -> np.ndarray:
+        return pyramid.blurred(frame, (term, power), lambda: raised(frame, term, power), sigma)
 
     variance = np.maximum(moment(2) - moment(1) ** 2, 0)
     return pyramid.enlarged(frame, np.sqrt(variance).astype(np.float32), sigma)

@@ -37,10 +37,6 @@ def average(
     return _skipping_nan(apply, values)
 
 
-def box_mean(values: np.ndarray, side: int) -> np.ndarray:
-    return average(values, np.full(side, 1 / side))
-
-
 def halve(values: np.ndarray) -> np.ndarray:
     return average(values, [1 / 8, 3 / 8, 3 / 8, 1 / 8], stride=2)
 

@@ -1,0 +1,122 @@
+"""How much of a box, some way from a site, holds strong values. Beyond the data nothing does."""
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.features import Evaluator, Frame, Operator, Survey, Term, operator
+from avatar.plugin import FeatureFamily
+from avatar_plugins.filters import stencils
+from avatar_plugins.filters.arguments import whole
+from avatar_plugins.filters.channels import channels, image
+
+_WAYS = ("+x", "-x", "+y", "-y", "+z", "-z")
+_SPANS = ((2.0, 3.0), (4.0, 7.0), (8.0, 15.0))
+_MAX_OFFSET, _STRONG = 64, 0.9  # strong values are those above this quantile
+
+
+def _side(near: float, far: float) -> int:
+    return whole(far, whole(near, 0, _MAX_OFFSET), _MAX_OFFSET) - int(near) + 1
+
+
+def _centred(side: int) -> np.ndarray:
+    """The weights of a box round a cell. One of an even side takes half of each end cell."""
+    return np.ones(side) if side % 2 else np.convolve(np.ones(side), [0.5, 0.5])
+
+
+def _shares(
+    frame: Frame, term: Term, threshold: float, margin: int, weights: list[np.ndarray]
+) -> np.ndarray:
+    """Box means of the strong cells, on the frame with an empty margin added."""
+    values = np.pad(image(frame, term) > threshold, margin).astype(np.float32)
+    for axis, along in enumerate(weights):
+        values = stencils.correlate(values, along / along.sum(), axis)
+    return values
+
+
+@operator(
+    "share of cells with {0} above {1}, {3} to {4} cells towards {2}",
+    takes=("scalar", "number", "text", "number", "number"),
+    halo=lambda *args: int(args[-2]) + _side(*args[-2:]),
+    cost=12,
+)
+def occupancy(
+    frame: Frame, term: Term, threshold: float, way: str, near: float, far: float
+) -> np.ndarray:
+    """A cube that spans the offsets `near` to `far` along an axis."""
+    side, dimension = _side(near, far), image(frame, term).ndim
+    if way not in _WAYS[: 2 * dimension]:
+        raise AvatarError(f"occupancy looks along {', '.join(_WAYS[: 2 * dimension])}, not {way!r}")
+    axis, margin = dimension - 1 - "xyz".index(way[1]), int(far) + 1
+    weights = [np.ones(side) if n == axis else _centred(side) for n in range(dimension)]
+    shares = _shares(frame, term, threshold, margin, weights)
+    starts = np.full(dimension, margin)
+    starts[axis] += int(near if way[0] == "+" else -far) + side // 2
+    return shares[tuple(slice(a, a + n) for a, n in zip(starts, frame.geometry.shape, strict=True))]
+
+
+def _along_flow(name: str, sign: int) -> Operator:
+    def compute(
+        frame: Frame, term: Term, threshold: float, flow: Term, near: float, far: float
+    ) -> np.ndarray:
+        """A cube as far along the site's own direction of flow; on the site where nothing flows."""
+        side, shape, margin = _side(near, far), image(frame, term).shape, int(far) + 1
+        shares = frame.shared(
+            ("cubes", term, threshold, near, far),
+            lambda: _shares(frame, term, threshold, margin, [_centred(side)] * len(shape)),
+        )
+        heading = frame.shared(("heading", flow), lambda: _heading(frame, flow))
+        offsets = np.rint(heading * np.float32(sign * (near + far) / 2)).astype(np.int32)
+        cells = zip(np.indices(shape, sparse=True), offsets, strict=True)
+        return np.asarray(shares[tuple(index + margin + offset for index, offset in cells)])
+
+    return Operator(
+        name,
+        compute,
+        "share of cells with {0} above {1}, {3} to {4} cells " + name,
+        ("scalar", "number", "vector", "number", "number"),
+        halo=lambda *args: int(args[-2]) + 2 * _side(*args[-2:]),
+        cost=25,
+    )
+
+
+def _heading(frame: Frame, flow: Term) -> np.ndarray:
+    """Unit vectors in cells, in the order of the grid's axes."""
+    grid = frame.geometry
+    rates = np.array([frame.image(flow)[n] / grid.spacing[n] for n in range(grid.dimension)][::-1])
+    return np.asarray(np.nan_to_num(rates / np.sqrt((rates**2).sum(axis=0)), posinf=0, neginf=0))
+
+
+def _strong(survey: Survey, term: Term) -> float | None:
+    """A rounded high quantile, over a sample of a few labelled steps."""
+    places = [(example.dataset, example.step) for example in survey.examples()]
+    samples = []
+    for dataset, step in places[:: len(places) // 3 + 1] or [(survey.dataset, 0)]:
+        size = dataset.geometry(step).size
+        sites = np.random.default_rng(0).integers(size, size=min(size, 20_000))
+        samples += [values[0] for _, values in Evaluator(dataset, [term]).at({step: sites})]
+    values = np.concatenate(samples)
+    if not len(values := values[np.isfinite(values)]) or not np.ptp(values):
+        return None
+    digits = 2 - int(np.floor(np.log10(np.ptp(values))))
+    return round(float(np.quantile(values, _STRONG)), digits)
+
+
+class Occupancy(FeatureFamily):
+    """In volumes, strong values in boxes at growing offsets: along the axes and along the flow."""
+
+    operators = (occupancy, _along_flow("upstream", -1), _along_flow("downstream", +1))
+    order, optional = 20, True
+
+    def propose(self, survey: Survey) -> list[Term]:
+        if survey.geometry.kind != "volume":
+            return []
+        swirls = [term for term in survey.quantities if term.name == "swirl" and term.args]
+        terms = []
+        for term in swirls[:1] or channels(survey, 1):
+            if (threshold := _strong(survey, term)) is None:
+                continue
+            ways: list[tuple[str, Term | str]] = [("occupancy", way) for way in _WAYS]
+            if survey.velocity:
+                ways += [("upstream", survey.velocity), ("downstream", survey.velocity)]
+            terms += [Term(name, (term, threshold, way, *s)) for name, way in ways for s in _SPANS]
+        return terms
