@@ -31,6 +31,7 @@ _PATH = click.Path(path_type=Path)
 def command(data: Path, sources: tuple[Path, ...], undo: bool, as_json: bool, **given: Any) -> None:
     """Import labels, or show those that DATA has."""
     from avatar.cli.output import print_json, print_table
+
     from avatar.workflow.labelling import label, summarise
 
     if undo and (sources or any(value for name, value in given.items() if name != "labels")):

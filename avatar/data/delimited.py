@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from avatar.data.numerals import MISSING, is_number
+from avatar.data.numerals import NO_NUMBER, is_number
 from avatar.data.sheet import Records, Sheet
 from avatar.errors import AvatarError, blaming
 
@@ -134,8 +134,8 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
     words = [
         (cell, column)
         for cell, column in zip(first, below, strict=False)
-        if not is_number(cell) and cell not in MISSING
+        if not is_number(cell) and cell not in NO_NUMBER
     ]
-    if any(all(is_number(c) or c in MISSING for c in column) for _, column in words):
+    if any(all(is_number(c) or c in NO_NUMBER for c in column) for _, column in words):
         return False
     return bool(rest) and (not words or any(cell in column for cell, column in words))

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 MISSING = frozenset(
     spelling
-    for word in ("", "?", "-", "–", "—", ".", "NA", "N/A", "NaN", "-NaN", "Null", "<NA>", "#N/A")
+    for word in ("", "?", "NA", "N/A", "NaN", "-NaN", "Null", "<NA>", "#N/A")
     for spelling in (word, word.lower(), word.upper())
 )
 #: Missing among numbers, but ordinary words among words.
-NO_NUMBER = MISSING | {"None", "none", "NONE", "missing", "--", "n.a.", "\\N"}
+NO_NUMBER = MISSING | {"None", "none", "NONE", "missing", "-", "--", "–", "—", ".", "n.a.", "\\N"}
 _GAPS = " '’\u00a0\u202f\u2009"  # which group digits, whatever the decimal mark
 
 

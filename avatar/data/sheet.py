@@ -37,6 +37,7 @@ class Sheet:
         separator: str = ",",
     ) -> None:
         self.path, self.names, self._records = path, names, records
+        self._casts: dict[tuple[int, type], np.ndarray | None] = {}
         table = None
         if plain is not None:
             with suppress(pa.ArrowInvalid):
@@ -64,8 +65,8 @@ class Sheet:
         codes = [found.setdefault(w.strip(), len(found)) for w in coded.dictionary.to_pylist()]
         return list(found), np.array(codes, np.int32)[_to_numpy(coded.indices, np.int32)]
 
-    def holds_numbers(self, column: int) -> bool:
-        """Whether a column is meant as numbers: most of its rows are, or most distinct values."""
+    def holds_numbers(self, column: int, strictly: bool = False) -> bool:
+        """Whether a column is meant as numbers: most of its cells are or, `strictly`, all."""
         if self._cast(column, np.float64) is not None:
             return True
         words, codes = self.words(column)
@@ -73,8 +74,8 @@ class Sheet:
         text = ~numeric & [word not in NO_NUMBER for word in words]
         if not numeric.any():
             return MISSING.issuperset(words)
-        if not text.any():
-            return True
+        if strictly or not text.any():
+            return not text.any()
         rows = np.bincount(codes)
         # A few levels such as 2, 3, 4 and 5more, each of them common, are categories.
         if numeric.sum() <= 10 and rows[text].min() > max(2, rows[numeric].mean() / 10):
@@ -117,14 +118,11 @@ class Sheet:
 
     def _cast(self, column: int, dtype: type) -> np.ndarray | None:
         """The quick way, for numbers as programs write them."""
-        cells, target = self._columns[column], pa.from_numpy_dtype(dtype)
-        with suppress(pa.ArrowInvalid):
-            return _to_numpy(cells.cast(target).combine_chunks(), dtype)
-        with suppress(pa.ArrowInvalid):
-            cells = pc.ascii_trim_whitespace(cells)
-            cells = pc.replace_substring_regex(cells, r"^(\?|NA|)$", "nan")
-            return _to_numpy(cells.cast(target).combine_chunks(), dtype)
-        return None
+        if (column, dtype) not in self._casts:
+            cells = self._columns[column]
+            is_hopeless = _cast(cells[:_GLANCE], dtype) is None  # a cast that fails is slow
+            self._casts[column, dtype] = None if is_hopeless else _cast(cells, dtype)
+        return self._casts[column, dtype]
 
     @cached_property
     def _decimal_mark(self) -> str | None:
@@ -169,6 +167,18 @@ def _without_blank_rows(table: pa.Table) -> pa.Table:
         if pc.all(filled).as_py():
             return table
     return table.filter(filled)
+
+
+def _cast(cells: pa.ChunkedArray, dtype: type) -> np.ndarray | None:
+    for tidy in (
+        lambda cells: cells,
+        pc.ascii_trim_whitespace,
+        lambda cells: pc.replace_substring_regex(cells, r"^(\?|NA|)$", "nan"),
+    ):
+        with suppress(pa.ArrowInvalid):
+            cells = tidy(cells)
+            return _to_numpy(cells.cast(pa.from_numpy_dtype(dtype)).combine_chunks(), dtype)
+    return None
 
 
 def _to_numpy(array: pa.Array, dtype: type) -> np.ndarray:

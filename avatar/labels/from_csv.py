@@ -138,5 +138,5 @@ def _steps(dataset: Dataset, sheet: Sheet, column: int) -> np.ndarray:
 def _cells(grid: Grid, axes: list[np.ndarray]) -> np.ndarray:
     """The site at each x, y and z, which count from 0; -1 outside the grid."""
     cells = np.array(axes[::-1])
-    inside = ((cells >= 0) & (cells.T < grid.shape).T).all(axis=0)
+    inside = ((cells >= 0) & (grid.shape > cells.T).T).all(axis=0)
     return np.where(inside, np.ravel_multi_index(tuple(cells), grid.shape, mode="clip"), -1)

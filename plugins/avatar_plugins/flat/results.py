@@ -1,0 +1,71 @@
+"""NAME.results.txt: ids grouped by step and level or, for a table, each row's class."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from avatar.compiled import kernel
+from avatar.plugin import Annotation
+from avatar_plugins.flat.spelling import in_c45
+
+_IDS_PER_LINE = 10
+_BLOCK = _IDS_PER_LINE * 2**14
+_LONGEST_ID = 21  # with its sign and the space after it
+
+
+def write_results(result: Annotation, path: Path) -> None:
+    dataset = result.dataset
+    with path.open("wb") as file:
+        if dataset.geometry().kind == "table":
+            from avatar_plugins.flat.rows import Rows
+
+            file.write(b"row,class\n")
+            Rows(result, in_c45, with_fields=False).write(file)
+            return
+        what = f"{dataset.geometry().site_name} ids by step and level"
+        _write_line(file, f"# {in_c45(dataset.path.name)}: {what}")
+        for step in result.steps:
+            _write_step(file, result, step)
+
+
+def _write_step(file: BinaryIO, result: Annotation, step: int) -> None:
+    dataset, names, levels = result.dataset, result.level_names, result.levels_at(step)
+    geometry, text = dataset.geometry(step), np.empty(_BLOCK * _LONGEST_ID, np.uint8)
+    if dataset.step_names:
+        _write_line(file, f"\nstep {step + 1} file {in_c45(dataset.step_names[step])}")
+    else:
+        _write_line(file, f"\nstep {step + 1} time {dataset.times[step]:.9g}")
+    for level, name in enumerate(names.names):
+        here = levels == level
+        _write_line(file, f"level {level} {in_c45(name)}: {np.count_nonzero(here)}")
+        if level or not names.ordered:
+            sites = np.flatnonzero(here)
+            for start in range(0, len(sites), _BLOCK):
+                ids = geometry.ids_of(sites[start : start + _BLOCK]).astype(np.int64, copy=False)
+                file.write(text[: _print_ids(ids, text)].data)
+
+
+def _write_line(file: BinaryIO, line: str) -> None:
+    file.write(f"{line}\n".encode(errors="replace"))
+
+
+@kernel
+def _print_ids(ids: np.ndarray, text: np.ndarray) -> int:
+    """Fill `text` with whole lines of ids, and return its length."""
+    end, ten = 0, np.uint64(10)  # unsigned division is the quicker
+    for i in range(len(ids)):
+        if ids[i] < 0:
+            text[end] = ord("-")
+            end += 1
+        number, digits, limit = np.uint64(abs(ids[i])), 1, ten
+        while number >= limit:
+            digits += 1
+            limit *= ten
+        for place in range(digits):
+            text[np.uint64(end + digits - 1 - place)] = np.uint64(ord("0")) + number % ten
+            number //= ten
+        is_last = (i + 1) % _IDS_PER_LINE == 0 or i + 1 == len(ids)
+        text[end + digits] = ord("\n") if is_last else ord(" ")
+        end += digits + 1
+    return end
