@@ -34,13 +34,16 @@ class Frame:
         self.geometry: Any = window.geometry
         self._bindings, self._dtype = bindings, dtype
         self._values: dict[Hashable, Any] = {}
+        self._kept: set[Hashable] = set()
         self._locks: dict[Hashable, threading.Lock] = {}
 
     def __getitem__(self, term: Term) -> np.ndarray:
         return self.shared(term, lambda: self._compute(term))
 
-    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """An intermediate result that several operators use, made once per frame."""
+    def shared(self, key: Hashable, make: Callable[[], Value], keep: bool = False) -> Value:
+        """An intermediate result, made once per frame. `keep` it if the next step will ask too."""
+        if keep:
+            self._kept.add(key)
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._values:
                 self._values[key] = make()
@@ -68,7 +71,8 @@ class Frame:
     def retire(self, kept: Collection[Term]) -> None:
         """Free all but what the next step needs."""
         self.previous = None
-        for key in [key for key in list(self._values) if key not in kept]:
+        self._kept.update(kept)
+        for key in set(self._values) - self._kept:
             with self._locks[key]:
                 self._values.pop(key, None)
 

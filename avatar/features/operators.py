@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Operator:
-    """`compute(frame, *args)` gives one value per site of the frame, reading terms as `frame[t]`."""
+    """`compute(frame, *args)` gives a value per site of the frame; it reads terms as `frame[t]`."""
 
     name: str
     compute: Callable[..., np.ndarray]
@@ -32,7 +32,7 @@ class Operator:
     #: Whether a site's value may depend on any other site, so that no halo suffices.
     whole: bool = False
     #: Roughly the nanoseconds per site, not counting its inputs. Training prefers the cheap.
-    cost: float = 1
+    cost: float | Callable[..., float] = 1
     #: Raise it when the values change, so that older avatars do not silently misfire.
     version: int = 1
 
@@ -116,7 +116,9 @@ def lookback(term: Term) -> float:
 
 
 def cost(term: Term) -> float:
-    return sum(operator_of(call).cost for call in calls([term]))
+    """Of the term's outermost call alone."""
+    own = operator_of(term).cost if term.args else 0
+    return own(*term.args) if callable(own) else own
 
 
 def describe(term: Term) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from avatar.data import Dataset, Geometry
 from avatar.errors import AvatarError, listing
+from avatar.features.evaluation import Evaluator
 from avatar.features.recipe import Recipe
 from avatar.features.terms import Term, parse
 from avatar.plugin import plugins
@@ -42,6 +43,17 @@ class Survey:
     settings: dict[str, str] = field(default_factory=dict)
     #: The scalars worth a history and a neighbourhood. Families may append theirs.
     quantities: list[Term] = field(default_factory=list)
+
+    _relevance: dict[Term, float] = field(default_factory=dict)
+
+    def leading(self, most: int) -> list[Term]:
+        """The quantities; or, if there are too many, those that best set painted sites apart."""
+        if len(self.quantities) <= most:
+            return list(self.quantities)
+        if unrated := [term for term in self.quantities if term not in self._relevance]:
+            self._relevance |= zip(unrated, _separation(unrated, self.examples()), strict=True)
+        chosen = sorted(self.quantities, key=lambda term: -self._relevance[term])[:most]
+        return [term for term in self.quantities if term in chosen]
 
     @property
     def geometry(self) -> Geometry:
@@ -111,6 +123,27 @@ def propose(
         shared = " that the other datasets share" if len(datasets) > 1 else ""
         raise AvatarError(f"{first.path} has no field to learn from{shared}")
     return proposed
+
+
+def _separation(terms: list[Term], examples: list[Example]) -> np.ndarray:
+    """Per term, how far the salient sites' mean rank lies from the middle, summed over some steps."""
+    total = np.zeros(len(terms))
+    examples = [example for example in examples if example.levels.any()]
+    for example in examples[:: len(examples) // 3 + 1]:
+        size, salient = (
+            example.dataset.geometry(example.step).size,
+            example.sites[example.levels > 0],
+        )
+        sites = np.concatenate([salient, np.arange(0, size, size // 2000 | 1)])
+        for _, matrix in Evaluator(example.dataset, terms).at({example.step: sites}):
+            for index, values in enumerate(np.nan_to_num(matrix)):
+                others = np.sort(values[len(salient) :])
+                ranks = [
+                    np.searchsorted(others, values[: len(salient)], side)
+                    for side in ("left", "right")
+                ]
+                total[index] += abs(np.mean(ranks) / len(others) - 0.5)
+    return total.round(3)
 
 
 def _expand(patterns: Sequence[str], dataset: Dataset) -> set[str]:

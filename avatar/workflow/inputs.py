@@ -1,8 +1,10 @@
 """Turning what users pass (paths, meshes, label files) into datasets and labels."""
 
+import getpass
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,13 @@ def open(data: Data) -> Dataset:
     return from_pyvista(data)
 
 
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "user"
+
+
 def as_list(items: Any) -> list[Any]:
     return list(items) if isinstance(items, list | tuple) else [items]
 
@@ -47,8 +56,6 @@ def open_labels(
     class_field: str | None = None,
 ) -> Labels:
     """Labels to read. Imported forms stay in memory, and no file is written."""
-    from avatar.labels.importing import from_file, from_variable
-
     if isinstance(source, Labels):
         return source
     if source is None:
@@ -56,32 +63,43 @@ def open_labels(
         own = None if class_field else Labels.own(dataset)
         if own and (own.steps or not variable):
             return own
-        field = dataset.field(str(variable))
-        labels = Labels(dataset, levels=levels or _classes(dataset, field.name))
-        labels.add(from_variable(dataset, field.name, labels.levels, range(dataset.step_count)))
+        from avatar.labels.importing import from_variable, levels_of_field
+
+        name = dataset.field(str(variable)).name
+        labels = Labels(dataset, levels=levels or levels_of_field(dataset, name))
+        labels.add(from_variable(dataset, name, labels.levels, range(dataset.step_count), mapping))
         return labels
     path = Path(source).expanduser()
     if not path.exists():
         raise AvatarError(f"{path}: no such label file")
     if path.is_file() and read_header(path):
         return Labels(dataset, path)
+    from avatar.labels.importing import from_file
+
     labels = Labels(dataset, levels=levels)
     labels.add(*from_file(dataset, [path], labels.levels, mapping=mapping))
     return labels
 
 
+def labels_to_compare(dataset: Dataset, source: LabelSource, levels: Levels) -> Labels | None:
+    """The labels that a report holds results against: those given, or the user's own if any."""
+    if source is not None:
+        return open_labels(dataset, source, levels)
+    with suppress(AvatarError):  # labels that were not asked for must not stop a search
+        labels = open_labels(dataset, None, levels)
+        if labels.steps and len(labels.levels) == len(levels):
+            return labels
+    return None
+
+
 def open_labelled(data: Data, labels: Any, **options: Any) -> list[Labels]:
     """One `Labels` per dataset, in order."""
     datasets = [open(item) for item in as_list(data)]
+    if len(as_list(labels or [])) != len(datasets):  # x.e.4.* names one run four times
+        datasets = list({tuple(map(Path.resolve, d.files)) or id(d): d for d in datasets}.values())
     sources = as_list(labels) if labels else [None] * len(datasets)
     if not datasets or len(sources) != len(datasets):
         raise AvatarError(
             f"{len(datasets)} datasets but {len(sources)} label files; give one per dataset, in order"
         )
     return [open_labels(d, source, **options) for d, source in zip(datasets, sources, strict=True)]
-
-
-def _classes(dataset: Dataset, field: str) -> Levels:
-    from avatar.labels.importing import levels_of_field
-
-    return levels_of_field(dataset, field)

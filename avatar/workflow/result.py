@@ -21,8 +21,8 @@ from avatar.labels import Labels
 from avatar.plugin import open_dataset
 from avatar.rules import Model
 from avatar.workflow.search import Searcher
-from avatar.workflow.store import STORE, Store, stamps
-from avatar.workflow.writing import write_outputs
+from avatar.workflow.store import STORE, Store
+from avatar.workflow.writing import choose_writers, write_outputs
 
 if TYPE_CHECKING:
     import pyvista
@@ -44,7 +44,7 @@ class Result:
         self.labels = labels
         record = store.read()
         with blaming(store.folder, "not a result; apply the avatar again"):
-            self.model = Model.from_json(record["avatar"])
+            self.model = Model.read(store.avatar_path)
             self.level_names = self.model.levels
             self.name: str = record["name"]
             self.steps: list[int] = record["steps"]
@@ -88,14 +88,21 @@ class Result:
     ) -> list[Path]:
         """Write the outputs named in `write` (by default, those that suit the data)."""
         folder = Path(folder).expanduser()
-        paths = write_outputs(self, folder, write)
-        with blaming(folder, "cannot write there"):
-            kept = Store.beside(folder, self.name)
-            if kept.folder.resolve() != self.store.folder.resolve():
+        choose_writers(self, write)
+        kept = Store.beside(folder, self.name)
+        if kept.folder.resolve() != self.store.folder.resolve():
+            with blaming(folder, "cannot write there"):
                 kept.clear()
-                shutil.copytree(self.store.folder, kept.folder, dirs_exist_ok=True)
-            kept.write(self._record | {"outputs": stamps(paths)})
-        return paths
+                shutil.copytree(
+                    self.store.folder, kept.folder, ignore=shutil.ignore_patterns("result.json")
+                )
+            kept.write(self._record)
+        return write_outputs(Result(kept, self.dataset, self.labels), folder, write)
+
+    @property
+    def avatar_path(self) -> Path:
+        """A copy of the avatar, kept with the result."""
+        return self.store.avatar_path
 
     @property
     def regions(self) -> list[Region]:

@@ -1,6 +1,7 @@
 """The hidden folder beside the outputs, from which they are written and queries are answered."""
 
 import json
+import os
 import shutil
 import tempfile
 import weakref
@@ -12,6 +13,7 @@ import numpy as np
 
 from avatar.errors import blaming
 from avatar.files import Outputs, write_text
+from avatar.rules import Model
 
 STORE = ".avatar"
 
@@ -27,9 +29,9 @@ class Store:
         return cls(outputs / STORE / name)
 
     @classmethod
-    def temporary(cls) -> "Store":
+    def temporary(cls, parent: str | os.PathLike[str] | None = None) -> "Store":
         """One that is deleted with the last reference to it."""
-        store = cls(Path(tempfile.mkdtemp(prefix="avatar-")))
+        store = cls(Path(tempfile.mkdtemp(prefix=".avatar-", dir=parent)))
         weakref.finalize(store, shutil.rmtree, store.folder, ignore_errors=True)
         return store
 
@@ -47,7 +49,13 @@ class Store:
         with blaming(path := self.folder / f"{step + 1}.{name}.npy"):
             return np.asarray(np.load(path, mmap_mode="r"))
 
-    def write(self, record: dict[str, Any]) -> None:
+    @property
+    def avatar_path(self) -> Path:
+        return self.folder / "avatar.json"
+
+    def write(self, record: dict[str, Any], model: Model | None = None) -> None:
+        if model:
+            write_text(self.avatar_path, json.dumps(model.to_json()))
         write_text(self.folder / "result.json", json.dumps(record))
 
     def read(self) -> dict[str, Any]:

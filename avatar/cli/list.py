@@ -1,0 +1,29 @@
+import click
+
+from avatar.cli import options
+from avatar.cli.output import print_json, print_table
+
+
+@click.command()
+@options.as_json
+def command(as_json: bool) -> None:
+    """List the avatars in your library."""
+    from avatar.workflow.avatar import library
+
+    entries = [
+        {
+            "category": avatar.category,
+            "user": avatar.user,
+            "rules": len(avatar.rules),
+            "held-out F1": avatar.held_out and avatar.held_out.f1,
+            "trained on": ", ".join(source.name for source in avatar.trained_on[:3]),
+            "path": str(path),
+        }
+        for path, avatar in library()
+    ]
+    if as_json:
+        print_json(entries)
+    elif entries:
+        print_table([*entries[0]], ([*entry.values()] for entry in entries))
+    else:
+        click.echo("Your library is empty. Add to it with: avatar train DATA --category NAME")

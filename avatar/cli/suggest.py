@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import click
+
+from avatar.cli import options
+from avatar.cli.output import print_json, print_table
+
+
+@click.command()
+@options.data
+@click.option(
+    "--avatar", help="Look where this avatar is in doubt. Without one: outliers and clusters."
+)
+@options.labels
+@options.steps
+@options.mapping
+@click.option("--top", type=click.IntRange(1, 1000), default=10, show_default=True)
+@options.as_json
+def command(
+    data: Path,
+    avatar: str | None,
+    labels: Path | None,
+    steps: str | None,
+    mapping: dict[str, str],
+    top: int,
+    as_json: bool,
+) -> None:
+    """Name the steps and regions most worth labelling next."""
+    import shlex
+
+    from avatar.workflow.suggest import suggest
+
+    found = suggest(data, avatar, steps, top, labels, mapping)
+    if as_json:
+        print_json({"suggestions": found})
+    elif not found:
+        click.echo("Nothing stands out among the unpainted sites.")
+    else:
+        columns = ["rank", "step", "node", "size", "reason"]
+        print_table(columns, ([entry[key] for key in columns] for entry in found))
+        place = f"--step {found[0]['step']} --node {found[0]['node']}"
+        click.echo(f"\nGo to the first with: avatar view {shlex.quote(str(data))} {place}")

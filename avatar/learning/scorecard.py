@@ -1,0 +1,126 @@
+"""The points of a set of rules: a logistic fit of one yes-or-no question per cut.
+
+With ordered levels the questions are "at least level k?" and every rule bears on all of them.
+With classes they are "class k?", and each rule bears on its own.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from avatar.learning.binning import Box
+
+RIDGE = 1.0
+
+
+def logistic(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+def softplus(logits: np.ndarray) -> np.ndarray:
+    return np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+
+
+@dataclass
+class Scorecard:
+    """`heads[r]` is the class of rule `r`, or 0 throughout for ordered levels."""
+
+    ordered: bool
+    biases: np.ndarray
+    boxes: list[Box] = field(default_factory=list)
+    heads: list[int] = field(default_factory=list)
+    logits: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def head_count(self) -> int:
+        return 1 if self.ordered else len(self.biases)
+
+    def questions(self, head: int) -> slice:
+        return slice(None) if self.ordered else slice(head, head + 1)
+
+    def rules_of(self, head: int) -> list[int]:
+        return [rule for rule, own in enumerate(self.heads) if own == head]
+
+    def add(self, box: Box, head: int) -> None:
+        self.boxes.append(box)
+        self.heads.append(head)
+        self.logits = np.append(self.logits, 0)
+
+    def remove(self, rule: int) -> None:
+        del self.boxes[rule], self.heads[rule]
+        self.logits = np.delete(self.logits, rule)
+
+    def margins(self, covers: list[np.ndarray], rows: int) -> np.ndarray:
+        """(questions, rows): the log-odds of yes."""
+        totals = np.zeros((self.head_count, rows), np.float32)
+        for inside, head, logit in zip(covers, self.heads, self.logits, strict=True):
+            totals[head] += np.float32(logit) * inside
+        return totals + self.biases[:, None].astype(np.float32)
+
+
+class Fit:
+    """Fits a card's points. Rows that the same rules cover are pooled first, which makes it cheap."""
+
+    def __init__(
+        self, card: Scorecard, covers: list[np.ndarray], targets: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self._card = card
+        signatures = np.zeros(len(weights), np.uint64)
+        for rule, inside in enumerate(covers):
+            signatures += inside * _SALTS[rule]
+        patterns, pattern_of = np.unique(signatures, return_inverse=True)
+        example = np.empty(len(patterns), np.intp)
+        example[pattern_of] = np.arange(len(weights))
+        self._design = np.array([inside[example] for inside in covers], float).reshape(
+            -1, len(patterns)
+        )
+        self._mass = np.bincount(pattern_of, weights)
+        self._yes = np.array([np.bincount(pattern_of, weights * target) for target in targets])
+        #: Per rule, roughly how much the loss would rise without it, the others making up for it.
+        self.worth = np.zeros(len(covers))
+        for head in range(card.head_count):
+            self._solve(head)
+
+    def remove(self, rule: int) -> None:
+        head = self._card.heads[rule]
+        self._card.remove(rule)
+        self._design, self.worth = np.delete(self._design, rule, 0), np.delete(self.worth, rule)
+        self._solve(head)
+
+    def _solve(self, head: int) -> None:
+        """Newton's method, halving any step that does not help."""
+        card, mass = self._card, self._mass
+        rules, questions = card.rules_of(head), card.questions(head)
+        design, yes, count = self._design[rules], self._yes[questions], len(rules)
+        ridge = np.concatenate([np.full(count, RIDGE), np.full(len(yes), 1e-3)])
+
+        def evaluate(solution: np.ndarray) -> tuple[np.ndarray, float]:
+            margins = solution[:count] @ design + solution[count:, None]
+            return margins, (
+                mass * softplus(margins) - yes * margins
+            ).sum() + ridge @ solution**2 / 2
+
+        solution = np.concatenate([card.logits[rules], card.biases[questions]])
+        margins, loss = evaluate(solution)
+        for _ in range(30):
+            chance = logistic(margins)
+            error, curvature = yes - mass * chance, mass * chance * (1 - chance)
+            mixed = design @ curvature.T
+            hessian = np.diag(ridge) + np.block(
+                [
+                    [(design * curvature.sum(0)) @ design.T, mixed],
+                    [mixed.T, np.diag(curvature.sum(1))],
+                ]
+            )
+            slope = np.concatenate([design @ error.sum(0), error.sum(1)]) - ridge * solution
+            step = np.linalg.solve(hessian, slope)
+            if slope @ step < 1e-2:
+                break
+            while (tried := evaluate(solution + step))[1] > loss + 1e-9:
+                step /= 2
+            solution, (margins, loss) = solution + step, tried
+        card.logits[rules], card.biases[questions] = solution[:count], solution[count:]
+        self.worth[rules] = (solution**2 / (2 * np.diag(np.linalg.inv(hessian))))[:count]
+
+
+_SALTS = np.random.default_rng(0).integers(2**64, size=512, dtype=np.uint64)

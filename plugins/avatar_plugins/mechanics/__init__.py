@@ -1,0 +1,1 @@
+"""Features of simulations. None depends on node numbering or on how the model is oriented."""

@@ -1,0 +1,153 @@
+"""Strain, stretch and rotation from the displacement, per patch and then averaged to nodes."""
+
+import math
+
+import numpy as np
+
+from avatar.compiled import kernel
+from avatar.data import Mesh
+from avatar.features import Frame, Survey, Term, operator
+from avatar.plugin import FeatureFamily
+from avatar_plugins.mechanics import matrices as m
+from avatar_plugins.mechanics.stencil import patch_gradients, projector, stencil_of, to_nodes
+
+_OF_A_VECTOR = {"takes": ("vector",), "halo": 1}
+
+
+@operator("equivalent strain from {0}", cost=12, **_OF_A_VECTOR)
+def strain(frame: Frame, displacement: Term) -> np.ndarray:
+    return to_nodes(frame.geometry, _equivalent(_strains(frame, displacement), None))
+
+
+@operator("strain added since the last step, from {0}", cost=12, lookback=1, **_OF_A_VECTOR)
+def strain_step(frame: Frame, displacement: Term) -> np.ndarray:
+    now, previous = _strains(frame, displacement), frame.previous
+    if previous is None:
+        return frame[Term("strain", (displacement,))]
+    if previous.geometry is frame.geometry:
+        return to_nodes(frame.geometry, _equivalent(now, _strains(previous, displacement)))
+    total = Term("strain", (displacement,))  # remeshed, so the patches are others
+    return np.abs(frame[total] - frame.before(total))
+
+
+@operator("strain accumulated over time, from {0}", cost=12, lookback=math.inf, **_OF_A_VECTOR)
+def strain_path(frame: Frame, displacement: Term) -> np.ndarray:
+    so_far = frame.before(Term("strain_path", (displacement,)))
+    added = frame[Term("strain_step", (displacement,))]
+    return added if so_far is None else so_far + added
+
+
+@operator("volumetric strain from {0}", cost=12, **_OF_A_VECTOR)
+def dilation(frame: Frame, displacement: Term) -> np.ndarray:
+    return to_nodes(frame.geometry, _strains(frame, displacement)[:3].sum(axis=0))
+
+
+@operator("largest stretch ratio from {0}", cost=35, **_OF_A_VECTOR)
+def stretch(frame: Frame, displacement: Term) -> np.ndarray:
+    return to_nodes(frame.geometry, _stretches(_strains(frame, displacement)))
+
+
+@operator("rotation in degrees from {0}", cost=60, **_OF_A_VECTOR)
+def rotation(frame: Frame, displacement: Term) -> np.ndarray:
+    gradients, stencil = _gradients(frame, displacement), stencil_of(frame.geometry)
+    return to_nodes(frame.geometry, _angles(gradients, stencil.ranks, stencil.axes))
+
+
+class Deformation(FeatureFamily):
+    """Strain, accumulated strain, stretch and rotation, from the displacement."""
+
+    operators = (strain, strain_step, strain_path, dilation, stretch, rotation)
+    order = -2
+
+    def propose(self, survey: Survey) -> list[Term]:
+        if not isinstance(survey.geometry, Mesh) or survey.displacement is None:
+            return []
+        in_time = survey.dataset.step_count > 1
+        terms = [
+            Term(op.name, (survey.displacement,))
+            for op in self.operators
+            if in_time or not op.lookback
+        ]
+        survey.quantities += [term for term in terms if term.name.startswith("strain")]
+        return terms
+
+
+def _gradients(frame: Frame, displacement: Term) -> np.ndarray:
+    return frame.shared(
+        ("patch gradients", displacement),
+        lambda: patch_gradients(frame.geometry, frame[displacement]),
+    )
+
+
+def _strains(frame: Frame, displacement: Term) -> np.ndarray:
+    """(6, patches): xx, yy, zz, xy, yz, zx."""
+
+    def compute() -> np.ndarray:
+        stencil = stencil_of(frame.geometry)
+        return _logarithmic(_gradients(frame, displacement), stencil.ranks, stencil.axes)
+
+    return frame.shared(("patch strains", displacement), compute, keep=True)
+
+
+@kernel
+def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """E (I + E)⁻¹ of the Green strain E: within 4% of the logarithmic strain up to a third."""
+    out = np.empty((6, len(ranks)), np.float32)
+    for patch in range(len(ranks)):
+        gradient = m.matrix_at(gradients, patch)
+        linear = gradient
+        if ranks[patch] < 3:
+            linear = m.product(projector(ranks[patch], m.vector_at(axes, patch, 0)), gradient)
+        green = m.add(m.symmetric(linear), m.product(m.transpose(gradient), gradient), 0.5)
+        x, y, z = m.product(green, m.inverse(m.add(m.IDENTITY, green, 1.0)))
+        out[0, patch], out[1, patch], out[2, patch] = x[0], y[1], z[2]
+        out[3, patch], out[4, patch], out[5, patch] = x[1], y[2], z[0]
+    return out
+
+
+@kernel
+def _tensor(strains: np.ndarray, patch: int) -> m.Matrix:
+    (xx, yy, zz), (xy, yz, zx) = m.vector_at(strains, patch, 0), m.vector_at(strains, patch, 3)
+    return (xx, xy, zx), (xy, yy, yz), (zx, yz, zz)
+
+
+@kernel
+def _equivalent(strains: np.ndarray, since: np.ndarray | None) -> np.ndarray:
+    out = np.empty(strains.shape[1], np.float32)
+    for patch in range(len(out)):
+        tensor = _tensor(strains, patch)
+        if since is not None:
+            tensor = m.add(tensor, _tensor(since, patch), -1.0)
+        out[patch] = math.sqrt(2 / 3) * m.norm(m.deviator(tensor))
+    return out
+
+
+@kernel
+def _stretches(strains: np.ndarray) -> np.ndarray:
+    out = np.empty(strains.shape[1], np.float32)
+    for patch in range(len(out)):
+        largest = min(m.largest_eigenvalue(_tensor(strains, patch)), 1 - 1e-7)
+        out[patch] = math.sqrt((1 + largest) / (1 - largest))
+    return out
+
+
+@kernel
+def _angles(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    out = np.zeros(len(ranks), np.float32)
+    for patch in range(len(ranks)):
+        axis = m.vector_at(axes, patch, 0)
+        mapping = m.add(projector(ranks[patch], axis), m.matrix_at(gradients, patch), 1.0)
+        if ranks[patch] < 2:
+            moved = m.apply(mapping, axis)
+            turn, cosine = m.cross(axis, moved), m.dot(axis, moved)
+        else:
+            if ranks[patch] == 2:  # a shell's normal follows its surface
+                normal = m.unit(m.apply(m.cofactors(mapping), axis))
+                mapping = m.add(mapping, m.outer(normal, axis), 1.0)
+            for _ in range(3):  # Newton's iteration for the polar decomposition
+                volume = m.determinant(mapping)
+                if abs(volume) > 1e-12:
+                    mapping = m.scaled(m.add(mapping, m.cofactors(mapping), 1 / volume), 0.5)
+            turn, cosine = m.curl(mapping), m.trace(mapping) - 1
+        out[patch] = math.degrees(math.atan2(math.sqrt(m.dot(turn, turn)), cosine))
+    return out

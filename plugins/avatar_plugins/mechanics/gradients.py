@@ -1,0 +1,99 @@
+"""Spatial derivatives, on the undeformed mesh or on a grid."""
+
+import math
+
+import numpy as np
+
+from avatar.compiled import kernel
+from avatar.data import Grid
+from avatar.features import Frame, Survey, Term, operator
+from avatar.plugin import FeatureFamily
+from avatar_plugins.mechanics import matrices as m
+from avatar_plugins.mechanics.invariants import lengths
+from avatar_plugins.mechanics.stencil import patch_gradients, to_nodes
+
+_OF_A_VECTOR = {"takes": ("vector",), "halo": 1}
+
+
+@operator("steepness of {0}", halo=1, cost=15)
+def gradient(frame: Frame, scalar: Term) -> np.ndarray:
+    return _at_sites(frame, lengths(_derivatives(frame, frame[scalar][None])))
+
+
+@operator("divergence of {0}", cost=25, **_OF_A_VECTOR)
+def divergence(frame: Frame, vector: Term) -> np.ndarray:
+    return _at_sites(frame, _jacobians(frame, vector)[::4].sum(axis=0))
+
+
+@operator("vorticity of {0}", cost=25, **_OF_A_VECTOR)
+def vorticity(frame: Frame, vector: Term) -> np.ndarray:
+    jacobians = _jacobians(frame, vector)
+    return _at_sites(frame, lengths(jacobians[[7, 2, 3]] - jacobians[[5, 6, 1]]))
+
+
+@operator("swirl strength of {0}", cost=45, **_OF_A_VECTOR)
+def swirl(frame: Frame, vector: Term) -> np.ndarray:
+    return _at_sites(frame, _swirl(_jacobians(frame, vector)))
+
+
+class Gradients(FeatureFamily):
+    """Steepness of scalars; divergence, vorticity and swirl strength of a velocity."""
+
+    operators = (gradient, divergence, vorticity, swirl)
+    order = -1
+
+    def propose(self, survey: Survey) -> list[Term]:
+        kind, terms = survey.geometry.kind, []
+        if kind == "mesh":
+            terms = [
+                Term("gradient", (quantity,))
+                for quantity in survey.leading(6)
+                if not quantity.name.startswith("strain")
+            ]
+        if kind != "table":
+            flows = (
+                [survey.velocity]
+                if survey.velocity
+                else [v for v in survey.vectors if v != survey.displacement][:1]
+            )
+            terms += [Term(op.name, (flow,)) for flow in flows for op in self.operators[1:]]
+        if survey.displacement is None:  # on a moving mesh, strain says more
+            survey.quantities += terms
+        return terms
+
+
+def _derivatives(frame: Frame, rows: np.ndarray) -> np.ndarray:
+    """d/dx, d/dy and d/dz of each row: per patch on a mesh, per site on a grid."""
+    grid = frame.geometry
+    if not isinstance(grid, Grid):
+        return patch_gradients(grid, rows)
+    out = np.zeros((len(rows), 3, *grid.shape), np.float32)
+    for axis, length in enumerate(grid.shape[::-1]):
+        if length > 1:
+            values = rows.reshape(-1, *grid.shape)
+            out[:, axis] = np.gradient(values, float(grid.spacing[axis]), axis=-1 - axis)
+    return out.reshape(-1, grid.size)
+
+
+def _jacobians(frame: Frame, vector: Term) -> np.ndarray:
+    return frame.shared(("jacobians", vector), lambda: _derivatives(frame, frame[vector]))
+
+
+def _at_sites(frame: Frame, values: np.ndarray) -> np.ndarray:
+    return values if isinstance(frame.geometry, Grid) else to_nodes(frame.geometry, values)
+
+
+@kernel
+def _swirl(jacobians: np.ndarray) -> np.ndarray:
+    """The imaginary part of the complex eigenvalues, by Cardano's formula; 0 if all are real."""
+    out = np.zeros(jacobians.shape[1], np.float32)
+    for site in range(len(out)):
+        shape = m.deviator(m.matrix_at(jacobians, site))
+        size = max(m.norm(shape), 1e-300)
+        shape = m.scaled(shape, 1 / size)
+        p, q = -m.trace(m.product(shape, shape)) / 6, m.determinant(shape) / 2
+        discriminant = q * q + p * p * p
+        if not discriminant <= 0:
+            root = math.sqrt(discriminant)
+            out[site] = size * math.sqrt(0.75) * (np.cbrt(q + root) - np.cbrt(q - root))
+    return out

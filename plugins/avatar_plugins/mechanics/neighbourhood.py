@@ -1,0 +1,66 @@
+"""A quantity among a node's neighbours. A ring is one layer of elements, or of nearest particles."""
+
+import numpy as np
+
+from avatar.data import Mesh
+from avatar.errors import AvatarError
+from avatar.features import Frame, Survey, Term, operator
+from avatar.plugin import FeatureFamily
+from avatar_plugins.mechanics.stencil import blur
+
+MAX_RINGS = 64
+_RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings}
+
+
+@operator("mean over {1} ring(s) of {0}", cost=lambda _, rings: 6 * rings, **_RINGS)
+def mean(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
+    return _moment(frame, scalar, 1, rings)
+
+
+@operator("spread over {1} ring(s) of {0}", cost=lambda _, rings: 8 + 14 * rings, **_RINGS)
+def spread(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
+    square, centre = (_moment(frame, scalar, power, rings, np.float64) for power in (2, 1))
+    variance = square - centre**2
+    return np.sqrt(np.where(variance < 1e-14 * square, 0, variance))  # below that it is round-off
+
+
+@operator("excess over its mean within {1} ring(s) of {0}", cost=lambda _, r: 6 * r, **_RINGS)
+def contrast(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
+    return frame[scalar] - _moment(frame, scalar, 1, rings)
+
+
+class Neighbourhood(FeatureFamily):
+    """Mean, spread and contrast of a quantity over rings of neighbouring nodes."""
+
+    operators = (mean, spread, contrast)
+    order = 60
+
+    def propose(self, survey: Survey) -> list[Term]:
+        if not isinstance(survey.geometry, Mesh):
+            return []
+        tried = [("mean", 1), ("mean", 4), ("spread", 1), ("contrast", 1), ("contrast", 4)]
+        return [Term(name, (q, float(rings))) for q in survey.leading(10) for name, rings in tried]
+
+
+def _moment(
+    frame: Frame, scalar: Term, power: int, rings: float, dtype: type = np.float32
+) -> np.ndarray:
+    """The mean of a power of the values that are present. Wider rings build on narrower ones."""
+    if rings not in range(1, MAX_RINGS + 1):
+        raise AvatarError(f"the rings around {scalar} must be 1 to {MAX_RINGS}, not {rings:g}")
+    values = frame[scalar]
+    absent = frame.shared(("absent", scalar), lambda: ~np.isfinite(values))
+    gaps = absent.any()
+
+    def blurred(power: int, count: int) -> np.ndarray:
+        def compute() -> np.ndarray:
+            if count:
+                return blur(frame.geometry, blurred(power, count - 1))
+            start = np.asarray(values, dtype) if power == 1 else np.asarray(values, dtype) ** power
+            return np.where(absent, 0, start) if gaps else start
+
+        return frame.shared(("blurred", scalar, power, count, dtype), compute)
+
+    return (
+        blurred(power, int(rings)) / blurred(0, int(rings)) if gaps else blurred(power, int(rings))
+    )

@@ -1,0 +1,164 @@
+"""Least-squares gradients on patches, and averaging between patches and nodes.
+
+Solvers compute strain and stress per element, so these do too. The same fit serves solids,
+shells, beams and particles: it is made within the line or plane that a patch spans.
+"""
+
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from avatar.compiled import kernel
+from avatar.data import Mesh
+from avatar.errors import AvatarError
+from avatar_plugins.mechanics import matrices as m
+
+Derived = TypeVar("Derived")
+
+
+def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Mesh], Derived]:
+    """Compute once for each mesh, however many threads ask, and forget it with the mesh."""
+    known: WeakKeyDictionary[Mesh, Derived] = WeakKeyDictionary()
+    lock = threading.Lock()
+
+    @wraps(derive)
+    def cached(mesh: Mesh) -> Derived:
+        if not isinstance(mesh, Mesh):
+            raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
+        with lock:
+            if mesh not in known:
+                known[mesh] = derive(mesh)
+            return known[mesh]
+
+    return cached
+
+
+class Stencil(NamedTuple):
+    """A patch's gradient is the sum over its slots of value × `weights[slot]`."""
+
+    nodes: np.ndarray
+    offsets: np.ndarray
+    weights: np.ndarray
+    ranks: np.ndarray  # how many dimensions each patch spans
+    axes: np.ndarray  # (3, patches): the normal of a plane patch, or the tangent of a line
+
+
+@per_mesh
+def stencil_of(mesh: Mesh) -> Stencil:
+    patches = mesh.patches
+    weights = np.zeros((len(patches.nodes), 3), np.float32)
+    axes = np.zeros((3, len(patches)), np.float32)
+    stencil = Stencil(patches.nodes, patches.offsets, weights, patches.dimensions.copy(), axes)
+    _fit(np.ascontiguousarray(mesh.points.T, np.float64), *stencil)
+    return stencil
+
+
+def patch_gradients(mesh: Mesh, rows: np.ndarray) -> np.ndarray:
+    """(3, patches) for the one row of a scalar; (9, patches) for the three of a vector."""
+    stencil = stencil_of(mesh)
+    gradients = np.empty((3 * len(rows), len(stencil.ranks)), np.float32)
+    for row, values in enumerate(rows):
+        _gradient(*stencil[:3], values, gradients[3 * row : 3 * row + 3])
+    return gradients
+
+
+def to_nodes(mesh: Mesh, per_patch: np.ndarray) -> np.ndarray:
+    """At each node, the mean over its patches."""
+    patches, total = mesh.patches, np.zeros(mesh.size, np.float32)
+    _scatter(patches.nodes, patches.offsets, per_patch, total)
+    total *= patches.shares
+    return total
+
+
+def blur(mesh: Mesh, values: np.ndarray) -> np.ndarray:
+    """One ring: from nodes to patches, and back."""
+    patches, total = mesh.patches, np.zeros_like(values)
+    _blur(patches.nodes, patches.offsets, values, total)
+    total *= patches.shares
+    return total
+
+
+@kernel
+def projector(rank: int, axis: m.Vector) -> m.Matrix:
+    """Onto the space that a patch spans."""
+    if rank == 3:
+        return m.IDENTITY
+    return m.add(m.IDENTITY, m.outer(axis, axis), -1.0) if rank == 2 else m.outer(axis, axis)
+
+
+@kernel
+def _fit(
+    points: np.ndarray,
+    nodes: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    ranks: np.ndarray,
+    axes: np.ndarray,
+) -> None:
+    for patch in range(len(ranks)):
+        first, last = offsets[patch], offsets[patch + 1]
+        centre, moments = m.ZERO[0], m.ZERO
+        for slot in range(first, last):
+            centre = m.plus(centre, m.vector_at(points, nodes[slot], 0), 1 / (last - first))
+        for slot in range(first, last):
+            arm = m.plus(m.vector_at(points, nodes[slot], 0), centre, -1.0)
+            moments = m.add(moments, m.outer(arm, arm), 1.0)
+        size = m.trace(moments)
+        if not size > 0 or not ranks[patch]:
+            ranks[patch] = 0
+            continue
+        moments = m.scaled(moments, 1 / size)
+        minors, axis = m.cofactors(moments), m.ZERO[0]
+        if m.trace(minors) < 1e-9:
+            ranks[patch] = 1
+        elif m.determinant(moments) < 1e-9 * m.trace(minors):
+            ranks[patch] = min(ranks[patch], 2)
+        if ranks[patch] < 3:
+            axis = m.leading_axis(minors if ranks[patch] == 2 else moments)
+            axes[0, patch], axes[1, patch], axes[2, patch] = axis
+        within = projector(ranks[patch], axis)
+        solve = m.product(within, m.inverse(m.add(m.add(moments, m.IDENTITY, 1.0), within, -1.0)))
+        for slot in range(first, last):
+            arm = m.plus(m.vector_at(points, nodes[slot], 0), centre, -1.0)
+            weights[slot, 0], weights[slot, 1], weights[slot, 2] = m.times(
+                m.apply(solve, arm), 1 / size
+            )
+
+
+@kernel
+def _gradient(
+    nodes: np.ndarray, offsets: np.ndarray, weights: np.ndarray, values: np.ndarray, out: np.ndarray
+) -> None:
+    for patch in range(len(offsets) - 1):
+        # Differences from one node keep a rigid translation at exactly zero.
+        base, x, y, z = values[nodes[offsets[patch]]], np.float32(0), np.float32(0), np.float32(0)
+        for slot in range(offsets[patch], offsets[patch + 1]):
+            rise = values[nodes[slot]] - base
+            x += rise * weights[slot, 0]
+            y += rise * weights[slot, 1]
+            z += rise * weights[slot, 2]
+        out[0, patch], out[1, patch], out[2, patch] = x, y, z
+
+
+@kernel
+def _scatter(nodes: np.ndarray, offsets: np.ndarray, values: np.ndarray, total: np.ndarray) -> None:
+    for patch in range(len(values)):
+        value = values[patch]
+        for slot in range(offsets[patch], offsets[patch + 1]):
+            total[nodes[slot]] += value
+
+
+@kernel
+def _blur(nodes: np.ndarray, offsets: np.ndarray, values: np.ndarray, total: np.ndarray) -> None:
+    for patch in range(len(offsets) - 1):
+        first, last = offsets[patch], offsets[patch + 1]
+        mean = values.dtype.type(0)
+        for slot in range(first, last):
+            mean += values[nodes[slot]]
+        mean /= values.dtype.type(last - first)
+        for slot in range(first, last):
+            total[nodes[slot]] += mean
