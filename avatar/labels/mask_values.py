@@ -13,7 +13,7 @@ from avatar.labels.levels import DONT_KNOW, UNPAINTED, Levels
 
 _RGB = ("red", "green", "blue")
 _COLOURS, _GREY, _NO_INDEX = 2**24, 0x010101, -1
-_CLEAR = -np.inf  # the code of a transparent pixel
+_CLEAR = -np.inf  # the code of a transparent pixel, or a missing voxel
 _PIXELS_AT_ONCE, _MAX_VALUES = 2**22, 4096
 
 
@@ -58,7 +58,8 @@ def read_levels(
         )
     shown = codes[codes != _CLEAR].tolist()
     values = _colours(shown, levels) if len(fields) > 1 else [Value(code, None) for code in shown]
-    meanings = [UNPAINTED] * (len(codes) - len(shown)) + _meanings(mask, values, levels, mapping)
+    clear = UNPAINTED if mask.format == "image" else DONT_KNOW
+    meanings = [clear] * (len(codes) - len(shown)) + _meanings(mask, values, levels, mapping)
     table = np.array(meanings, np.int8)
     return {p: Runs(r.starts, table[np.searchsorted(codes, r.values)]) for p, r in runs.items()}
 

@@ -1,0 +1,151 @@
+"""The arrays of an HDF5 or netCDF file that lie on its main grid."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from avatar.data import Box, Field, Grid, Window
+from avatar.errors import AvatarError, blaming, listing
+from avatar_plugins.volumes.containers import Array, open_arrays
+from avatar_plugins.volumes.layout import TIME, Layout, find_layout, find_series
+from avatar_plugins.volumes.volume import Volume, component_names, make_grid
+
+_POSITIONS = ("lat", "lon", "latitude", "longitude", "xlat", "xlong")
+
+
+class ArraysDataset(Volume):
+    """A field has a time axis, or an array per step, or is the same at every step."""
+
+    def __init__(self, path: Path) -> None:
+        self.format, arrays, self._close = open_arrays(path)
+        try:
+            self._arrange(path, arrays)
+        except BaseException:
+            self._close()
+            raise
+
+    def geometry(self, step: int = 0) -> Grid:
+        return self._grid
+
+    def read(self, step: int, field: str) -> np.ndarray:
+        return self.read_window(step, field, Window(self._grid))
+
+    def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
+        series, component = self._sources[field]
+        extent = window.extent if isinstance(window, Box) else (slice(None),) * 3
+        with blaming(self.path):
+            return series[min(step, len(series) - 1)].read(step, component, extent)
+
+    def close(self) -> None:
+        self._close()
+
+    def _arrange(self, path: Path, arrays: list[Array]) -> None:
+        vectors = {array.path.name: array for array in arrays if len(array.shape) == 1}
+        grids = _grids(arrays, vectors)
+        if not grids:
+            names = listing(array.path for array in arrays)
+            raise AvatarError(f"{path} holds no array of two or three dimensions; it has {names}")
+        weights: Counter[tuple[int, ...]] = Counter()
+        for series in grids:
+            weights[series[0].shape] += math.prod(series[0].array.shape) * len(series)
+        shape = weights.most_common(1)[0][0]
+        main = max((series for series in grids if series[0].shape == shape), key=_steps)
+        kept = [s for s in grids if s[0].shape == shape and _steps(s) in (_steps(main), 0)]
+
+        self._sources = {
+            component: (series, index)
+            for series, name in zip(kept, _names(kept), strict=True)
+            for index, component in enumerate(component_names(name, series[0].length("c")))
+        }
+        fields = (Field(name, ignored=name.lower() in _POSITIONS) for name in self._sources)
+        #: The file's own positions along x, y and z, which need not be evenly spaced.
+        self.coordinates = [_coordinates(main[0], axis, vectors) for axis in "xyz"]
+        spacing = tuple(map(_spacing, self.coordinates))
+        self._grid = make_grid(path, shape, spacing, tuple(float(c[0]) for c in self.coordinates))
+        super().__init__(path, fields, _times(main, vectors, arrays))
+
+        if others := [s[0].array.path for s in grids if s not in kept and _is_large(s[0])]:
+            self.notes.append(f"on another grid or other steps, and left out: {listing(others)}")
+        for axis, positions, step in zip("xyz", self.coordinates, spacing, strict=True):
+            if not np.allclose(np.diff(positions), step, rtol=0.01, atol=0):
+                self.notes.append(f"{axis} is unevenly spaced; its mean spacing is used")
+
+
+def _grids(arrays: list[Array], vectors: dict[str, Array]) -> list[list[Layout]]:
+    """Per field, its layout; or one for each step."""
+    grids = []
+    for series in find_series([array for array in arrays if math.prod(array.shape)]):
+        alike = len({array.shape for array in series}) == 1
+        for members in [series] if alike else [[array] for array in series]:
+            if layout := find_layout(members[0], vectors, in_series=len(members) > 1):
+                grids.append([Layout(array, layout.roles) for array in members])
+    return grids
+
+
+def _steps(series: list[Layout]) -> int:
+    """Zero for a field that does not change."""
+    return len(series) if len(series) > 1 else series[0].length("t") * ("t" in series[0].roles)
+
+
+def _is_large(layout: Layout) -> bool:
+    """Whether it is more than a table of cell bounds or the like."""
+    return sum(length > 3 for length in layout.shape) > 1
+
+
+def _names(fields: list[list[Layout]]) -> list[str]:
+    """An array's own name, or its whole path where that is needed to tell two apart."""
+    paths = [series[0].array.path for series in fields]
+    paths = [path.parent if path.name.isdigit() else path for path in paths]
+    counts = Counter(path.name for path in paths)
+    return [(p.name if counts[p.name] == 1 else "_".join(p.parts[1:])) or "values" for p in paths]
+
+
+def _along(
+    layout: Layout, role: str, names: Sequence[str], vectors: dict[str, Array]
+) -> Array | None:
+    """The one-dimensional array that gives the positions along an axis."""
+    own = [layout.array.axes[layout.roles.index(role)]] if role in layout.roles else []
+    found = (vectors[name] for name in (*own, *names) if name in vectors)
+    return next((vector for vector in found if vector.shape == (layout.length(role),)), None)
+
+
+def _coordinates(layout: Layout, axis: str, vectors: dict[str, Array]) -> np.ndarray:
+    """From a coordinate array; or else from `spacing` (or `dx`) and `origin`, in x, y, z order."""
+    vector = _along(layout, axis, [axis, axis.upper()], vectors)
+    positions = vector.read(slice(None)).astype(float) if vector else np.array([np.nan])
+    if np.isfinite(positions).all() and (positions[0] != positions[-1] or len(positions) == 1):
+        return positions
+
+    def stated(*names: str, default: float) -> float:
+        attributes = layout.array.attributes
+        values = np.ravel(next((attributes[name] for name in names if name in attributes), default))
+        usable = values.dtype.kind in "iuf" and values.size
+        return float(values[min("xyz".index(axis), len(values) - 1)]) if usable else default
+
+    step = stated("spacing", f"d{axis}", default=1) or 1
+    return stated("origin", default=0) + step * np.arange(min(layout.length(axis), 2**24))
+
+
+def _spacing(positions: np.ndarray) -> float:
+    return float(positions[-1] - positions[0]) / (len(positions) - 1) if len(positions) > 1 else 1.0
+
+
+def _times(series: list[Layout], vectors: dict[str, Array], arrays: list[Array]) -> np.ndarray:
+    if len(series) == 1:
+        clock = _along(series[0], "t", list(filter(TIME.fullmatch, vectors)), vectors)
+        times = clock.read(slice(None)) if clock else np.arange(series[0].length("t"))
+    else:
+        clocks = {a.path.parent: a for a in arrays if a.path.name.lower() in ("t", "time")}
+        times = np.concatenate([_time_of(layout.array, clocks) for layout in series])
+    count = max(_steps(series), 1)
+    return times if len(times) == count and (np.diff(times) > 0).all() else np.arange(count)
+
+
+def _time_of(array: Array, clocks: dict) -> np.ndarray:
+    """From a `time` beside the array, or an attribute of that name."""
+    clock = clocks.get(array.path.parent)
+    time = np.ravel(clock.read(()) if clock else array.attributes.get("time", np.nan))
+    return time if time.dtype.kind in "iuf" else np.array([np.nan])

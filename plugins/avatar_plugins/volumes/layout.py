@@ -1,0 +1,104 @@
+"""Working out which axes of an array are time, space and components."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar_plugins.volumes.containers import Array
+from avatar_plugins.volumes.volume import MAX_COMPONENTS
+
+TIME = re.compile(r"(?i)t|nt|(.*[_ ])?(times?|steps?|timesteps?|frames?|records?)([_ ].*|\d*)")
+_ROLES = {
+    "t": TIME,
+    "c": re.compile(r"(?i)c|n?comp(onents?)?|channels?|vec(tor)?"),
+    "x": re.compile(r"(?i)n?x|x_.*|.*_x|lon(gitude)?|west_east"),
+    "y": re.compile(r"(?i)n?y|y_.*|.*_y|lat(itude)?|south_north"),
+    "z": re.compile(r"(?i)n?z|z_.*|.*_z|p?lev(el)?s?|depth|height|alt(itude)?|bottom_top"),
+}
+_NUMBERED = re.compile(r"(.*/)(\d+)|(.*?)(\d+(?:\.\d+)?)(/\D*[^/]*)")
+_VECTOR_NAME = re.compile(r"(?i)[uvbe]|.*(vel|vort|disp|momentum|vector).*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`roles` has a letter per axis of the array: t, c, z, y or x."""
+
+    array: Array
+    roles: str
+
+    def length(self, role: str) -> int:
+        return self.array.shape[self.roles.index(role)] if role in self.roles else 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(self.length, "zyx"))
+
+    def read(self, step: int, component: int, extent: tuple[slice, ...]) -> np.ndarray:
+        """A flat window with x running fastest. A flat grid's extent leaves z out."""
+        index = {"t": step, "c": component, "z": slice(None)}
+        index |= zip("xyz", extent[::-1], strict=False)
+        values = self.array.read(tuple(index[role] for role in self.roles))
+        spatial = [role for role in self.roles if role in "xyz"]
+        return values.transpose([spatial.index(role) for role in "zyx" if role in spatial]).ravel()
+
+
+def find_layout(array: Array, vectors: Mapping[str, Array], in_series: bool) -> Layout | None:
+    """Axes go by their names, and unnamed ones as (time, z, y, x, component).
+
+    `vectors` are the file's one-dimensional arrays. `None` if the array is not a grid.
+    """
+    roles = [_named_role(axis, vectors.get(axis)) for axis in array.axes]
+    free = [n for n, role in enumerate(roles) if not role]
+    if len(roles) < 2:
+        return None
+    clocks = {vector.shape[0] for name, vector in vectors.items() if TIME.fullmatch(name)}
+    may_have_time = "t" not in roles and not in_series
+
+    def take(position: int, role: str) -> None:
+        roles[free.pop(position)] = role
+
+    def spatial() -> int:
+        return sum(role not in ("t", "c") for role in roles)
+
+    if free and may_have_time and spatial() > 2 and not array.axes[0] and array.shape[0] in clocks:
+        cubic = spatial() == 3 and any(_ROLES["z"].fullmatch(name) for name in vectors)
+        if not cubic:
+            take(0, "t")
+    if free and "c" not in roles and spatial() > 3:
+        first, last = array.shape[free[0]], array.shape[free[-1]]
+        if last in (1, 2, 3, 6, 9) and (last <= 3 or last < first or spatial() > 4 or in_series):
+            take(-1, "c")
+        elif "t" in roles or in_series or (first == 3 and _VECTOR_NAME.fullmatch(array.path.name)):
+            take(0, "c")
+    if free and "t" not in roles and not in_series and spatial() > 3:
+        take(0, "t")
+    if free and "c" not in roles and spatial() > 3:
+        take(0, "c")
+    unused = [role for role in "zyx"[-spatial() :] if role not in roles]
+    for axis, role in zip(free, unused, strict=False):
+        roles[axis] = role
+    layout = Layout(array, "".join(roles))
+    is_grid = len(set(layout.roles)) == len(roles) and spatial() >= 2
+    return layout if is_grid and layout.length("c") <= MAX_COMPONENTS else None
+
+
+def _named_role(axis: str, coordinates: Array | None) -> str:
+    if coordinates and " since " in str(coordinates.attributes.get("units")):
+        return "t"
+    return next((role for role, names in _ROLES.items() if names.fullmatch(axis)), "")
+
+
+def find_series(arrays: list[Array]) -> list[list[Array]]:
+    """Arrays whose paths differ only by a step number, in order; any other array by itself.
+
+    The number is in a group's name (/step_10/u), or is the array's whole name (/u/10).
+    """
+    series = defaultdict(list)
+    for array in arrays:
+        numbered = _NUMBERED.fullmatch(str(array.path))
+        parts = [part for part in numbered.groups() if part] if numbered else [array.path, "0"]
+        series[parts[0], *parts[2:]].append((float(str(parts[1])), array))
+    return [[array for _, array in sorted(s, key=lambda pair: pair[0])] for s in series.values()]

@@ -1,0 +1,47 @@
+"""What datasets of every volume format share."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from avatar.data import Dataset, Grid, Window
+from avatar.errors import AvatarError
+
+MAX_VOXELS, MAX_COMPONENTS = 2**32, 64
+_COMPONENTS = {
+    2: ["x", "y"],
+    3: ["x", "y", "z"],
+    6: ["xx", "yy", "zz", "xy", "yz", "xz"],
+    9: [i + j for i in "xyz" for j in "xyz"],
+}
+
+
+class Volume(Dataset):
+    def valid(self, step: int, window: Window) -> np.ndarray | None:
+        """A site is valid unless every field is missing there."""
+        known = None
+        for field in self.fields.values():
+            if field.is_feature:
+                here = ~np.isnan(self.read_window(step, field.name, window))
+                known = here if known is None else known | here
+                if known.all():
+                    return None
+        return known
+
+
+def component_names(name: str, count: int) -> list[str]:
+    """Spelt so that vectors and tensors are recognised."""
+    if count == 1:
+        return [name]
+    return [f"{name}_{part}" for part in _COMPONENTS.get(count, range(1, count + 1))]
+
+
+def make_grid(
+    path: Path, shape: tuple[int, ...], spacing: tuple[float, ...], origin: tuple[float, ...]
+) -> Grid:
+    """A single layer in z makes a flat grid."""
+    if not 0 < math.prod(shape) <= MAX_VOXELS:
+        size = " × ".join(map(str, shape[::-1]))
+        raise AvatarError(f"{path} measures {size}; a grid may have 1 to {MAX_VOXELS:,} cells")
+    return Grid(shape[1:] if len(shape) == 3 and shape[0] == 1 else shape, spacing, origin)

@@ -1,0 +1,125 @@
+"""One VTI file, through VTK's own reader and writer. Importing this module loads VTK."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from vtkmodules.util.misc import calldata_type
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import VTK_STRING
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter
+
+from avatar.data import Grid
+from avatar.errors import AvatarError
+
+
+class VtiFile:
+    """The sites are its points; or its cells, if only they have data."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        header = self._read(lambda reader: reader.UpdateInformation()).GetOutputInformation(0)
+        points = _arrays(header.Get(vtkDataObject.POINT_DATA_VECTOR()))
+        cells = _arrays(header.Get(vtkDataObject.CELL_DATA_VECTOR()))
+        #: The number of components in each array.
+        self.arrays = points | {name: n for name, n in cells.items() if name not in points}
+        self.of_cells, self.cells_are_sites = self.arrays.keys() - points.keys(), not points
+        self._low, high = np.reshape(header.Get(Pipeline.WHOLE_EXTENT()), (3, 2)).T
+        self._cells = high - self._low  # in x, y, z order; 0 along a flat axis
+        lengths = np.maximum(self._cells, 1) if self.cells_are_sites else self._cells + 1
+        first = self._low + 0.5 * self.cells_are_sites * (self._cells > 0)
+        self.shape = tuple(lengths[::-1].tolist())
+        self.spacing = tuple(header.Get(vtkDataObject.SPACING()))
+        self.origin = tuple((header.Get(vtkDataObject.ORIGIN()) + first * self.spacing).tolist())
+
+    def read(self, name: str, extent: tuple[slice, ...]) -> np.ndarray:
+        """Part of an array: (z, y, x, component). A point takes the mean of the cells round it."""
+        start, stop = np.array([(span.start, span.stop) for span in extent[::-1]]).T
+        of_cells = name in self.of_cells
+        averaged = of_cells and not self.cells_are_sites
+        first = np.maximum(start - averaged, 0)
+        last = np.minimum(stop - (not of_cells), self._cells)
+        wanted = np.stack([first + self._low, last + self._low], axis=1).ravel().tolist()
+
+        def update(reader: Any) -> None:
+            reader.UpdateInformation()
+            for choice in (reader.GetPointDataArraySelection(), reader.GetCellDataArraySelection()):
+                choice.DisableAllArrays()
+                choice.EnableArray(name)
+            reader.UpdateExtent(wanted)
+
+        image = self._read(update).GetOutput()
+        array = (image.GetCellData() if of_cells else image.GetPointData()).GetArray(name)
+        lengths = np.maximum(last - first + (not of_cells), 1)
+        values = vtk_to_numpy(array).reshape(*lengths[::-1], -1)
+        for axis in range(3 * averaged):
+            points = np.arange(start[axis], stop[axis]) - first[axis]
+            before, after = (values.take(points - n, 2 - axis, mode="clip") for n in (1, 0))
+            values = before / 2 + after / 2
+        return np.asarray(values)
+
+    def load(self) -> Any:
+        return self._read(lambda reader: reader.Update()).GetOutput()
+
+    def _read(self, update: Callable[[Any], None]) -> Any:
+        reader = vtkXMLImageDataReader()
+        reader.SetFileName(str(self.path))
+        if errors := _errors(reader, lambda: update(reader)):
+            raise AvatarError(f"{self.path}: cannot be read: {errors[0]}")
+        return reader
+
+
+def blank_image(grid: Grid) -> Any:
+    image = vtkImageData()
+    image.SetDimensions((*grid.shape[::-1], 1)[:3])
+    image.SetSpacing(grid.spacing)
+    image.SetOrigin(grid.origin)
+    return image
+
+
+def save(
+    image: Any, arrays: Mapping[str, np.ndarray], on_cells: bool, path: Path, stale: Collection[str]
+) -> None:
+    """Write the image with `arrays` added and the `stale` ones gone."""
+    data = image.GetCellData() if on_cells else image.GetPointData()
+    for name in stale:
+        data.RemoveArray(name)
+    for name, values in arrays.items():
+        array = numpy_to_vtk(np.ascontiguousarray(values))
+        array.SetName(name)
+        data.AddArray(array)
+    data.SetActiveScalars("saliency")
+    writer = vtkXMLImageDataWriter()
+    writer.SetFileName(str(path))
+    writer.SetInputData(image)
+    writer.SetHeaderTypeToUInt64()
+    writer.EncodeAppendedDataOff()
+    writer.SetCompressorTypeToLZ4()
+    if (errors := _errors(writer, writer.Write)) or writer.GetErrorCode():
+        raise OSError(errors[0] if errors else "the disk may be full")
+
+
+def _arrays(described: Any) -> dict[str, int]:
+    count = described.GetNumberOfInformationObjects() if described else 0
+    return {
+        array.Get(vtkDataObject.FIELD_NAME()): array.Get(vtkDataObject.FIELD_NUMBER_OF_COMPONENTS())
+        for array in (described.GetInformationObject(n) for n in range(count))
+        if array.Get(vtkDataObject.FIELD_ARRAY_TYPE()) != VTK_STRING
+    }
+
+
+def _errors(algorithm: Any, run: Callable[[], None]) -> list[str]:
+    """VTK raises nothing: it tells observers, or else prints."""
+    errors: list[str] = []
+
+    @calldata_type(VTK_STRING)
+    def note(_source: object, _event: str, message: str) -> None:
+        errors.append(message.split("): ", 1)[-1].strip())
+
+    for source in (algorithm, algorithm.GetExecutive()):
+        source.AddObserver("ErrorEvent", note)
+    run()
+    return errors
