@@ -7,15 +7,13 @@ import click
 
 from avatar.cli import options
 
-_PATH = click.Path(path_type=Path)
-
 
 @click.command("label")
-@click.argument("data", type=_PATH)
+@options.data
 @click.option(
     "--from",
     "sources",
-    type=_PATH,
+    type=options.PATH,
     multiple=True,
     help="A CSV with step,node,saliency, a label file or a mask. Repeat it to merge masks.",
 )
@@ -23,7 +21,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--where", metavar="EXPR", help="A condition, such as 'EQPS > 0.3 and VELZ < 0'.")
 @click.option("--level", metavar="LEVEL", help="The level for --where, by name or number.")
 @options.steps
-@click.option("--labels", type=_PATH, help="The label file to add to. [default: your own]")
+@click.option("--labels", type=options.PATH, help="The label file to add to. [default: your own]")
 @click.option("--levels", metavar="A,B,C", help="Rename the levels, lowest first, or add some.")
 @options.mapping
 @click.option("--undo", is_flag=True, help="Take back the last stroke or import.")
@@ -31,7 +29,6 @@ _PATH = click.Path(path_type=Path)
 def command(data: Path, sources: tuple[Path, ...], undo: bool, as_json: bool, **given: Any) -> None:
     """Import labels, or show those that DATA has."""
     from avatar.cli.output import print_json, print_table
-
     from avatar.workflow.labelling import label, summarise
 
     if undo and (sources or any(value for name, value in given.items() if name != "labels")):
@@ -44,8 +41,8 @@ def command(data: Path, sources: tuple[Path, ...], undo: bool, as_json: bool, **
         print_json(summary)
     elif labels.steps:
         click.echo(f"Labels on steps {summary['steps']} of {data}, in {summary['file']}")
-        rows = [[name, f"{count:,}"] for name, count in summary["counts"].items()]
-        print_table(["level", f"{labels.dataset.geometry().site_name}s painted"], rows)
+        sites = f"{labels.dataset.geometry().site_name}s painted"
+        print_table(["level", sites], summary["counts"].items())
     else:
         click.echo(f"{data} has no labels yet. They will be kept in {summary['file']}")
     if given["where"] and not labels.strokes[-1].marks:

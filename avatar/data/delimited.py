@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from avatar.data.numerals import NO_NUMBER, is_number
+from avatar.data.numerals import MISSING, NO_NUMBER, is_number
 from avatar.data.sheet import Records, Sheet
 from avatar.errors import AvatarError, blaming
 
@@ -101,12 +101,18 @@ class _Layout:
         rows = [[cell.strip() for cell in cells] for _, cells in sample]
         known = next((i for i, row in enumerate(rows) if is_header and is_header(row)), None)
         top = _top_row(rows) if known is None else known
-        line, names = sample[top][0], [re.sub(r"^#\s+", "", rows[top][0]), *rows[top][1:]]
+        line, (first, *others) = sample[top][0], rows[top]
+        # NumPy writes its header as a comment.
+        names = [re.sub(r"^#(\s+|$)", "", first), *others]
+        if separator == " " and first == "#" and others:
+            names = others
         fitting = sum(_filled(row[len(names) :]) == 0 < _filled(row[1:]) for row in rows[top:])
         splits = fitting > len(rows[top:]) / 2
         merit = (known is not None, splits, separator != " " or not splits, fitting, -top)
         if known is None and _is_data(rows[top], rows[top + 1 :]):
             line, names = line - 1, [""] * len(names)
+        elif len(rows) > top + 2 and _is_units(rows[top + 1], rows[top + 2 :]):
+            line = sample[top + 1][0]
         return cls(separator, line, names, merit)
 
 
@@ -128,14 +134,29 @@ def _top_row(rows: list[list[str]]) -> int:
 
 def _is_data(first: list[str], rest: list[list[str]]) -> bool:
     """Whether the first row is like the others: numbers above numbers, and words that recur."""
-    if not any(map(is_number, first)) or first == [str(n) for n in range(len(first))]:
+    if not rest or not any(map(is_number, first)) or first == [str(n) for n in range(len(first))]:
         return False
+    words = [(cell, below) for cell, below in _columns(first, rest) if not _is_numeric([cell])]
+    if any(_is_numeric(below) for _, below in words):
+        return False
+    return not words or any(cell in below for cell, below in words)
+
+
+def _is_units(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether the first row has words above every column of numbers, and no word above words."""
+    columns = [(cell, _is_numeric(below)) for cell, below in _columns(first, rest)]
+    units = [cell for cell, is_numeric in columns if is_numeric and cell]
+    others = [cell for cell, is_numeric in columns if not is_numeric and cell]
+    if not units or any(is_number(cell) or cell in MISSING for cell in units):
+        return False
+    return all(cell == "-" or cell.startswith(("(", "[")) for cell in others)
+
+
+def _columns(first: list[str], rest: list[list[str]]) -> list[tuple[str, Sequence[str]]]:
+    """Each cell of the first row, with the cells below it."""
     below = zip(*(row for row in rest if len(row) == len(first)), strict=True)
-    words = [
-        (cell, column)
-        for cell, column in zip(first, below, strict=False)
-        if not is_number(cell) and cell not in NO_NUMBER
-    ]
-    if any(all(is_number(c) or c in NO_NUMBER for c in column) for _, column in words):
-        return False
-    return bool(rest) and (not words or any(cell in column for cell, column in words))
+    return list(zip(first, below, strict=False))
+
+
+def _is_numeric(cells: Sequence[str]) -> bool:
+    return all(is_number(cell) or cell in NO_NUMBER for cell in cells)

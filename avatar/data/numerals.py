@@ -11,19 +11,21 @@ MISSING = frozenset(
 #: Missing among numbers, but ordinary words among words.
 NO_NUMBER = MISSING | {"None", "none", "NONE", "missing", "-", "--", "–", "—", ".", "n.a.", "\\N"}
 _GAPS = " '’\u00a0\u202f\u2009"  # which group digits, whatever the decimal mark
+_MONEY = "$€£¥"
 
 
 def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+|\d+)"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[ed][-+−]?\d+)?"
-    return re.compile(rf"[-+−]?(?:{digits}|inf|infinity)", re.IGNORECASE | re.ASCII)
+    amount = rf"[{_MONEY}]?{digits}(?:[{_GAPS}]?[%{_MONEY}])?"
+    return re.compile(rf"[-+−]?(?:{amount}|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
 #: Per decimal mark, what a number looks like.
 NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {
-    mark: str.maketrans({mark: ".", "−": "-", "d": "e", "D": "e"} | dict.fromkeys(other + _GAPS))
-    for mark, other in (".,", ",.")
+    mark: str.maketrans(f"{mark}−dD", ".-ee", f"{other}%{_GAPS}{_MONEY}")
+    for mark, other in ((".", ","), (",", "."))
 }
 
 
@@ -33,7 +35,7 @@ def is_number(text: str) -> bool:
 
 def to_number(text: str, mark: str) -> float:
     """The value of text that matches `NUMBER[mark]`."""
-    return float(text.translate(_PLAIN[mark]))
+    return float(text.translate(_PLAIN[mark])) / (100 if text.endswith("%") else 1)
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:

@@ -80,7 +80,8 @@ class Sheet:
         # A few levels such as 2, 3, 4 and 5more, each of them common, are categories.
         if numeric.sum() <= 10 and rows[text].min() > max(2, rows[numeric].mean() / 10):
             return False
-        return bool(rows[numeric].sum() > rows[text].sum())
+        # Many different texts among numbers are codes, such as 4711 and A/17, and no slips.
+        return bool(rows[numeric].sum() > rows[text].sum() * (1 if text.sum() <= 10 else 10))
 
     def numbers(self, column: int) -> np.ndarray:
         """A float64 per row, NaN where it is missing."""
@@ -93,7 +94,7 @@ class Sheet:
         name = self.names[column] or f"column {column + 1}"
         for word in present:
             if not NUMBER[mark or "."].fullmatch(word):
-                problem = "is not a number; correct it, or leave the cell empty"
+                problem = "is not a number"
                 if is_number(word):
                     problem = "has another decimal mark than the other numbers"
             elif mark is None and "," in word:
