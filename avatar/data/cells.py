@@ -10,6 +10,18 @@ from avatar.data.mesh import Block
 
 log = logging.getLogger("avatar")
 POLYGON, POLYHEDRON = 7, 42
+#: Per shape, its dimension and VTK's cell type by node count.
+SHAPES = {
+    "point": (0, {1: 1}),
+    "line": (1, {2: 3, 3: 21, 4: 35}),
+    "triangle": (2, {3: 5, 6: 22, 7: 34}),
+    "quadrilateral": (2, {4: 9, 8: 23, 9: 28}),
+    "tetrahedron": (3, {4: 10, 10: 24}),
+    "pyramid": (3, {5: 14, 13: 27}),
+    "wedge": (3, {6: 13, 15: 26, 18: 32}),
+    "hexahedron": (3, {8: 12, 20: 25, 27: 29}),
+}
+NODE_COUNTS = {kind: count for _, kinds in SHAPES.values() for count, kind in kinds.items()}
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 import pyvista as pv
 
+from avatar.data.cells import NODE_COUNTS
 from avatar.data.geometry import Geometry
 from avatar.data.grid import Grid
 from avatar.data.mesh import Block, Mesh
@@ -32,5 +33,8 @@ def to_pyvista(geometry: Geometry) -> pv.DataSet:
 def _cell_stream(block: Block) -> np.ndarray:
     """VTK's flat form: each cell's length, then its entries."""
     if block.faces:
-        return np.concatenate([[len(cell), *cell] for cell in block.faces]).astype(np.int64)
+        return np.concatenate([part for cell in block.faces for part in ([len(cell)], cell)])
+    if len(block) and (count := NODE_COUNTS.get(block.cell_type)):  # less any nodes VTK cannot use
+        cells = block.nodes.reshape(len(block), -1)[:, :count]
+        return np.column_stack([np.full(len(block), count), cells]).ravel()
     return np.insert(block.nodes.astype(np.int64), block.offsets[:-1], np.diff(block.offsets))

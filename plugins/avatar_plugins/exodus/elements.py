@@ -3,21 +3,10 @@
 import numpy as np
 
 from avatar.data import Block
-from avatar.data.cells import POLYGON, offsets_of, polyhedra, ragged_take
+from avatar.data.cells import POLYGON, SHAPES, offsets_of, polyhedra, ragged_take
 from avatar.errors import AvatarError
 from avatar_plugins.exodus.piece import Piece, text
 
-#: Per shape, its dimension and VTK's type by node count. Other counts take the next lower type.
-_SHAPES = {
-    "point": (0, {1: 1}),
-    "line": (1, {2: 3, 3: 21, 4: 35}),
-    "triangle": (2, {3: 5, 6: 22, 7: 34}),
-    "quadrilateral": (2, {4: 9, 8: 23, 9: 28}),
-    "tetrahedron": (3, {4: 10, 10: 24}),
-    "pyramid": (3, {5: 14, 13: 27}),
-    "wedge": (3, {6: 13, 15: 26, 18: 32}),
-    "hexahedron": (3, {8: 12, 20: 25, 27: 29}),
-}
 _SPELLINGS = {
     "point": ("SPH", "CIR", "POI", "PAR", "NOD", "VER"),
     "line": ("BAR", "BEA", "TRU", "EDG", "ROD", "LIN", "SPR", "STR"),
@@ -73,15 +62,19 @@ def _read_block(piece: Piece, number: int, name: str) -> Block:
 
 
 def _cell_type(spelling: str, nodes: int, space: int) -> tuple[int, int]:
-    """VTK's type and the dimension. What has no known shape, a superelement say, is its nodes."""
+    """VTK's type and the dimension.
+
+    A node count that VTK lacks takes the next lower type, with the spare nodes last in each cell.
+    What has no known shape, a superelement say, is just its nodes.
+    """
     start = spelling[:3].upper()
     shape = next((shape for shape, starts in _SPELLINGS.items() if start in starts), None)
     if start in ("SHE", "MEM"):
         flat = "triangle" if nodes in (3, 6, 7) else "quadrilateral"
         shape = "line" if nodes == 2 or (nodes, space) == (3, 2) else flat
-    if shape is None or nodes < min(_SHAPES[shape][1]) or shape == "point":
+    if shape is None or nodes < min(SHAPES[shape][1]) or shape == "point":
         return (1 if nodes == 1 else _POLY_VERTEX), 0
-    dimension, types = _SHAPES[shape]
+    dimension, types = SHAPES[shape]
     fitting = [count for count in types if count <= nodes]
     return types[fitting[0 if nodes in _CORNERS_ONLY.get(shape, ()) else -1]], dimension
 

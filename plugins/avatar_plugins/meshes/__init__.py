@@ -1,0 +1,37 @@
+"""Meshes other than Exodus: VTK's formats, XDMF, and whatever meshio reads."""
+
+from pathlib import Path
+
+from avatar.data import Dataset
+from avatar.files import Outputs
+from avatar.plugin import Annotation, Reader, Writer
+from avatar_plugins.meshes.sources import find_source, is_mesh
+
+
+class MeshReader(Reader):
+    """VTU, VTK, VTP and VTM files, PVD and XDMF series, and what meshio reads."""
+
+    priority = -10
+
+    def accepts(self, path: Path) -> bool:
+        return path.is_file() and is_mesh(path)
+
+    def open(self, path: Path) -> Dataset:
+        from avatar_plugins.meshes.series import Series
+
+        return Series(path, find_source(path))
+
+
+class VtkWriter(Writer):
+    """A mesh with its saliency as a VTU file, or as a PVD series of them."""
+
+    def accepts(self, annotation: Annotation) -> bool:
+        return annotation.dataset.geometry().kind == "mesh"
+
+    def is_default(self, annotation: Annotation) -> bool:
+        return annotation.dataset.format != "Exodus"
+
+    def write(self, annotation: Annotation, outputs: Outputs) -> None:
+        from avatar_plugins.meshes.writing import write_vtk
+
+        write_vtk(annotation, outputs)

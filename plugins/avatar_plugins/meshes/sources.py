@@ -1,0 +1,81 @@
+"""Which files make up a mesh series, and how each step is loaded."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from avatar.errors import AvatarError
+from avatar_plugins.meshes.loading import VTK_SUFFIXES, load, load_parts, meshio_formats
+
+_SERIES = (".pvd", ".series")
+_XDMF = (".xdmf", ".xmf")
+_COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts")
+
+
+@dataclass(frozen=True)
+class Source:
+    """`steps` holds, per step, the function that loads it as a PyVista object."""
+
+    format: str
+    times: list[float]
+    steps: list[Callable[[], Any]]
+    files: list[Path]
+
+
+def is_mesh(path: Path) -> bool:
+    return path.suffix.lower() in (*_SERIES, *_XDMF, *VTK_SUFFIXES) or bool(meshio_formats(path))
+
+
+def find_source(path: Path) -> Source:
+    suffix = path.suffix.lower()
+    if suffix in _XDMF:
+        from avatar_plugins.meshes.xdmf import Xdmf
+
+        xdmf = Xdmf(path)
+        steps: list[Callable[[], Any]] = [partial(xdmf.load, time) for time in xdmf.times]
+        return Source("XDMF", xdmf.times, steps, [path, *_present(path, xdmf.files)])
+    if suffix not in _SERIES:
+        files = [path, *_pieces(path)]
+        return Source(suffix[1:].upper(), [0.0], [partial(load, path.absolute())], files)
+    parts: dict[float, list[Path]] = defaultdict(list)
+    for time, name in _entries(path):
+        parts[time].append(path.absolute().parent / name.replace("\\", "/"))
+    times = sorted(parts)
+    members = _present(path, [part for time in times for part in parts[time]])
+    files = [path, *members, *(piece for member in members for piece in _pieces(member))]
+    steps = [partial(load_parts, parts[time]) for time in times]
+    return Source("PVD" if suffix == ".pvd" else "file series", times, steps, files)
+
+
+def _entries(path: Path) -> Iterator[tuple[float, str]]:
+    """Each file with its time. A part that is listed again, as after a restart, is replaced."""
+    if path.suffix.lower() == ".series":
+        listed = json.loads(path.read_bytes())["files"]
+        yield from {float(e.get("time", n)): e["name"] for n, e in enumerate(listed)}.items()
+        return
+    latest = {}
+    for entry in ElementTree.parse(path).iter("DataSet"):
+        time, name = entry.get("timestep"), entry.attrib["file"]
+        part = (entry.get("group"), entry.get("name"), entry.get("part", name) if time else name)
+        latest[float(time or 0), part] = name
+    yield from ((time, name) for (time, _), name in latest.items())
+
+
+def _pieces(path: Path) -> list[Path]:
+    """The files that a parallel or multi-block file names. VTK passes over one that is missing."""
+    if path.suffix.lower() not in _COLLECTIONS:
+        return []
+    names = (entry.get("Source") or entry.get("file") for entry in ElementTree.parse(path).iter())
+    return _present(path, [path.parent / name for name in names if name])
+
+
+def _present(path: Path, files: list[Path]) -> list[Path]:
+    for file in files:
+        if not file.is_file():
+            raise AvatarError(f"{path} lists {file}, which is missing")
+    return files
