@@ -96,7 +96,7 @@ def _codes(mask: Dataset, page: int, fields: list[str]) -> Runs:
 
 
 def _colours(codes: list[float], levels: Levels) -> list[Value]:
-    """A mask of greys has those as its numbers, even if it was saved in colour or with a palette."""
+    """A mask of greys has those as its numbers, even if saved in colour or with a palette."""
     pixels = [divmod(int(code), _COLOURS) for code in codes]
     plain = {_GREY * grey for grey in (*range(len(levels)), 255)}
     colours = {colour for _, colour in pixels}

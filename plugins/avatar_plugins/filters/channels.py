@@ -11,9 +11,7 @@ def image(frame: Frame, term: Term, dimension: int | None = None) -> np.ndarray:
     """The term in the shape of the window, for a filter that needs a grid."""
     if not isinstance(frame.geometry, Grid) or dimension not in (None, frame.geometry.dimension):
         suited = "images" if dimension else "images and volumes"
-        raise AvatarError(
-            f"{frame.dataset.path} is a {frame.geometry.kind}; this filter of {term} is for {suited}"
-        )
+        raise AvatarError(f"{frame.dataset.path}: this filter of {term} is only for {suited}")
     return frame.image(term).astype(np.float32, copy=False)
 
 

@@ -1,5 +1,7 @@
 """How much of a box, some way from a site, holds strong values. Beyond the data nothing does."""
 
+from itertools import product
+
 import numpy as np
 
 from avatar.errors import AvatarError
@@ -7,7 +9,8 @@ from avatar.features import Evaluator, Frame, Operator, Survey, Term, operator
 from avatar.plugin import FeatureFamily
 from avatar_plugins.filters import stencils
 from avatar_plugins.filters.arguments import whole
-from avatar_plugins.filters.channels import channels, image
+from avatar_plugins.filters.channels import image
+from avatar_plugins.filters.painted import rounded_quantiles
 
 _WAYS = ("+x", "-x", "+y", "-y", "+z", "-z")
 _SPANS = ((2.0, 3.0), (4.0, 7.0), (8.0, 15.0))
@@ -66,8 +69,7 @@ def _along_flow(name: str, sign: int) -> Operator:
         )
         heading = frame.shared(("heading", flow), lambda: _heading(frame, flow))
         offsets = np.rint(heading * np.float32(sign * (near + far) / 2)).astype(np.int32)
-        cells = zip(np.indices(shape, sparse=True), offsets, strict=True)
-        return np.asarray(shares[tuple(index + margin + offset for index, offset in cells)])
+        return np.asarray(shares[tuple(np.indices(shape, np.int32) + margin + offsets)])
 
     return Operator(
         name,
@@ -95,10 +97,9 @@ def _strong(survey: Survey, term: Term) -> float | None:
         sites = np.random.default_rng(0).integers(size, size=min(size, 20_000))
         samples += [values[0] for _, values in Evaluator(dataset, [term]).at({step: sites})]
     values = np.concatenate(samples)
-    if not len(values := values[np.isfinite(values)]) or not np.ptp(values):
-        return None
-    digits = 2 - int(np.floor(np.log10(np.ptp(values))))
-    return round(float(np.quantile(values, _STRONG)), digits)
+    values = values[np.isfinite(values)]
+    varies = len(values) and np.ptp(values)
+    return rounded_quantiles(values, np.array([_STRONG]))[0] if varies else None
 
 
 class Occupancy(FeatureFamily):
@@ -111,12 +112,15 @@ class Occupancy(FeatureFamily):
         if survey.geometry.kind != "volume":
             return []
         swirls = [term for term in survey.quantities if term.name == "swirl" and term.args]
-        terms = []
-        for term in swirls[:1] or channels(survey, 1):
-            if (threshold := _strong(survey, term)) is None:
-                continue
-            ways: list[tuple[str, Term | str]] = [("occupancy", way) for way in _WAYS]
-            if survey.velocity:
-                ways += [("upstream", survey.velocity), ("downstream", survey.velocity)]
-            terms += [Term(name, (term, threshold, way, *s)) for name, way in ways for s in _SPANS]
+        quantities = dict.fromkeys([*swirls[:1], *survey.leading(2)])
+        strong = [(term, cut) for term in quantities if (cut := _strong(survey, term)) is not None]
+        terms = [
+            Term("occupancy", (*first, way, *span))
+            for first in strong[:1]
+            for way in _WAYS
+            for span in _SPANS
+        ]
+        if flow := survey.velocity:
+            along = product(strong, ("upstream", "downstream"), _SPANS)
+            terms += [Term(name, (*what, flow, *span)) for what, name, span in along]
         return terms

@@ -1,4 +1,4 @@
-"""Patches round painted pixels, for the families that learn their parameters."""
+"""Samples of the painted data, for the families that learn their parameters."""
 
 from typing import cast
 
@@ -32,3 +32,10 @@ def painted_patches(survey: Survey, terms: list[Term], side: int) -> tuple[np.nd
         for _, values in Evaluator(example.dataset, terms).at({example.step: sites}):
             patches.append(values.reshape(len(terms), -1, side, side))
     return np.concatenate(patches, axis=1), np.array(levels, int)
+
+
+def rounded_quantiles(values: np.ndarray, shares: np.ndarray) -> list[float]:
+    """With few digits, since they appear in rules: about a hundredth of the values' spread."""
+    spread = np.ptp(np.quantile(values, [0.02, 0.98])) or np.ptp(values) or 1
+    digits = 1 - int(np.floor(np.log10(spread)))
+    return [round(cut, digits) for cut in np.quantile(values, shares).tolist()]

@@ -116,8 +116,9 @@ def roughness(frame: Frame, term: Term, sigma: float) -> np.ndarray:
     return pyramid.enlarged(frame, pyramid.blurred(frame, (term, "steps"), steps, sigma), sigma)
 
 
-# The scales proposed for the chief quantity of an image, for its others, and for a volume's.
-_CHIEF: dict[str, tuple[float, ...]] = {
+# The scales proposed for an image's chief quantity, its others and its bands, and for a volume.
+_Plan = dict[str, tuple[float, ...]]
+_CHIEF: _Plan = {
     "smooth": (1, 2, 4, 8, 16, 32),
     "relief": (8, 32),
     "edges": (1, 2, 4, 8, 16),
@@ -127,14 +128,15 @@ _CHIEF: dict[str, tuple[float, ...]] = {
     "deviation": (2, 4, 8, 16, 32),
     "roughness": (1, 2, 4, 8, 16, 32),
 }
-_OTHER = {
+_OTHER: _Plan = {
     "smooth": (1, 2, 4, 8, 16, 32),
     "relief": (32,),
     "edges": (4,),
     "deviation": (4, 16),
     "roughness": (4, 16),
 }
-_VOLUME = {
+_BAND: _Plan = {"smooth": (2, 8)}
+_VOLUME: _Plan = {
     "smooth": (1, 2, 4),
     "edges": (1,),
     "laplacian": (2,),
@@ -155,7 +157,7 @@ class Scales(FeatureFamily):
         plans = [(c, (_OTHER if n else _CHIEF) if flat else _VOLUME) for n, c in enumerate(chosen)]
         if chosen and flat:
             bands = rgb(survey) or spaced(survey.scalars, 8)
-            plans += [(band, {"smooth": (2, 8)}) for band in bands]
+            plans += [(band, _BAND) for band in bands]
         terms = (
             Term(name, (channel, float(sigma)))
             for channel, plan in plans

@@ -4,12 +4,13 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.features import Frame, Survey, Term
+from avatar.features.terms import argument_text
 from avatar.plugin import FeatureFamily
 from avatar_plugins.filters import windows
 from avatar_plugins.filters.channels import image, texture_channels
-from avatar_plugins.filters.painted import painted_patches
+from avatar_plugins.filters.painted import painted_patches, rounded_quantiles
 
-_BINS, _MAX_BINS, _MAX_TEMPLATES = 8, 64, 12
+_BINS, _MAX_BINS, _MAX_TEMPLATES = 5, 64, 12
 
 
 def _numbers(text: str) -> np.ndarray:
@@ -43,8 +44,8 @@ def _templates(channel: Term, patches: np.ndarray, levels: np.ndarray) -> list[T
     """Two per level: the mean histograms of its lower and its higher patches."""
     if not (known := patches[np.isfinite(patches)]).size:
         return []
-    cuts = np.quantile(known, np.arange(1, _BINS) / _BINS)
-    edges = " ".join(dict.fromkeys(f"{cut:.4g}" for cut in cuts))
+    cuts = rounded_quantiles(known, np.arange(1, _BINS) / _BINS)
+    edges = " ".join(dict.fromkeys(map(argument_text, cuts)))
     bins, terms = _bins(patches, _numbers(edges)), []
     for level in np.unique(levels)[::-1]:
         own = bins[levels == level]

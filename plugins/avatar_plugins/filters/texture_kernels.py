@@ -70,7 +70,7 @@ def _count_runs(
             y, x = line - from_below, (0 if across > 0 else width - 1)
         level, length = window[y, x], 0
         while y >= 0 and 0 <= x < width:
-            ended = np.int64(window[y, x] != level)  # arithmetic, since a branch would mispredict
+            ended = int(window[y, x] != level)  # arithmetic, since a branch would mispredict
             by_level[level + 1] += ended
             by_length[length] += ended * (level >= 0)
             level, length = window[y, x], length * (1 - ended) + 1

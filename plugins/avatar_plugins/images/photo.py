@@ -40,6 +40,7 @@ class Photo(Picture):
             with self._open(self.path) as image:
                 if self.palette is None:
                     mode = ("L" if len(self.bands) == 1 else "RGB") + "A" * self.has_opacity
-                    return np.atleast_3d(image if image.mode == mode else image.convert(mode))
+                    converted = image if image.mode == mode else image.convert(mode)
+                    return np.atleast_3d(np.asarray(converted))
                 opacity = [image.convert("RGBA").getchannel("A")] if self.has_opacity else []
                 return np.dstack([np.asarray(layer) for layer in (image, *opacity)])

@@ -49,7 +49,7 @@ class Picture(ABC):
         spans = zip(extent[::-1] if transpose else extent, self._stored_shape, flips, strict=True)
         rows, columns = (slice(n - s.stop, n - s.start) if flip else s for s, n, flip in spans)
         part = self._decode(rows, columns, cache)
-        part = np.flip(part, [axis for axis, flip in enumerate(flips, 1) if flip])
+        part = np.flip(part, tuple(axis for axis, flip in enumerate(flips, 1) if flip))
         return np.array(part.swapaxes(1, 2) if transpose else part, order="C")
 
     def _check_piece(self, size: int) -> None:
