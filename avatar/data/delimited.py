@@ -144,10 +144,12 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
 
 def _is_units(first: list[str], rest: list[list[str]]) -> bool:
     """Whether the first row has words above every column of numbers, and no word above words."""
+    if any(map(is_number, first)):
+        return False
     columns = [(cell, _is_numeric(below)) for cell, below in _columns(first, rest)]
     units = [cell for cell, is_numeric in columns if is_numeric and cell]
     others = [cell for cell, is_numeric in columns if not is_numeric and cell]
-    if not units or any(is_number(cell) or cell in MISSING for cell in units):
+    if not units or any(cell in MISSING for cell in units):
         return False
     return all(cell == "-" or cell.startswith(("(", "[")) for cell in others)
 

@@ -37,7 +37,8 @@ class Sheet:
         separator: str = ",",
     ) -> None:
         self.path, self.names, self._records = path, names, records
-        self._casts: dict[tuple[int, type], np.ndarray | None] = {}
+        self._separator = separator
+        self._numbers: dict[int, np.ndarray | None] = {}
         table = None
         if plain is not None:
             with suppress(pa.ArrowInvalid):
@@ -67,7 +68,7 @@ class Sheet:
 
     def holds_numbers(self, column: int, strictly: bool = False) -> bool:
         """Whether a column is meant as numbers: most of its cells are or, `strictly`, all."""
-        if self._cast(column, np.float64) is not None:
+        if self._plain_numbers(column) is not None:
             return True
         words, codes = self.words(column)
         numeric = np.array([is_number(word) for word in words])
@@ -85,8 +86,7 @@ class Sheet:
 
     def numbers(self, column: int) -> np.ndarray:
         """A float64 per row, NaN where it is missing."""
-        values = self._cast(column, np.float64)
-        if values is not None and self._decimal_mark != ",":
+        if (values := self._plain_numbers(column)) is not None:
             return values
         words, codes = self.words(column)
         present = [word for word in words if word not in NO_NUMBER]
@@ -97,8 +97,8 @@ class Sheet:
                 problem = "is not a number"
                 if is_number(word):
                     problem = "has another decimal mark than the other numbers"
-            elif mark is None and "," in word:
-                problem = "is ambiguous; write numbers with a decimal point and no grouping"
+            elif mark is None and self._may_group(word):
+                problem = "is ambiguous; write thousands ungrouped, or show one more decimal"
             else:
                 continue
             row = int(np.argmax(codes == words.index(word)))
@@ -108,7 +108,7 @@ class Sheet:
 
     def integers(self, column: int) -> np.ndarray:
         """An int64 per row. None may be missing."""
-        if (exact := self._cast(column, np.int64)) is not None:
+        if (exact := _cast(self._columns[column], np.int64)) is not None:
             return exact
         values = self.numbers(column)
         if (wrong := ~(np.abs(values) < 2**53) | (values != np.rint(values))).any():
@@ -117,19 +117,28 @@ class Sheet:
             raise self.error(row, f"{text!r} in {self.names[column]} is not a whole number")
         return values.astype(np.int64)
 
-    def _cast(self, column: int, dtype: type) -> np.ndarray | None:
-        """The quick way, for numbers as programs write them."""
-        if (column, dtype) not in self._casts:
-            cells = self._columns[column]
-            is_hopeless = _cast(cells[:_GLANCE], dtype) is None  # a cast that fails is slow
-            self._casts[column, dtype] = None if is_hopeless else _cast(cells, dtype)
-        return self._casts[column, dtype]
+    def _may_group(self, number: str) -> bool:
+        """Between semicolons, even a point may group thousands."""
+        has_mark = "," in number or ("." in number and self._separator == ";")
+        return has_mark and decimal_mark([number]) is None
+
+    def _plain_numbers(self, column: int) -> np.ndarray | None:
+        """The quick way, for numbers as programs write them: with one mark and no grouping."""
+        if column not in self._numbers:
+            cells, mark = self._columns[column], self._decimal_mark
+            point_may_group = mark == "," or (mark is None and self._separator == ";")
+            if point_may_group and pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+            self._numbers[column] = _cast(cells, np.float64)
+        return self._numbers[column]
 
     @cached_property
     def _decimal_mark(self) -> str | None:
         """That of the file, for columns such as 1,250 and 2,500 that fit either."""
-        cells = (cell for column in self._columns for cell in column[:_GLANCE].to_pylist())
-        return decimal_mark(cell.strip() for cell in set(cells) if "," in cell or "." in cell)
+        rows = min(_GLANCE, 2 + _GLANCE * 100 // len(self._columns))
+        cells = {cell for column in self._columns for cell in column[:rows].to_pylist()}
+        return decimal_mark(cell.strip() for cell in cells if "," in cell or "." in cell)
 
     def _tidied(self) -> bytes:
         """The records as ordinary CSV. Rows may differ only in empty cells at their end."""
@@ -171,6 +180,8 @@ def _without_blank_rows(table: pa.Table) -> pa.Table:
 
 
 def _cast(cells: pa.ChunkedArray, dtype: type) -> np.ndarray | None:
+    if len(cells) > _GLANCE and _cast(cells[:_GLANCE], dtype) is None:
+        return None  # a cast that fails is slow
     for tidy in (
         lambda cells: cells,
         pc.ascii_trim_whitespace,

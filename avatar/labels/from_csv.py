@@ -41,6 +41,9 @@ def from_csv(
         place = "x, y" if isinstance(dataset.geometry(), Grid) else dataset.geometry().site_name
         found = listing(name[:40] for name in sheet.names if name)
         raise AvatarError(f"{path} needs a header with step, {place} and saliency; it has {found}")
+    for name in (sheet.names[column] for column in columns.values()):
+        if sheet.names.count(name) > 1:
+            raise AvatarError(f"{path}: several columns are called {name}")
     row_levels = _levels(sheet, columns["saliency"], levels, mapping)
     axes = _axes(dataset, columns)
     places = [sheet.integers(columns[name]) for name in axes or ["node"]]

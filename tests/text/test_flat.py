@@ -19,7 +19,7 @@ from avatar.workflow.inputs import open, open_labels
 from avatar.workflow.writing import choose_writers, write_outputs
 
 FORMATS = "flat,arff,sandia"
-TEXT = st.text("ab1 ,.:|\\'\"%{}=+-@#;é\t", min_size=1, max_size=6).filter(str.strip)
+TEXT = st.text("ab1 ,.:|\\'\"%{}=+-@#;é\t", min_size=1, max_size=6).map(str.strip).filter(bool)
 
 
 def annotation(dataset, levels, kind="saliency", names=None):
@@ -114,7 +114,7 @@ def test_any_text_stays_text(tmp_path_factory, texts):
         if "sandia" not in path.name:
             spelt = [field.name, *field.categories, *target.categories]
             assert [t.split() for t in spelt] == [t.split() for t in [texts[0], *texts, *texts]]
-        if path.suffix == ".arff" and not re.search("[{}']", texts[0]):  # liac's limit on names
+        if path.suffix == ".arff" and not re.search("[{}']", "".join(texts)):  # beyond liac-arff
             assert arff.loads(text)["data"][0][2] == texts[2]
 
 

@@ -97,6 +97,7 @@ def test_a_bad_row_names_its_line_and_imports_nothing(run, write, row, message):
         ("", "no table"),
         ("step,node,saliency\n", "no rows"),
         ("1,10,1\n2,10,1\n", "needs a header with step, node and saliency"),
+        ("step,node,level,level\n1,10,1,2\n", "several columns are called level"),
         ("node,saliency\n10,1\n", "no step column"),
         (CLEAN.encode("utf-16"), "save the file as UTF-8"),
     ],

@@ -83,6 +83,7 @@ def test_what_the_csv_module_writes_comes_back(tmp_path_factory, cells, delimite
         ("a,b\n1,0.5\n2,0.7\n", ["a", "b"], None),
         ("5.1,x\n4.9,x\n3,y\n", ["column1", "column2"], "column2"),
         ("400,410,kind\n1,2,x\n3,4,y\n", ["400", "410", "kind"], "kind"),
+        ("a,y\n1.5,0\n2.5,1\n", ["a"], "y"),
         ("id,a\n1,0\n2,1\n2b,1\n", ["a"], "a"),
         ("who,a\n" + "".join(f"Ann{n},{n % 2}\n" for n in range(30)), ["a"], "a"),
         ("doors,a\n" + "2,+\n3,-\n4,+\n5more,-\n" * 5, ["doors", "a"], "a"),
@@ -103,6 +104,7 @@ ARFF = "@relation r\n@attribute a numeric\n@attribute b {x,y}\n@data\n"
     [
         ("a.csv", CLEAN + "4,#DIV/0!,steel,bad\n", "line 5: '#DIV/0!' in load is not a number"),
         ("a.csv", "a;b\n1,250;x\n2,500;y\n", "line 2: '1,250' in a is ambiguous"),
+        ("a.csv", "a;b\n980;x\n1.500;y\n", "line 3: '1.500' in a is ambiguous"),
         ("a.csv", "a;b\n1.5;x\n2,5;y\n", "line 3: '2,5' in a has another decimal mark"),
         ("a.csv", CLEAN + "4,5", "line 5: expected 4 values, but found 2"),
         ("a.csv", "a,a\n1,2\n", "several columns are called a"),

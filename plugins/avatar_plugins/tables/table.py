@@ -88,7 +88,7 @@ class Table(Dataset):
         found = np.unique(self._values[last.name])
         found = found[~np.isnan(found)]
         is_class = 0 < len(found) <= MAX_LEVELS and (found == np.rint(found)).all()
-        return last.name if is_class and last.is_feature else None
+        return last.name if is_class and (last.is_feature or last.name.lower() == "y") else None
 
 
 def read_plain(path: Path) -> Table:
