@@ -1,5 +1,6 @@
 """How well predicted levels match labelled ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,13 @@ import numpy as np
 
 from avatar.data import Geometry
 from avatar.labels import Levels
+
+#: The ways in which a predicted level can disagree with a labelled one.
+OUTCOMES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "missed": lambda truth, predicted: (truth > 0) & (predicted == 0),
+    "false": lambda truth, predicted: (truth == 0) & (predicted > 0),
+    "wrong": lambda truth, predicted: truth != predicted,
+}
 
 
 @dataclass

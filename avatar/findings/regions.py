@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from avatar.compiled import kernel
-from avatar.data import Dataset, Geometry, Window
+from avatar.data import Dataset, Geometry
 from avatar.threads import in_order
 
 #: Gives a step's levels (salient from 1 up) and its scores in 255ths.
@@ -54,18 +54,7 @@ class Region:
 
     def sites_at(self, step: int, geometry: Geometry, levels: np.ndarray) -> np.ndarray:
         """Its sites at one step, given that step's levels."""
-        peaks = np.array([part.peak for part in self.parts if part.step == step], np.int64)
-        if not len(peaks):
-            return peaks
-        found, windows = [], [(Window(geometry), np.arange(len(peaks)))]
-        if len(geometry.windows(0, 8 * _WINDOW_SITES)) > 1:  # too large to trace beyond its peaks
-            windows = geometry.windows_around(peaks, int(_WINDOW_SITES ** (1 / geometry.dimension)))
-        for window, members in windows:
-            pieces, count = window.geometry.components(window.take(levels) > 0)
-            chosen = np.zeros(count + 1, bool)
-            chosen[pieces[window.local(peaks[members])]] = True
-            found.append(window.sites(np.flatnonzero(chosen[pieces])))
-        return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
+        return np.flatnonzero(ranks_at([self], step, geometry, levels))
 
     def summary(self, dataset: Dataset) -> dict[str, Any]:
         """The region as users see it: steps from 1, and the file's ids."""
@@ -117,6 +106,30 @@ def find_regions(
 
     top = np.argsort(-weights, kind="stable")[:MAX_REGIONS]
     return [Region(rank, tuple(parts(region))) for rank, region in enumerate(top, 1)], len(weights)
+
+
+def ranks_at(
+    regions: Sequence[Region], step: int, geometry: Geometry, levels: np.ndarray
+) -> np.ndarray:
+    """For each site of one step, the rank of the one of `regions` that holds it, or 0."""
+    ranks = np.zeros(geometry.size, np.min_scalar_type(max((r.rank for r in regions), default=0)))
+    for region in regions:
+        ranks[[part.peak for part in region.parts if part.step == step]] = region.rank
+    # Spread from the peaks. Through their halos, windows hand a region on to their neighbours.
+    windows = geometry.windows(1, _WINDOW_SITES)
+    filled, spreading = dict.fromkeys(windows, 0), True
+    while spreading:
+        spreading = False
+        for window in windows:
+            known = window.take(ranks)
+            if np.count_nonzero(known) > filled[window]:
+                pieces, count = window.geometry.components(window.take(levels) > 0)
+                rank_of, seeds = np.zeros(count + 1, ranks.dtype), np.flatnonzero(known)
+                rank_of[pieces[seeds]] = known[seeds]
+                inside = np.flatnonzero(rank_of[pieces])
+                ranks[window.sites(inside)] = rank_of[pieces[inside]]
+                filled[window], spreading = len(inside), True
+    return ranks
 
 
 def _trace(

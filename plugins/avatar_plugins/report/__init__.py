@@ -1,0 +1,26 @@
+"""The report: one HTML file that needs no server, no network and no GL."""
+
+from typing import Any
+
+from avatar.files import Outputs
+from avatar.plugin import Annotation, Writer
+
+
+class ReportWriter(Writer):
+    """NAME.report.html: the top regions, a view, and a query for any node; and index.html."""
+
+    def accepts(self, annotation: Annotation) -> bool:
+        return annotation.kind == "saliency"
+
+    def is_default(self, annotation: Annotation) -> bool:
+        return True
+
+    def write(self, annotation: Any, outputs: Outputs) -> None:
+        from avatar_plugins.report.pages import write_report
+
+        write_report(annotation, outputs)
+
+    def write_index(self, annotations: list[Any], outputs: Outputs) -> None:
+        from avatar_plugins.report.pages import write_index
+
+        write_index(annotations, outputs)

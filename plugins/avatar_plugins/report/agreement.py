@@ -1,0 +1,50 @@
+"""How the result compares with labels on the same data, and what that comparison can mean."""
+
+from typing import Any
+
+import numpy as np
+
+from avatar.data import describe_steps, select_steps
+from avatar.findings.metrics import Confusion
+from avatar.labels import UNPAINTED
+from avatar.workflow.export import Painting
+from avatar.workflow.result import Result
+
+
+def agreement(result: Result) -> list[dict[str, Any]]:
+    """A comparison for the labelled steps that the avatar never saw, and one for those it did."""
+    if not result.labels or len(result.labels.levels) != len(result.level_names):
+        return []
+    steps, trained = set(result.labels.steps) & set(result.steps), _trained_steps(result)
+    groups = [(False, sorted(steps - trained)), (True, sorted(steps & trained))]
+    painting = Painting(result.labels)
+    return [_compare(result, painting, own) | {"trained": seen} for seen, own in groups if own]
+
+
+def _compare(result: Result, painting: Painting, steps: list[int]) -> dict[str, Any]:
+    confusion, unpainted = Confusion(result.level_names), 0
+    for step in steps:
+        predicted = result.levels_at(step)
+        confusion.add(painting.levels_at(step), predicted, result.dataset.geometry(step))
+        unpainted += np.count_nonzero(
+            (painting.labels.painted(step) == UNPAINTED) & (predicted > 0)
+        )
+    matrix = confusion.matrix
+    return confusion.to_json() | {
+        "steps": describe_steps(steps),
+        "missed": int(matrix[1:, 0].sum()),
+        "false": int(matrix[0, 1:].sum()),
+        "wrong": int(matrix.sum() - np.trace(matrix)),
+        "unpainted": int(unpainted),
+    }
+
+
+def _trained_steps(result: Result) -> set[int]:
+    """The avatar knows its training data by name alone."""
+    dataset = result.dataset
+    return {
+        step
+        for source in result.model.trained_on
+        if source.name in (dataset.name, dataset.path.name)
+        for step in select_steps(source.steps, 2**31, source.name)
+    }
