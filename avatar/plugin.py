@@ -91,7 +91,16 @@ class Writer(Plugin):
 
 
 class SelectionTool(Plugin):
-    """Turns a gesture in the viewer into sites."""
+    """Turns a gesture in the viewer into sites. The page builds its controls from this class."""
+
+    #: What the user makes: a "stroke" with a radius, a "box", a "loop", a "click" or a "form".
+    gesture = "stroke"
+    #: Per name, a bool for a tick box, (default, least, most) for a slider, or `None` for a number.
+    options: ClassVar[dict[str, Any]] = {}
+    #: A letter that chooses the tool, an SVG path on a 24 × 24 grid, and its place in the toolbar.
+    key = ""
+    icon = ""
+    order = 100
 
     @abstractmethod
     def select(self, gesture: "Gesture", view: "View") -> "np.ndarray": ...

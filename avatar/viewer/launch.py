@@ -1,0 +1,142 @@
+"""Starting the viewer, from a script, a command or a notebook."""
+
+import asyncio
+import html
+import os
+import signal
+import sys
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from avatar.data import select_steps
+from avatar.errors import AvatarError
+from avatar.labels import Labels
+from avatar.viewer.opening import paintable
+from avatar.viewer.raster import probe
+from avatar.workflow import inputs
+
+if TYPE_CHECKING:
+    from avatar.viewer.server import Viewer
+    from avatar.workflow.avatar import Avatar
+
+_running: set["asyncio.Task[None]"] = set()  # an event loop holds its tasks only weakly
+
+
+def view(
+    data: inputs.Data,
+    labels: Any = None,
+    avatar: "Avatar | str | os.PathLike[str] | None" = None,
+    *,
+    port: int = 0,
+    browser: bool = True,
+    step: int | None = None,
+    node: int | None = None,
+    mapping: Mapping[str, str] | None = None,
+    **options: Any,
+) -> "Viewer":
+    """Open one dataset or a list in the browser, with one source of labels for each.
+
+    `step` (from 1) and `node` say where to start. `mapping` renames the avatar's fields, or reads
+    the values of a mask. The other keywords are those of `TrainOptions`.
+
+    In a script this returns after Ctrl-C. Where an event loop is running, as in Jupyter, it
+    returns at once, and the viewer serves until its `close()` is called.
+    """
+    probe()
+    from avatar.viewer.page import Page
+    from avatar.viewer.server import Viewer
+    from avatar.viewer.session import Session
+    from avatar.workflow.options import TrainOptions
+
+    labelled, rename = _open(data, labels, mapping or {})
+    viewer = Viewer()
+    session = Session(labelled, viewer.rasterise, TrainOptions(**options), viewer.changed)
+    viewer.page = page = Page(session)
+    if avatar is not None:
+        page.finishing.load(
+            os.fspath(avatar) if isinstance(avatar, os.PathLike) else avatar, rename
+        )
+    if step is not None:
+        dataset = page.document.dataset
+        page.document.go(select_steps(step, dataset.step_count, dataset.path)[0])
+        page.document.fit()
+    if node is not None:
+        page.review.site_of(node)  # refused now, rather than in the page
+        viewer.opening = lambda: page.review.find(node)
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_serve_until_stopped(viewer, port, browser))
+    else:
+        _start(viewer, port, browser)
+    return viewer
+
+
+def _open(
+    data: inputs.Data, labels: Any, mapping: Mapping[str, str]
+) -> tuple[list[Labels], dict[str, str]]:
+    """The labels of each dataset, and the part of `mapping` that names fields."""
+    items, sources = inputs.as_list(data), inputs.as_list(labels or [])
+    if items and len(items) == len(sources):
+        datasets = list(map(inputs.open, items))
+    else:  # it takes the pieces of a split run as one
+        datasets = [own.dataset for own in inputs.open_labelled(items, None)]
+    sources = sources or [None] * len(datasets)
+    if len(sources) != len(datasets):
+        raise AvatarError(f"give one source of labels for each of the {len(datasets)} datasets")
+    rename = {ours: own for ours, own in mapping.items() if any(d.find(own) for d in datasets)}
+    values = {value: level for value, level in mapping.items() if value not in rename}
+    if values and not any(sources):
+        raise AvatarError(
+            f"{datasets[0].path} has no field {next(iter(values.values()))!r} to map to"
+        )
+    return [paintable(*pair, values) for pair in zip(datasets, sources, strict=True)], rename
+
+
+async def _serve_until_stopped(viewer: "Viewer", port: int, browser: bool) -> None:
+    with suppress(NotImplementedError, RuntimeError):  # on Windows, or off the main thread
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, viewer.close)
+    # The hand should not wait long for Python's lock while the avatar learns.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    try:
+        await _start(viewer, port, browser)
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def _start(viewer: "Viewer", port: int, browser: bool) -> "asyncio.Task[None]":
+    async def announce() -> None:
+        lines = [f"The viewer is at {viewer.url}"]
+        for document in viewer.page.session.documents:
+            kept = document.labels.path or "memory only"
+            lines.append(f"Labels for {document.dataset.path.name} are kept in {kept}")
+        print("\n".join(lines), flush=True)
+        if browser and _has_desktop():
+            await _open_browser(viewer.url)
+
+    task = viewer.start(port, announce)
+    _running.add(task)
+    task.add_done_callback(_running.discard)
+    return task
+
+
+def _has_desktop() -> bool:
+    """Without one, `webbrowser` would hand the terminal to a text browser."""
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
+    return sys.platform != "linux" or any(map(os.environ.get, names))
+
+
+async def _open_browser(url: str) -> None:
+    """Through a private file, since other users can read a browser's command line."""
+    with tempfile.TemporaryDirectory(prefix="avatar-") as folder:
+        page = Path(folder, "open.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+        await asyncio.sleep(120)

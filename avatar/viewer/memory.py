@@ -1,0 +1,61 @@
+"""What the viewer keeps at hand, within bounds."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from avatar.data import Dataset
+from avatar.errors import blaming
+from avatar.features import Evaluator, parse
+
+Value = TypeVar("Value")
+_BYTES = 2**28
+
+
+class Memo:
+    """The last value under each name, made anew when what it depends on has changed."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    def __call__(self, name: str, inputs: Hashable, make: Callable[[], Value]) -> Value:
+        if name not in self._kept or self._kept[name][0] != inputs:
+            self._kept[name] = inputs, make()
+        return self._kept[name][1]
+
+
+class Values:
+    """Fields and derived features by their text. The least recently shown are dropped first."""
+
+    def __init__(self, dataset: Dataset, most_bytes: int = _BYTES) -> None:
+        self._dataset, self._most_bytes = dataset, most_bytes
+        self._kept: OrderedDict[tuple[int, str], np.ndarray] = OrderedDict()
+        # An evaluator that is kept carries a history on from its last step.
+        self._evaluator = lru_cache(3)(lambda text: Evaluator(dataset, [parse(text)]))
+
+    def __call__(self, step: int, text: str) -> np.ndarray:
+        if (step, text) not in self._kept:
+            self._kept[step, text] = self._compute(step, text)
+            # The last three stay whatever their size, as they may be the bands of one picture.
+            while len(self._kept) > 3 and self.nbytes > self._most_bytes:
+                self._kept.popitem(last=False)
+        self._kept.move_to_end((step, text))
+        return self._kept[step, text]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for values in self._kept.values())
+
+    def clear(self) -> None:
+        self._kept.clear()
+        self._evaluator.cache_clear()
+
+    def _compute(self, step: int, text: str) -> np.ndarray:
+        term = parse(text)
+        if term.args or term.name not in self._dataset.fields:
+            return self._evaluator(text).columns(step)[0]
+        with blaming(self._dataset.path):
+            return self._dataset.read(step, term.name)

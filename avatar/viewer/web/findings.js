@@ -1,0 +1,36 @@
+// The right-hand panel: the avatar, its regions and rules, and the picked site.
+import { capital } from "./format.js";
+import { state } from "./link.js";
+
+export default {
+  computed: {
+    tabs: () => ({ region: "Regions", doubt: "Doubts", rules: "Rules", site: capital(state.data.site) }),
+
+    status() {
+      const { activity, loaded, saved } = state.live;
+      if (activity) return capital(activity);
+      if (!state.avatar) return "None yet";
+      return loaded ? "Loaded" : saved ? "Saved" : "Up to date";
+    },
+
+    // The picked site's history in a box one wide and one high; a missing value breaks the line.
+    plot() {
+      const history = state.pick?.history ?? [];
+      const values = history.map(([, value]) => value).filter(Number.isFinite);
+      if (!values.length) return null;
+      const [low, high, last] = [Math.min(...values), Math.max(...values), state.data.times.length - 1];
+      const height = (value) => (high > low ? (high - value) / (high - low) : 0.5);
+      const pieces = history.map(([step, value], index) => {
+        const pen = Number.isFinite(history[index - 1]?.[1]) ? "L" : "M";
+        return Number.isFinite(value) ? `${pen}${step / last} ${height(value)}h0` : "";
+      });
+      return { low, high, line: pieces.join(""), now: state.view.step / last };
+    },
+  },
+
+  methods: {
+    spanText({ span: [first, last] }) {
+      return first === last ? "" : `steps ${first + 1}–${last + 1}`;
+    },
+  },
+};
