@@ -16,9 +16,10 @@ from avatar.errors import AvatarError, listing
 
 # Fields that say which, when or where, and earlier results. Rules on them would not carry over.
 _BOOKKEEPING = re.compile(
-    r"""(?ix) saliency.* | time(_?step|_whole)? | step | node | [xyz] | vtk(original|ghost).*
+    r"""(?ix) (element_)?saliency.* | time(_?step|_whole)? | step | node | [xyz] | vtk.* | gmsh:.*
     | (.*[_\ ])? (ids?|pid|gid) | .*(global|node|elem|element|object|pedigree|master|block)_?p?ids?
-    | proc(essor)?(_?num)? | (.*_)? (mat|mid|cur)? coor(d|ds|dinates?)? (_?[xyz])?"""
+    | (?-i:.*[a-z]I[Dd]s?) | proc(essor)?(_?num)? | mpi_?rank
+    | (.*_)? (mat|mid|cur|new|old|ref)? coor(d|ds|dinates?)? (_?[xyz])?"""
 )
 
 

@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_AXES = {"x": 0, "y": 1, "z": 2}
+_AXES = {"x": 0, "y": 1, "z": 2, "r": 0}
 _TENSOR = [
     re.compile(r"(?P<stem>.*?[^_. ])[_. ]?(?P<i>[xyz])(?P<j>[xyz])(?P<tail>_\d+)?", re.I),
-    re.compile(r"(?P<stem>.*?[^_. ])[_. ]?(?P<i>[0-3])_?(?P<j>[0-3])(?P<tail>)"),
+    re.compile(r"(?P<stem>.*?[^_. ])[_. ]?(?P<i>\d)_?(?P<j>\d)(?P<tail>)"),
 ]
 _VECTOR = [
     re.compile(r"(?P<stem>.*?[^_. ])[_. :]?(?P<i>[xyz])(?P<tail>_\d+)?", re.I),
     re.compile(r"(?P<i>[xyz])[-_ ](?P<stem>.+)(?P<tail>)", re.I),
 ]
+_AXISYMMETRIC = re.compile(r"(?P<stem>.*?[^_. ])[_. ]?(?P<i>[rz])(?P<tail>)", re.I)
+_NUMBERED = re.compile(r"(?P<stem>.*?[^_. ])[_. :]?(?P<i>\d)(?P<tail>)")
 _DISPLACEMENT = re.compile(r"(nodal_?|total_?)?(dis|disp|displ|displacements?)(_?vec(tor)?)?", re.I)
 _VELOCITY = re.compile(
     r"(nodal_?|fluid_?)?(v|vel|velo|veloc|velocity|velocities)(_?vec(tor)?)?", re.I
@@ -54,6 +56,13 @@ def find_groups(fields: Iterable[str], dimension: int) -> dict[str, Group]:
             if (0,) in parts and ((1,) in parts or lone_displacement):
                 found.append((stem, Group(tuple(parts.get((axis,)) for axis in range(3)))))
                 free = [name for name in free if name not in parts.values()]
+    for stem, parts in _by_stem(_AXISYMMETRIC, free).items():
+        if dimension == 2 and len(parts) == 2:
+            found.append((stem, Group((parts[0,], parts[2,], None))))
+    for stem, parts in _by_stem(_NUMBERED, free).items():  # other stems may count species or phases
+        is_motion = _DISPLACEMENT.fullmatch(stem) or (_VELOCITY.fullmatch(stem) and len(stem) > 1)
+        if is_motion and max(dimension, 2) <= len(parts) <= 3:
+            found.append((stem, Group((*(parts[key] for key in sorted(parts)), None)[:3])))
     for spelling in ("uvw", "UVW"):
         if dimension > 1 and set(spelling[:dimension]) <= set(free):
             found.append(("velocity", Group(tuple(c if c in free else None for c in spelling))))

@@ -1,18 +1,25 @@
 """Copies of a run's files with saliency as nodal variables, and all else as it was."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import Any
 
 import numpy as np
 
+from avatar.data.cells import offsets_of
 from avatar.files import Outputs
 from avatar.plugin import Annotation
 from avatar_plugins.exodus.container import TIME, Content, Variable
 from avatar_plugins.exodus.piece import Piece
 from avatar_plugins.exodus.run import Run
+from avatar_plugins.exodus.stage import SplitStage, Stage
 
 #: A nodal variable's values by step.
 Values = Callable[[int], np.ndarray]
@@ -21,26 +28,41 @@ _NAME_LENGTH = 32  # what readers assume where a file does not say
 
 
 def write_copies(run: Run, annotation: Annotation, outputs: Outputs) -> None:
-    sources = {"saliency": annotation.levels_at, "saliency_score": annotation.scores_at}
-    if annotation.scores_at(0) is None:
-        del sources["saliency_score"]
+    sources: dict[str, Any] = {"saliency": annotation.levels_at}
+    if annotation.scores_at(0) is not None:
+        sources["saliency_score"] = annotation.scores_at
     for stage in run.stages:
         steps = [step for step, (owner, _) in enumerate(run.steps) if owner is stage]
-        for index, piece in enumerate(stage.pieces):
-            added: dict[str, Values] = {
-                name: partial(_share, source, steps, stage.sites(index))
+        endings = [piece.path.name.removeprefix(run.name) or ".e" for piece in stage.pieces]
+        targets = [outputs.stage(f"{run.name}.{annotation.kind}{ending}") for ending in endings]
+        with ExitStack() as cleanup:
+            shares = {
+                name: _shares(stage, source, steps, outputs.folder, cleanup)
                 for name, source in sources.items()
             }
-            ending = piece.path.name.removeprefix(run.name) or ".e"
-            copy = _Copy(piece, len(steps))
-            copy.add_nodal(added)
-            copy.write(outputs.stage(f"{run.name}.{annotation.kind}{ending}"))
+            for index, piece in enumerate(stage.pieces):
+                copy = _Copy(piece, len(steps))
+                copy.add_nodal({name: values[index] for name, values in shares.items()})
+                copy.write(targets[index])
 
 
-def _share(
-    source: Callable[[int], np.ndarray | None], steps: list[int], sites: np.ndarray | slice, n: int
-) -> np.ndarray:
-    return np.asarray(source(steps[n]))[sites]
+def _shares(
+    stage: Stage, source: Values, steps: list[int], folder: Path, cleanup: ExitStack
+) -> list[Values]:
+    """Each piece's values. They wait on disk, so that a step is not computed once per piece."""
+    if not isinstance(stage, SplitStage):
+        return [lambda index: source(steps[index])]
+    spool, lock = cleanup.enter_context(TemporaryFile(dir=folder)), Lock()  # noqa: SIM115
+    sites, starts = np.concatenate(stage.sites), offsets_of(np.array([len(s) for s in stage.sites]))
+    for step in steps:
+        spool.write(source(step)[sites].astype(np.float32).data)
+
+    def read(start: int, stop: int, index: int) -> np.ndarray:
+        with lock:
+            spool.seek(4 * (index * len(sites) + start))
+            return np.frombuffer(spool.read(4 * (stop - start)), np.float32)
+
+    return [partial(read, start, stop) for start, stop in pairwise(starts.tolist())]
 
 
 class _Copy:
@@ -118,7 +140,7 @@ class _Copy:
             if isinstance(column, str):
                 self._put(name, self._nodal_variable(TIME, "num_nodes"), added[column])
             elif (source := f"vals_nod_var{column + 1}") != name:
-                self._put(name, old[source], source)
+                self._put(name, old[source], self._contents[source])
         for number in range(len(columns), self._piece.length("num_nod_var")):
             self._schema.variables.pop(f"vals_nod_var{number + 1}", None)
 

@@ -42,14 +42,28 @@ class Hdf5File(Container):
         return np.asarray(values, self.schema.variables[name].dtype)
 
     def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
+        packed = {
+            name: content
+            for name, variable in schema.variables.items()
+            if isinstance(content := contents[name], str)
+            and variable.storage["compression"] == "zlib"
+            and name not in schema.dimensions  # HDF5 knows those by another name
+        }
+        self._write(target, schema, {n: contents[n] for n in schema.variables if n not in packed})
+        if packed:
+            self._copy_chunks(target, schema, packed)
+
+    def close(self) -> None:
+        _close(self._key)
+
+    def _write(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         with NETCDF_LOCK:
             file = netCDF4.Dataset(target, "w", format=self._format)
         try:
             with NETCDF_LOCK:
                 _define(file, schema)
-            for name, variable in schema.variables.items():
-                content = contents[name]
-                for index in np.ndindex(schema.shape(name)[: variable.is_timed]):
+            for name, content in contents.items():
+                for index in np.ndindex(schema.shape(name)[: schema.variables[name].is_timed]):
                     if isinstance(content, str):
                         values = self.read(content, *index)
                     else:
@@ -60,8 +74,27 @@ class Hdf5File(Container):
             with NETCDF_LOCK:
                 file.close()
 
-    def close(self) -> None:
-        _close(self._key)
+    def _copy_chunks(self, target: Path, schema: Schema, sources: dict[str, str]) -> None:
+        """Move compressed values as they are, which is many times faster than packing anew."""
+        import h5py
+
+        with NETCDF_LOCK, h5py.File(self.path) as source, h5py.File(target, "r+") as file:
+            for name, original in sources.items():
+                old, new = source[original], file[name]
+                new.resize(schema.shape(name))
+                is_alike = _packing(old) == _packing(new)
+                chunks: list[Any] = []
+                old.id.chunk_iter(chunks.append)
+                for corner in (chunk.chunk_offset for chunk in chunks):
+                    ends = np.minimum(np.add(corner, old.chunks), np.minimum(old.shape, new.shape))
+                    if (ends <= corner).any():  # a step that is left out
+                        continue
+                    if is_alike:
+                        skipped_filters, data = old.id.read_direct_chunk(corner)
+                        new.id.write_direct_chunk(corner, data, skipped_filters)
+                    else:
+                        box = tuple(map(slice, corner, ends))
+                        new[box] = old[box]
 
     def _file(self) -> netCDF4.Dataset:
         if (file := _open.pop(self._key, None)) is None:
@@ -77,6 +110,13 @@ def _close(key: object) -> None:
     with NETCDF_LOCK:
         if (file := _open.pop(key, None)) is not None:
             file.close()
+
+
+def _packing(stored: Any) -> tuple[object, ...]:
+    """What must agree for one HDF5 dataset's chunks to be valid in another."""
+    properties = stored.id.get_create_plist()
+    filters = [properties.get_filter(n)[0] for n in range(properties.get_nfilters())]
+    return stored.dtype, stored.chunks, filters
 
 
 def _use_plainly(file: netCDF4.Dataset) -> None:

@@ -19,7 +19,7 @@ class Run(Dataset):
 
     def __init__(self, path: Path) -> None:
         named = Member.of(path)
-        self.stages = [(SplitStage if named.count else Stage)(p) for p in find_stages(named)]
+        self.stages = [(SplitStage if paths[1:] else Stage)(paths) for paths in find_stages(named)]
         self.pieces = [piece for stage in self.stages for piece in stage.pieces]
         #: For each step, its stage and its index there.
         self.steps = [(stage, n) for stage in self.stages for n in range(len(stage.times))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from avatar.data import Mesh
 from avatar.data.cells import join_blocks, node_ids, renumbered
-from avatar.errors import AvatarError, blaming
+from avatar.errors import AvatarError, blaming, listing
 from avatar_plugins.exodus.elements import read_blocks
 from avatar_plugins.exodus.piece import Piece
 
@@ -18,10 +18,6 @@ class Stage:
     def __init__(self, paths: list[Path]) -> None:
         self.pieces = [Piece(path) for path in paths]
         self.times = self.pieces[0].times
-
-    def sites(self, piece: int) -> np.ndarray | slice:
-        """Where the nodes of a piece lie in the whole mesh."""
-        return slice(None)
 
     def mesh(self) -> Mesh:
         (piece,) = self.pieces
@@ -40,11 +36,11 @@ class Stage:
     def notes(self) -> list[str]:
         """Which files hold steps that are left out."""
         most = max(len(piece.times) for piece in self.pieces)
-        return [
-            f"{piece.path.name} is truncated; complete steps in it: {len(piece.times)}"
-            for piece in self.pieces
-            if piece.is_truncated or len(piece.times) < most
+        cut = [
+            p.path.name for p in self.pieces if p.is_truncated or (p.size and len(p.times) < most)
         ]
+        used = f"only complete steps are used ({len(self.times)})"
+        return [f"{listing(cut, 4)} {'are' if cut[1:] else 'is'} truncated; {used}"] if cut else []
 
 
 class SplitStage(Stage):
@@ -60,8 +56,10 @@ class SplitStage(Stage):
             if not np.allclose(piece.times[: len(self.times)], self.times, 1e-6, 0, True):
                 raise AvatarError(f"{piece.path} has other times than the rest of its run")
 
-    def sites(self, piece: int) -> np.ndarray:
-        return self._nodes[1][piece]
+    @property
+    def sites(self) -> list[np.ndarray]:
+        """Where the nodes of each piece lie in the whole mesh."""
+        return self._nodes[1]
 
     def mesh(self) -> Mesh:
         ids, sites = self._nodes
