@@ -158,8 +158,11 @@ class Sheet:
 
 def _parse(data: bytes, width: int, separator: str) -> pa.Table:
     names = [str(n) for n in range(width)]
+    # Arrow's threads may release their input late, which aborts a closing Python if it owns that.
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
+        pa.BufferReader(copy),
         pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, width * 2**10)),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),

@@ -1,5 +1,6 @@
 """A sheet of text made into a dataset, by what its file declares or by what its columns hold."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -29,6 +30,14 @@ class Column:
     is_class: bool = False
 
 
+class _Measurement(Field):
+    """A column that is learned from, whatever its name suggests."""
+
+    @property
+    def is_feature(self) -> bool:
+        return not self.ignored
+
+
 class Table(Dataset):
     """Held in memory, with a float64 per cell."""
 
@@ -40,8 +49,14 @@ class Table(Dataset):
         self._values: dict[str, np.ndarray] = {}
         if twice := [n for n, count in Counter(c.name for c in columns).items() if n and count > 1]:
             raise AvatarError(f"{self.path}: several columns are called {listing(twice)}")
+        names = {re.sub(r"[\W_]|id$", "", column.name.lower()) for column in columns}
         for index, column in enumerate(columns):
-            field, values = self._column(sheet, index, column)
+            # x, y and z are coordinates only in a table that lists the nodes of a mesh.
+            is_measured = column.name.lower() in ("x", "y", "z") and not names & {"step", "node"}
+            field = (_Measurement if is_measured else Field)(
+                column.name, categories=column.categories, ignored=column.ignored
+            )
+            field, values = self._column(sheet, index, column, field)
             if not column.name:
                 if np.isnan(values).all():
                     continue
@@ -61,8 +76,9 @@ class Table(Dataset):
     def read(self, step: int, field: str) -> np.ndarray:
         return self._values[field]
 
-    def _column(self, sheet: Sheet, index: int, column: Column) -> tuple[Field, np.ndarray]:
-        field = Field(column.name, categories=column.categories, ignored=column.ignored)
+    def _column(
+        self, sheet: Sheet, index: int, column: Column, field: Field
+    ) -> tuple[Field, np.ndarray]:
         if column.categories:
             codes = {category: float(code) for code, category in enumerate(column.categories)}
             return field, _converted(sheet, index, codes.__getitem__, listing(column.categories))
@@ -88,7 +104,7 @@ class Table(Dataset):
         found = np.unique(self._values[last.name])
         found = found[~np.isnan(found)]
         is_class = 0 < len(found) <= MAX_LEVELS and (found == np.rint(found)).all()
-        return last.name if is_class and (last.is_feature or last.name.lower() == "y") else None
+        return last.name if is_class and last.is_feature else None
 
 
 def read_plain(path: Path) -> Table:
