@@ -8,6 +8,8 @@ import numpy as np
 
 from avatar.data.geometry import Geometry, Window
 
+_VAST = 2**27
+
 
 class Grid(Geometry):
     """Pixels (y, x) or voxels (z, y, x) in C order. `spacing` and `origin` are in x, y, z order."""
@@ -39,8 +41,9 @@ class Grid(Geometry):
     def windows(self, halo: int, most: int = 2**20) -> list[Window]:
         if self.size <= 1.5 * most:
             return [self.box(tuple(slice(0, length) for length in self.shape), 0)]
-        side = self._side(most)
-        spans = [[slice(a, min(a + side, n)) for a in range(0, n, side)] for n in self.shape]
+        # The results of a vast grid take much of the memory, so its tiles must take less.
+        side = self._side(most if self.size <= _VAST else most * 2 // 5)
+        spans = [self._spans(length, side) for length in self.shape]
         return [self.box(core, halo) for core in product(*spans)]
 
     def windows_around(self, sites: np.ndarray, halo: int) -> list[tuple[Window, np.ndarray]]:
@@ -68,6 +71,11 @@ class Grid(Geometry):
         origin = tuple(self.positions(np.array([corner]))[0])
         part = Grid(tuple(span.stop - span.start for span in extent), self.spacing, origin)
         return Box(part, self.shape, extent, core)
+
+    def _spans(self, length: int, most: int) -> list[slice]:
+        """Nearly equal parts, since a sliver costs a whole halo."""
+        side = math.ceil(length / math.ceil(length / most) / self.alignment) * self.alignment
+        return [slice(start, min(start + side, length)) for start in range(0, length, side)]
 
     def _side(self, sites: int) -> int:
         return max(1, round(sites ** (1 / self.dimension) / self.alignment)) * self.alignment

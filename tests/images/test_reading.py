@@ -170,3 +170,14 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
     path.write_bytes(path.read_bytes().replace(size, (30_000).to_bytes(2) * 2, 1))
     with pytest.raises(AvatarError, match="save it as a tiled TIFF"):
         open_dataset(path)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"),
+    [("1", "a.png"), ("1", "a.tif"), ("P", "a.tif"), ("LA", "a.tif"), ("CMYK", "a.jpg")],
+)
+def test_other_modes_equal_pillow(tmp_path, mode, name):
+    Image.fromarray(PIXELS).convert(mode).save(tmp_path / name)
+    ours = bands(open_dataset(tmp_path / name))
+    expected = np.asarray(Image.open(tmp_path / name).convert("RGB"))[..., : ours.shape[2]]
+    np.testing.assert_array_equal(ours / ours.max(), (expected / expected.max()).astype(np.float32))

@@ -21,7 +21,7 @@ def _plan(wavelength: float) -> tuple[int, np.ndarray]:
 
 def _reach(_: Term, wavelength: float, __: float) -> int:
     factor, envelope = _plan(wavelength)
-    return (3 * (len(envelope) // 2) + 3) * factor
+    return 3 * (len(envelope) // 2) * factor + pyramid.margin(factor)
 
 
 @operator(

@@ -11,14 +11,27 @@ from avatar.compiled import kernel
 
 @kernel
 def _mirror(index: int, length: int) -> int:
+    if 0 <= index < length:
+        return index
     index %= 2 * length
     return min(index, 2 * length - 1 - index)
 
 
 @kernel
-def _add(target: np.ndarray, source: np.ndarray, weight: float) -> None:
-    for k in range(len(target)):
-        target[k] += weight * source[k]
+def _combine(values: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """out = Σ weights[t] · values[starts[t]:], four taps to a pass for as long as they last."""
+    out[:] = 0
+    singles = len(weights) % 4
+    for t in range(singles):
+        a, p = values[starts[t] :], weights[t]
+        for k in range(len(out)):
+            out[k] += p * a[k]
+    for t in range(singles, len(weights), 4):
+        a, b = values[starts[t] :], values[starts[t + 1] :]
+        c, d = values[starts[t + 2] :], values[starts[t + 3] :]
+        p, q, r, s = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
+        for k in range(len(out)):
+            out[k] += (p * a[k] + q * b[k]) + (r * c[k] + s * d[k])
 
 
 @kernel
@@ -26,31 +39,35 @@ def correlate(
     source: np.ndarray, weights: np.ndarray, first: int, stride: int, target: np.ndarray
 ) -> None:
     """target[:, i] = Σ weights[t] · source[:, stride · i + first + t], mirrored at the ends."""
-    length, count = source.shape[1], target.shape[1]
-    phases = np.empty((stride, count + len(weights)), source.dtype)
+    length, count, inner = source.shape[1], target.shape[1], source.shape[2]
+    phases, starts = np.empty((stride, count + len(weights)), source.dtype), np.arange(len(weights))
     for outer in range(len(source)):
-        if source.shape[2] > 1:
+        values = source[outer].reshape(-1)
+        if inner > 1:
             for i in range(count):
-                target[outer, i] = 0
                 for t in range(len(weights)):
-                    row = source[outer, _mirror(stride * i + first + t, length)]
-                    _add(target[outer, i], row, weights[t])
-            continue
-        line, result = source[outer].reshape(length), target[outer].reshape(count)
-        for phase in range(stride):  # laid out so that every tap reads consecutive values
-            padded, start = phases[phase], first + phase
-            low = min(len(padded), max(0, (stride - 1 - start) // stride))
-            high = max(low, min(len(padded), (length - start + stride - 1) // stride))
-            inside, values = padded[low:high], line[start + stride * low :]
-            for i in range(len(inside)):
-                inside[i] = values[np.uintp(stride * i)]
-            for i in range(low):
-                padded[i] = line[_mirror(start + stride * i, length)]
-            for i in range(high, len(padded)):
-                padded[i] = line[_mirror(start + stride * i, length)]
-        result[:] = 0
-        for t in range(len(weights)):
-            _add(result, phases[t % stride, t // stride :], weights[t])
+                    starts[t] = inner * _mirror(stride * i + first + t, length)
+                _combine(values, starts, weights, target[outer, i])
+        else:  # lay the line out so that every tap reads consecutive values
+            for phase in range(stride):
+                _gather(values, first + phase, stride, phases[phase])
+            for t in range(len(weights)):
+                starts[t] = t % stride * phases.shape[1] + t // stride
+            _combine(phases.reshape(-1), starts, weights, target[outer].reshape(-1))
+
+
+@kernel
+def _gather(line: np.ndarray, start: int, stride: int, out: np.ndarray) -> None:
+    """out[i] = line[start + stride · i], mirrored at the ends."""
+    low = min(len(out), max(0, (stride - 1 - start) // stride))
+    high = max(low, min(len(out), (len(line) - start + stride - 1) // stride))
+    inside, values = out[low:high], line[start + stride * low :]
+    for i in range(len(inside)):
+        inside[i] = values[np.uintp(stride * i)]
+    for i in range(low):
+        out[i] = line[_mirror(start + stride * i, len(line))]
+    for i in range(high, len(out)):
+        out[i] = line[_mirror(start + stride * i, len(line))]
 
 
 @kernel

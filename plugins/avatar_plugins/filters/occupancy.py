@@ -21,6 +21,10 @@ def _side(near: float, far: float) -> int:
     return whole(far, whole(near, 0, _MAX_OFFSET), _MAX_OFFSET) - int(near) + 1
 
 
+def _reach(_term: Term, _threshold: float, _way: object, near: float, far: float) -> int:
+    return int(near) + _side(near, far)
+
+
 def _centred(side: int) -> np.ndarray:
     """The weights of a box round a cell. One of an even side takes half of each end cell."""
     return np.ones(side) if side % 2 else np.convolve(np.ones(side), [0.5, 0.5])
@@ -39,7 +43,7 @@ def _shares(
 @operator(
     "share of cells with {0} above {1}, {3} to {4} cells towards {2}",
     takes=("scalar", "number", "text", "number", "number"),
-    halo=lambda *args: int(args[-2]) + _side(*args[-2:]),
+    halo=_reach,
     cost=12,
 )
 def occupancy(
@@ -76,7 +80,7 @@ def _along_flow(name: str, sign: int) -> Operator:
         compute,
         "share of cells with {0} above {1}, {3} to {4} cells " + name,
         ("scalar", "number", "vector", "number", "number"),
-        halo=lambda *args: int(args[-2]) + 2 * _side(*args[-2:]),
+        halo=_reach,
         cost=25,
     )
 

@@ -19,7 +19,12 @@ def reach(sigma: float, stencil: int = 0) -> int:
     """How far `blurred` looks, with a stencil of this radius applied to it, once enlarged."""
     factor = shrinkage(sigma)
     radius = len(_remaining_blur(sigma, factor)) // 2 + stencil
-    return radius if factor == 1 else (radius + 3) * factor
+    return radius * factor + margin(factor)
+
+
+def margin(factor: int) -> int:
+    """What shrinking (a cell and a half) and enlarging (a cell) add to a filter's reach."""
+    return 5 * factor // 2 if factor > 1 else 0
 
 
 def factor_on(frame: Frame, sigma: float) -> int:

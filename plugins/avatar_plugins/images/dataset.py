@@ -73,7 +73,7 @@ class ImageDataset(Dataset):
                 for page in range(len(pictures))
             ]
         self._grids = {picture.shape: Grid(picture.shape) for picture in self.pictures}
-        self._decoded, self._windows = Cache(2**27), Cache(2**26)
+        self._decoded, self._windows = Cache(2**27), Cache(2**25)
 
     def geometry(self, step: int = 0) -> Grid:
         return self._grids[self.pictures[step].shape]

@@ -13,8 +13,6 @@ from avatar_plugins.volumes.vti import VtiDataset, is_vti_series, write_vti
 class VolumeReader(Reader):
     """Regular grids in VTI, a PVD series of VTI, HDF5 or netCDF."""
 
-    priority = 5  # above the reader of meshes, which takes any other PVD
-
     def accepts(self, path: Path) -> bool:
         suffixes = (".vti", *HDF5_SUFFIXES, *NETCDF_SUFFIXES)
         return path.is_file() and (path.suffix.lower() in suffixes or is_vti_series(path))

@@ -11,20 +11,15 @@ from avatar.errors import AvatarError
 from avatar.files import Outputs
 from avatar.plugin import Annotation
 from avatar_plugins.images.cache import Cache
+from avatar_plugins.meshes.sources import find_source
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
 _RESULTS = ("saliency", "saliency_score")
 
 
 def is_vti_series(path: Path) -> bool:
-    return path.suffix.lower() == ".pvd" and all(
-        file.suffix.lower() == ".vti" for _, file in _series(path)
-    )
-
-
-def _series(path: Path) -> list[tuple[float, Path]]:
-    entries = enumerate(ElementTree.parse(path).iter("DataSet"))
-    return sorted((float(e.get("timestep", n)), path.parent / e.attrib["file"]) for n, e in entries)
+    members = find_source(path).files[1:] if path.suffix.lower() == ".pvd" else []
+    return {member.suffix.lower() for member in members} == {".vti"}
 
 
 class VtiDataset(Volume):
@@ -33,11 +28,11 @@ class VtiDataset(Volume):
     def __init__(self, path: Path) -> None:
         from avatar_plugins.volumes.vti_file import VtiFile
 
-        series = _series(path) if path.suffix.lower() == ".pvd" else [(0.0, path)]
-        if len({time for time, _ in series}) < len(series):
+        source = find_source(path)
+        self.steps = [VtiFile(file) for file in source.files[1:] or [path]]
+        if len(self.steps) > len(source.times):
             raise AvatarError(f"{path} has several pieces at one time; save each step as one VTI")
-        self.steps = [VtiFile(file) for _, file in series]
-        if not self.steps or not self.steps[0].arrays:
+        if not self.steps[0].arrays:
             raise AvatarError(f"{path} holds no arrays")
         first = self.steps[0]
         self._sources = {
@@ -49,8 +44,8 @@ class VtiDataset(Volume):
         fields = (
             Field(f, "element" if a in averaged else "site") for f, (a, _) in self._sources.items()
         )
-        super().__init__(path, fields, (time for time, _ in series))
-        self.files = list(dict.fromkeys([path, *(file for _, file in series)]))
+        super().__init__(path, fields, source.times)
+        self.files = source.files
         layouts = [(step.shape, step.spacing, step.origin) for step in self.steps]
         grids = {layout: make_grid(path, *layout) for layout in layouts}
         self._grids = [grids[layout] for layout in layouts]

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from vtkmodules.util.misc import calldata_type
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import VTK_STRING
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
@@ -13,7 +12,8 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter
 
 from avatar.data import Grid
-from avatar.errors import AvatarError
+from avatar.errors import blaming
+from avatar_plugins.meshes.loading import raising_vtk_errors
 
 
 class VtiFile:
@@ -67,8 +67,8 @@ class VtiFile:
     def _read(self, update: Callable[[Any], None]) -> Any:
         reader = vtkXMLImageDataReader()
         reader.SetFileName(str(self.path))
-        if errors := _errors(reader, lambda: update(reader)):
-            raise AvatarError(f"{self.path}: cannot be read: {errors[0]}")
+        with blaming(self.path), raising_vtk_errors():
+            update(reader)
         return reader
 
 
@@ -98,8 +98,9 @@ def save(
     writer.SetHeaderTypeToUInt64()
     writer.EncodeAppendedDataOff()
     writer.SetCompressorTypeToLZ4()
-    if (errors := _errors(writer, writer.Write)) or writer.GetErrorCode():
-        raise OSError(errors[0] if errors else "the disk may be full")
+    with raising_vtk_errors():
+        if not writer.Write() or writer.GetErrorCode():
+            raise OSError("the disk may be full")
 
 
 def _arrays(described: Any) -> dict[str, int]:
@@ -109,17 +110,3 @@ def _arrays(described: Any) -> dict[str, int]:
         for array in (described.GetInformationObject(n) for n in range(count))
         if array.Get(vtkDataObject.FIELD_ARRAY_TYPE()) != VTK_STRING
     }
-
-
-def _errors(algorithm: Any, run: Callable[[], None]) -> list[str]:
-    """VTK raises nothing: it tells observers, or else prints."""
-    errors: list[str] = []
-
-    @calldata_type(VTK_STRING)
-    def note(_source: object, _event: str, message: str) -> None:
-        errors.append(message.split("): ", 1)[-1].strip())
-
-    for source in (algorithm, algorithm.GetExecutive()):
-        source.AddObserver("ErrorEvent", note)
-    run()
-    return errors
