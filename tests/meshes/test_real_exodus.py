@@ -140,3 +140,17 @@ def test_real_names_are_understood(runs):
     alegra = named["alegra_edges_nc4_int64"].fields
     left_out = [name for name, field in alegra.items() if not field.is_feature]
     assert left_out == [name for name in alegra if "COOR" in name or name == "PROC_ID"]
+
+
+def test_a_split_run_gives_the_results_of_the_joined_file(shared, tmp_path):
+    split, joined = (avatar.open(shared / "exodus" / n) for n in ("noh.exo.3.1", "noh_joined.exo"))
+    ids = joined.geometry().ids_of(np.arange(22))
+    density = np.array([joined.read(step, "DENSITY") for step in range(31)])
+    rows = [f"{n + 1},{ids[site]},1" for n, site in np.argwhere(density > np.mean(density))]
+    (tmp_path / "labels.csv").write_text("\n".join(["step,node,saliency", *rows]))
+    trained = avatar.train(joined, tmp_path / "labels.csv")
+    found, expected = trained.apply(split), trained.apply(joined)
+    assert expected.levels(31).any()
+    for step in range(1, 32):
+        sites = split.geometry().sites_of(ids)
+        assert np.array_equal(found.scores(step)[sites], expected.scores(step))

@@ -199,3 +199,57 @@ def test_corrupt_cells_are_refused(tmp_path):
     path.write_text(path.read_text().replace("0 1 4 3 9", "0 1 4 3 99"))
     with pytest.raises(AvatarError, match="outside the mesh"):
         avatar.open(path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "format", "kept"),
+    [("dat", "tecplot", 200), ("mdpa", "mdpa", 300), ("ply", "ply", 36), ("wkt", "wkt", 400)],
+)
+def test_truncation_that_would_hang_meshio(tmp_path, suffix, format, kept):
+    ball, path = pv.Sphere(), tmp_path / f"a.{suffix}"
+    meshio.write(path, meshio.Mesh(ball.points, {"triangle": ball.regular_faces}), format)
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(AvatarError, match="truncated"):
+        avatar.open(path)
+
+
+def item(values):
+    shape, text = " ".join(map(str, np.shape(values))), " ".join(map(str, np.ravel(values)))
+    return f'<DataItem Dimensions="{shape}">{text}</DataItem>'
+
+
+def write_xdmf(path, *grids):
+    body = "".join(f'<Grid Name="{n}">{grid}</Grid>' for n, grid in enumerate(grids))
+    path.write_text(f'<Xdmf Version="2.0"><Domain>{body}</Domain></Xdmf>')
+    return path
+
+
+LATTICE = pv.ImageData(dimensions=(4, 3, 2), spacing=(1, 2, 3), origin=(4, 5, 6)).points
+
+
+@pytest.mark.parametrize(
+    ("topology", "layout", "arrays"),
+    [
+        ("3DCoRectMesh", "ORIGIN_DXDYDZ", [[6, 5, 4], [3, 2, 1]]),
+        ("3DRectMesh", "VXVYVZ", [np.unique(axis) for axis in LATTICE.T]),
+        ("3DSMesh", "X_Y_Z", LATTICE.T),
+    ],
+)
+def test_structured_xdmf_with_a_grid_per_function(tmp_path, topology, layout, arrays):
+    shape = f'<Topology TopologyType="{topology}" Dimensions="2 3 4"/>'
+    shape += f'<Geometry GeometryType="{layout}">{"".join(map(item, arrays))}</Geometry>'
+    grids = [f'{shape}<Attribute Name="f{n}">{item(LATTICE[:, n])}</Attribute>' for n in range(2)]
+    dataset = avatar.open(write_xdmf(tmp_path / "a.xmf", *grids))
+    assert np.array_equal(dataset.geometry().positions(np.arange(24)), LATTICE)
+    assert np.array_equal(dataset.read(0, "f1"), LATTICE[:, 1])
+
+
+def test_xdmf_takes_the_mesh_that_a_step_names(tmp_path):
+    meshes = [
+        f'<Topology TopologyType="Triangle">{item([[0, 1, 2]])}</Topology>'
+        f"<Geometry>{item(np.eye(3) * scale)}</Geometry>"
+        for scale in (1, 2)
+    ]
+    step = """<Time Value="3"/><include xpointer="xpointer(//Grid[@Name='1']/*)"/>"""
+    dataset = avatar.open(write_xdmf(tmp_path / "a.xmf", *meshes, step))
+    assert np.array_equal(dataset.geometry().points, np.eye(3) * 2)

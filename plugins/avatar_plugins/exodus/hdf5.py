@@ -46,7 +46,9 @@ class Hdf5File(Container):
             name: content
             for name, variable in schema.variables.items()
             if isinstance(content := contents[name], str)
-            and variable.storage["compression"] == "zlib"
+            and variable.storage["chunksizes"]
+            and variable.storage["compression"] in (None, "zlib")
+            and variable.dtype.kind in "iufS"
             and name not in schema.dimensions  # HDF5 knows those by another name
         }
         self._write(target, schema, {n: contents[n] for n in schema.variables if n not in packed})
@@ -75,7 +77,7 @@ class Hdf5File(Container):
                 file.close()
 
     def _copy_chunks(self, target: Path, schema: Schema, sources: dict[str, str]) -> None:
-        """Move compressed values as they are, which is many times faster than packing anew."""
+        """Move chunks as they are, which is many times faster than unpacking and packing."""
         import h5py
 
         with NETCDF_LOCK, h5py.File(self.path) as source, h5py.File(target, "r+") as file:

@@ -1,33 +1,22 @@
-"""One file as a PyVista object. Both libraries print their errors, and meshio then exits."""
+"""One file as a PyVista object."""
 
-import io
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from avatar.errors import AvatarError, blaming
+from avatar.errors import blaming
+from avatar_plugins.meshes.through_meshio import load_meshio
 
-VTK_SUFFIXES = (
-    *(".vtk", ".vtu", ".vtp", ".vtr", ".vts", ".vtm"),
-    *(".pvtu", ".pvtp", ".pvtr", ".pvts", ".stl", ".ply", ".obj"),
-)
-_NOT_FOR_MESHIO = {"exodus", "svg"}
+COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts")
+VTK_SUFFIXES = (".vtk", ".vtu", ".vtp", ".vtr", ".vts", *COLLECTIONS)
 _MESSAGES = threading.RLock()  # they are caught process-wide
-
-
-def meshio_formats(path: Path) -> list[str]:
-    from meshio import extension_to_filetypes
-
-    endings = {path.suffix.lower(), "".join(path.suffixes[-2:]).lower()}
-    formats = (name for ending in endings for name in extension_to_filetypes.get(ending, ()))
-    return [name for name in formats if name not in _NOT_FOR_MESHIO]
 
 
 def load(path: Path) -> Any:
     with blaming(path):
-        return _load_vtk(path) if path.suffix.lower() in VTK_SUFFIXES else _load_meshio(path)
+        return _load_vtk(path) if path.suffix.lower() in VTK_SUFFIXES else load_meshio(path)
 
 
 def load_parts(paths: list[Path]) -> Any:
@@ -38,6 +27,7 @@ def load_parts(paths: list[Path]) -> Any:
 
 @contextmanager
 def raising_vtk_errors() -> Iterator[None]:
+    """VTK prints its errors, some as mere warnings, and carries on."""
     import pyvista as pv
 
     with (
@@ -53,18 +43,16 @@ def raising_vtk_errors() -> Iterator[None]:
 
 def _load_vtk(path: Path) -> Any:
     import pyvista as pv
+    from vtkmodules.vtkIOLegacy import vtkDataSetReader
+    from vtkmodules.vtkIOXML import vtkXMLGenericDataObjectReader
 
+    if path.suffix.lower() == ".vtk":
+        reader = vtkDataSetReader()
+        for kind in ("Scalars", "ColorScalars", "Vectors", "Normals", "Tensors", "Fields"):
+            getattr(reader, f"ReadAll{kind}On")()
+    else:
+        reader = vtkXMLGenericDataObjectReader()
+    reader.SetFileName(str(path))
     with raising_vtk_errors():
-        return pv.get_reader(path, force_ext=path.suffix.lower()).read()
-
-
-def _load_meshio(path: Path) -> Any:
-    import meshio
-    import pyvista as pv
-
-    formats = meshio_formats(path)
-    with _MESSAGES, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        for name in formats:
-            with suppress(SystemExit):
-                return pv.from_meshio(meshio.read(path, name))
-    raise AvatarError(f"{path} is not a valid {' or '.join(formats) or 'mesh'} file")
+        reader.Update()
+    return pv.wrap(reader.GetOutputDataObject(0))

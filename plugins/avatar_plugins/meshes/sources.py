@@ -10,11 +10,11 @@ from typing import Any
 from xml.etree import ElementTree
 
 from avatar.errors import AvatarError
-from avatar_plugins.meshes.loading import VTK_SUFFIXES, load, load_parts, meshio_formats
+from avatar_plugins.meshes.loading import COLLECTIONS, VTK_SUFFIXES, load, load_parts
+from avatar_plugins.meshes.through_meshio import meshio_formats
 
 _SERIES = (".pvd", ".series")
 _XDMF = (".xdmf", ".xmf")
-_COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _entries(path: Path) -> Iterator[tuple[float, str]]:
 
 def _pieces(path: Path) -> list[Path]:
     """The files that a parallel or multi-block file names. VTK passes over one that is missing."""
-    if path.suffix.lower() not in _COLLECTIONS:
+    if path.suffix.lower() not in COLLECTIONS:
         return []
     names = (entry.get("Source") or entry.get("file") for entry in ElementTree.parse(path).iter())
     return _present(path, [path.parent / name for name in names if name])

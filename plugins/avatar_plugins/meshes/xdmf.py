@@ -1,8 +1,9 @@
-"""XDMF files of unstructured grids, a step at a time.
+"""XDMF files, a step at a time.
 
 meshio's own series reader takes only its own layout, and reads the mesh once even if it changes.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -21,14 +22,16 @@ from avatar_plugins.netcdf import NETCDF_LOCK
 
 _CELL_TYPES = {name.lower(): kind for name, kind in xdmf_to_meshio_type.items()}
 _KINDS = {"float": "f", "int": "i", "uint": "u", "char": "i", "uchar": "u"}
+_GRID_NAME = re.compile(r"""@Name=["']([^"']*)""")
 _TENSOR6_TO_VTK = [0, 3, 5, 1, 4, 2]
 
 
 class Xdmf:
-    """A grid that includes its mesh by reference has the first mesh in the file."""
-
     def __init__(self, path: Path) -> None:
         self._path, self._root = path.absolute(), parse(path).getroot()
+        if any(element.get("href") for element in self._root.iter()):
+            raise AvatarError(f"{path} includes other XML files, which is not supported")
+        self._named = {grid.get("Name"): grid for grid in reversed(list(self._root.iter("Grid")))}
         self._grids: dict[float | None, list[Element]] = defaultdict(list)
         for domain in self._root.iter("Domain"):
             for time, grid in _uniform_grids(domain, None):
@@ -41,41 +44,60 @@ class Xdmf:
         self._shape = lru_cache(1)(self._read_shape)
 
     def load(self, time: float) -> pv.MultiBlock:
-        """Grids of one time that share a mesh, one per function say, become one."""
-        parts: dict[tuple[Element, Element], pv.UnstructuredGrid] = {}
+        """Grids of one time that have equal meshes, one per function say, become one."""
+        parts: list[tuple[pv.DataSet, pv.DataSet]] = []  # the bare shape, and it with arrays
         for grid in self._grids[time]:
-            key = self._part(grid, "Topology"), self._part(grid, "Geometry")
-            if key not in parts:
-                parts[key] = self._shape(*key).copy(deep=False)
+            shape = self._shape(self._find(grid, "Topology"), self._find(grid, "Geometry"))
+            part = next((part for bare, part in parts if bare is shape or bare == shape), None)
+            if part is None:
+                parts.append((shape, part := shape.copy(deep=False)))
             for attribute in grid.findall("Attribute"):
-                self._add(attribute, parts[key])
-        return pv.MultiBlock(list(parts.values()))
+                self._add(attribute, part)
+        return pv.MultiBlock([part for _, part in parts])
 
-    def _part(self, grid: Element, tag: str) -> Element:
-        own = (found for found in grid.findall(tag) if "Reference" not in found.attrib)
-        if (found := next(own, self._root.find(f".//{tag}"))) is None:
-            raise AvatarError(f"{self._path} has no {tag}")
-        return found
+    def _find(self, grid: Element, tag: str) -> Element:
+        """The grid's own element; or that of the grid it names; or the first in the file."""
+        pointers = " ".join(f"{c.get('xpointer')} {c.get('Reference')} {c.text}" for c in grid)
+        named = [self._named[n] for n in _GRID_NAME.findall(pointers) if n in self._named]
+        for owner in (grid, *named, self._root):
+            for found in owner.iter(tag):
+                if "Reference" not in found.attrib:
+                    return found
+        raise AvatarError(f"{self._path} has no {tag}")
 
-    def _read_shape(self, topology: Element, geometry: Element) -> pv.UnstructuredGrid:
-        kind = topology.get("TopologyType") or topology.get("Type", "")
-        if kind.lower() not in (*_CELL_TYPES, "mixed"):
-            raise AvatarError(f"{self._path}: the topology {kind} is not supported")
+    def _read_shape(self, topology: Element, geometry: Element) -> pv.DataSet:
+        kind = (topology.get("TopologyType") or topology.get("Type", "")).lower()
         layout = (geometry.get("GeometryType") or geometry.get("Type", "XYZ")).upper()
         axes = [self._values(item).ravel() for item in geometry.findall("DataItem")]
+        if kind.endswith("mesh"):
+            lengths = topology.get("Dimensions") or topology.attrib["NumberOfElements"]
+            dimensions = [*map(int, reversed(lengths.split())), 1][:3]
+            if kind.endswith("corectmesh"):  # these too are in z, y, x order
+                origin, spacing = ([*axes[n][::-1], n][:3] for n in (0, 1))
+                return pv.ImageData(dimensions=dimensions, spacing=spacing, origin=origin)
+            if kind.endswith("rectmesh"):
+                return pv.RectilinearGrid(*axes)
         points = np.column_stack(axes).reshape(-1, len(layout.replace("_", "")))
-        if (item := topology.find("DataItem")) is None:
-            nodes = np.arange(len(points))
-        else:
-            nodes = self._values(item).astype(np.int64) - int(topology.get("BaseOffset", 0))
-        if kind.lower() == "mixed":
-            cells: Any = translate_mixed_cells(nodes.ravel())
-        else:
-            count = int(topology.get("NumberOfElements", len(nodes)))
-            cells = [(_CELL_TYPES[kind.lower()], nodes.reshape(count, -1))]
-        return pv.from_meshio(meshio.Mesh(points, cells))
+        if kind.endswith("smesh"):
+            grid = pv.StructuredGrid()
+            grid.points = np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
+            grid.dimensions = dimensions
+            return grid
+        return pv.from_meshio(meshio.Mesh(points, self._cells(topology, kind, len(points))))
 
-    def _add(self, attribute: Element, part: pv.UnstructuredGrid) -> None:
+    def _cells(self, topology: Element, kind: str, size: int) -> Any:
+        if (item := topology.find("DataItem")) is None:
+            nodes = np.arange(size)
+        else:
+            nodes = self._values(item).astype(np.int64)
+        if kind == "mixed":
+            return translate_mixed_cells(nodes.ravel())
+        if kind not in _CELL_TYPES:
+            raise AvatarError(f"{self._path}: the topology {kind} is not supported")
+        count = int(topology.get("NumberOfElements") or topology.get("Dimensions") or len(nodes))
+        return [(_CELL_TYPES[kind], nodes.reshape(count, -1) - int(topology.get("BaseOffset", 0)))]
+
+    def _add(self, attribute: Element, part: pv.DataSet) -> None:
         centre = attribute.get("Center", "Node").lower()
         if centre in ("node", "cell"):
             data = part.point_data if centre == "node" else part.cell_data

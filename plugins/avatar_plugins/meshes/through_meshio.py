@@ -1,0 +1,61 @@
+"""Reading with meshio, which on a bad file may print, exit, or wait for ever for the rest."""
+
+import io
+import threading
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+from avatar.errors import AvatarError
+
+_NOT_FOR_MESHIO = {"exodus", "svg"}
+#: The readers that keep asking for more at the end of a file, and whether they read text.
+_INSISTENT = {"ansys": False, "mdpa": False, "ply": False, "off": True, "tecplot": True}
+_STREAMS = threading.Lock()  # they are redirected process-wide
+
+
+def meshio_formats(path: Path) -> list[str]:
+    from meshio import extension_to_filetypes
+
+    endings = {path.suffix.lower(), "".join(path.suffixes[-2:]).lower()}
+    formats = (name for ending in endings for name in extension_to_filetypes.get(ending, ()))
+    return [name for name in formats if name not in _NOT_FOR_MESHIO]
+
+
+def load_meshio(path: Path) -> Any:
+    import meshio
+    import pyvista as pv
+
+    formats = meshio_formats(path)
+    with _STREAMS, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        for name in formats:
+            with suppress(SystemExit, meshio.ReadError), io.BufferedReader(_Finite(path)) as file:
+                _check_complete(path, name)
+                if name not in _INSISTENT:
+                    return pv.from_meshio(meshio.read(path, name))
+                stream = io.TextIOWrapper(file, errors="replace") if _INSISTENT[name] else file
+                return pv.from_meshio(meshio.read(stream, name))
+    raise AvatarError(f"{path} is not a valid {' or '.join(formats) or 'mesh'} file")
+
+
+class _Finite(io.FileIO):
+    """A file that raises once it has been read past its end many times."""
+
+    _patience = 100
+
+    def readinto(self, buffer: Any) -> int:
+        count = super().readinto(buffer) or 0
+        self._patience -= not count
+        if self._patience < 0:
+            raise EOFError("it is truncated")
+        return count
+
+
+def _check_complete(path: Path, name: str) -> None:
+    """For the two readers that would hang in other ways."""
+    if name == "wkt" and (data := path.read_bytes()).count(b"(") != data.count(b")"):
+        raise EOFError("it is truncated")
+    for suffix in (".node", ".ele") if name == "tetgen" else ():
+        with path.with_suffix(suffix).open("rb") as file:
+            if not any(line.partition(b"#")[0].strip() for line in file):
+                raise EOFError(f"its {suffix} file is empty")
