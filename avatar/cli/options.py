@@ -48,7 +48,7 @@ mapping = click.option(
     metavar="A=B",
     multiple=True,
     callback=pairs,
-    help="Read a mask's value or colour as a level; or, where an avatar is applied, "
+    help="Read a value, word or colour in the labels as a level; or, where an avatar is applied, "
     "its field A as the data's field B.",
 )
 class_field = click.option(

@@ -104,7 +104,10 @@ def propose(
     for name in fields:
         categories = first.fields[name].categories
         if len(categories) <= _MAX_CATEGORIES:
-            proposed |= {Term("==", (Term(name), value)): FIELDS for value in categories}
+            proposed |= {
+                Term("==", (Term(name), value)): FIELDS
+                for value in categories[len(categories) == 2 :]
+            }
     for text in expressions:
         term = parse(text)
         Recipe.of([term], first).bind(first)

@@ -1,6 +1,7 @@
 """Features as quantile bins. Trees then see the same numbers in any units, however small."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,13 @@ class Bins:
 
         list(in_order(fill, range(len(values)), workers if values.shape[1] > 20_000 else 1))
         return bins
+
+    @cached_property
+    def has_missing(self) -> np.ndarray:
+        return self.codes.min(axis=1) == MISSING
+
+    def only(self, features: list[int]) -> "Bins":
+        return Bins(self.codes[features], self.edges[features])
 
 
 def _edges(ascending: np.ndarray, floor: float) -> np.ndarray:

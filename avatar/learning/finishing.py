@@ -5,71 +5,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from avatar.labels import DONT_KNOW, Levels
-from avatar.learning import trees
-from avatar.learning.binning import MISSING, Bins
+from avatar.labels import Levels
+from avatar.learning.binning import MISSING, TOP, Bins
+from avatar.learning.lesson import Lesson
 from avatar.learning.merging import Merger, Rows
 from avatar.learning.refining import benefits
-from avatar.learning.sample import Sample, draw
 from avatar.learning.scorecard import Scorecard
-from avatar.learning.teaching import Lesson
 from avatar.learning.thresholds import conditions_of, polish
-from avatar.rules import Condition, Rule, RuleSet
-from avatar.rules.model import MAX_POINTS, HeldOut
-from avatar.rules.ruleset import POINTS_PER_LOGIT
-from avatar.rules.text import UNREACHABLE
-from avatar.threads import in_order
-
-_COMMITTEE, _COMMITTEE_ROWS = 8, 600
-
-
-def score(margins: np.ndarray, rows: Rows, hidden: np.ndarray, method: str) -> HeldOut:
-    """Averaged over the questions that the hidden rows can answer."""
-    margins, truth, weights = (
-        margins[:, hidden],
-        rows.targets[:, hidden] > 0.5,
-        rows.weights[hidden],
-    )
-    said = margins > 0
-    right, asked = (said & truth) @ weights, truth.any(axis=1)
-    precision = float(np.mean((right / np.maximum(said @ weights, 1e-9))[asked]))
-    recall = float(np.mean((right / np.maximum(truth @ weights, 1e-9))[asked]))
-    f1 = 2 * precision * recall / max(precision + recall, 1e-9)
-    return HeldOut(method, round(precision, 4), round(recall, 4), round(f1, 4))
+from avatar.rules import Rule, RuleSet
+from avatar.rules.model import MAX_POINTS
+from avatar.rules.ruleset import POINTS_PER_LOGIT, UNREACHABLE
 
 
 def finish(
     merger: Merger,
     rows: Rows,
     bins: Bins,
-    sample: Sample,
+    values: np.ndarray,
     lesson: Lesson,
     levels: Levels,
-    independent: bool,
+    for_f1: bool,
 ) -> RuleSet:
-    card, values = merger.card, sample.values
+    """With `for_f1`, cuts go where F1 is best rather than where errors are fewest."""
+    card = merger.card
+    _turn_positive(card, bins)
     exact, rounded = _place_thresholds(card, rows, bins, values)
     kept = merger.settle([rule.holds(values) for rule in exact], rows)
     points = np.clip(np.round(card.logits * POINTS_PER_LOGIT), -MAX_POINTS, MAX_POINTS).astype(int)
-    rules, totals = [], np.zeros(len(sample), np.int32)
-    for rule, worth, head in zip(
-        (rounded[r] for r in kept), points.tolist(), card.heads, strict=True
-    ):
+    rules, totals = [], np.zeros(values.shape[1], np.int32)
+    for index, worth, head in zip(kept, points.tolist(), card.heads, strict=True):
         if worth:
-            inside = rule.holds(values)
-            totals += np.int32(worth) * inside
-            level = lesson.asked[0 if card.ordered else head]
-            rules.append(
-                _appraise(
-                    replace(rule, points=worth, level=level),
-                    inside,
-                    lesson,
-                    card.questions(head).start or 0,
-                )
-            )
-    rules.sort(key=lambda rule: (0 if levels.ordered else rule.level, -rule.points))
+            totals += np.int32(worth) * exact[index].holds(values)
+            rule = replace(rounded[index], points=worth, level=lesson.asked[head])
+            rules.append(_appraise(rule, lesson.sites * rule.holds(values), lesson.targets[head]))
+    rules.sort(key=lambda rule: (rule.level, -rule.points))
     cuts = [math.ceil(-bias * POINTS_PER_LOGIT) for bias in card.biases]
-    if levels.ordered and not independent and rules:
+    if for_f1 and rules:
         cuts = [
             _best_cut(totals, target, rows.weights, cut)
             for target, cut in zip(rows.targets, cuts, strict=True)
@@ -77,31 +48,43 @@ def finish(
     return RuleSet(tuple(rules), _cuts_by_level(cuts, lesson, levels), levels.ordered)
 
 
+def _turn_positive(card: Scorecard, bins: Bins) -> None:
+    """Say "x > 1 adds points" rather than "x <= 1 takes them away", which comes to the same."""
+    for rule, box in enumerate(card.boxes):
+        feature, low, high = box[0]
+        if (
+            len(box) == 1
+            and card.logits[rule] < 0
+            and not bins.has_missing[feature]
+            and (low <= MISSING + 1) != (high == TOP)
+        ):
+            card.boxes[rule] = (
+                (feature, MISSING, low - 1) if high == TOP else (feature, high + 1, TOP),
+            )
+            card.biases[card.questions(card.heads[rule])] += card.logits[rule]
+            card.logits[rule] *= -1
+
+
 def _place_thresholds(
     card: Scorecard, rows: Rows, bins: Bins, values: np.ndarray
 ) -> tuple[list[Rule], list[Rule]]:
     """Each rule twice: with its thresholds at their best, and with them rounded."""
-    has_missing = bins.codes.min(axis=1) == MISSING
-    tests = [list(conditions_of(box, bins, has_missing)) for box in card.boxes]
+    tests = [list(conditions_of(box, bins)) for box in card.boxes]
     masks = [[c.holds(values[c.feature]) for c in conditions] for conditions in tests]
     margins = card.margins([np.logical_and.reduce(own) for own in masks], values.shape[1])
-    rounded = []
+    counted, rounded = rows.weights > 0, []
     for conditions, own, box, head, logit in zip(
         tests, masks, card.boxes, card.heads, card.logits, strict=True
     ):
         questions, step, tidy = card.questions(head), np.float32(logit), []
         margins[questions] -= step * np.logical_and.reduce(own)
-        for index, (condition, (feature, low, high)) in enumerate(
-            zip(conditions, box, strict=True)
-        ):
-            codes = bins.codes[feature]
-            beside = (codes - np.uint8(max(low - 2, 0)) <= 3) | (
-                codes - np.uint8(max(high - 1, 0)) <= 3
+        for index, (feature, low, high) in enumerate(box):
+            ends = [low - 2] * (low > MISSING + 1) + [high - 1] * (high < TOP)
+            beside = np.logical_or.reduce(
+                [bins.codes[feature] - np.uint8(max(end, 0)) <= 3 for end in ends]
             )
             near = np.flatnonzero(
-                np.logical_and.reduce(
-                    [beside & (rows.weights > 0), *own[:index], *own[index + 1 :]]
-                )
+                np.logical_and.reduce([beside & counted, *own[:index], *own[index + 1 :]])
             )
             benefit = benefits(
                 margins[questions][:, near],
@@ -110,7 +93,7 @@ def _place_thresholds(
                 rows.weights[near],
             )
             conditions[index], neat = polish(
-                condition, bins.edges[feature], values[feature, near], benefit
+                conditions[index], bins.edges[feature], values[feature, near], benefit
             )
             own[index] = conditions[index].holds(values[feature])
             tidy.append(neat)
@@ -119,11 +102,10 @@ def _place_thresholds(
     return [Rule(tuple(conditions), 0) for conditions in tests], rounded
 
 
-def _appraise(rule: Rule, inside: np.ndarray, lesson: Lesson, question: int) -> Rule:
+def _appraise(rule: Rule, covered: np.ndarray, target: np.ndarray) -> Rule:
     """Count the sites that a rule covers, and the share of them that lie on its side."""
-    weights = lesson.sites * inside
-    support = float(weights.sum())
-    share = float(weights @ lesson.targets[question]) / max(support, 1e-9)
+    support = float(covered.sum())
+    share = min(1.0, float(covered @ target) / max(support, 1e-9))
     return replace(
         rule, support=round(support), precision=round(share if rule.points > 0 else 1 - share, 3)
     )
@@ -154,47 +136,3 @@ def _cuts_by_level(cuts: list[int], lesson: Lesson, levels: Levels) -> tuple[int
             else min(known.get(level, UNREACHABLE), found[-1])
         )
     return tuple(found[:0:-1])
-
-
-def committee(
-    ruleset: RuleSet, rows: Rows, bins: Bins, sample: Sample, lesson: Lesson, workers: int | None
-) -> list[RuleSet]:
-    """One small tree per partition, on the rules' own features, as a rule set of its own."""
-    used = sorted({c.feature for rule in ruleset.rules for c in rule.conditions})
-    if not used:
-        return []
-    codes = bins.codes[used]
-    has_missing, own_bins = codes.min(axis=1) == MISSING, Bins(codes, bins.edges[used])
-    owners = np.unique(rows.partitions)
-    single = ruleset.ordered or len(rows.targets) == 1
-    target = rows.targets[0] if single else None
-    if target is None:
-        return []
-    yes = float(rows.weights @ target)
-    balance = np.sqrt((float(rows.weights.sum()) - yes) / yes)
-    masses = rows.weights * (1 + (balance - 1) * target)
-    cuts = tuple(
-        cut if abs(cut) == UNREACHABLE else int(k > 0 or ruleset.ordered)
-        for k, cut in enumerate(ruleset.cuts)
-    )
-
-    def member(index: int) -> RuleSet | None:
-        own = np.flatnonzero((rows.partitions == owners[index % len(owners)]) & (masses > 0))
-        if not len(own) or target[own].min() == target[own].max():
-            return None  # a partition that saw only one side has no opinion
-        drawn = own[draw(masses[own], _COMMITTEE_ROWS, np.random.default_rng(index))]
-        rules = [
-            Rule(
-                tuple(
-                    replace(c, feature=used[c.feature])
-                    for c in conditions_of(node.box, own_bins, has_missing)
-                ),
-                POINTS_PER_LOGIT,
-                lesson.asked[0],
-            )
-            for node in trees.grow(codes, drawn, target[drawn], 8, index, share=0.5)
-            if node.is_leaf and node.box and node.value > balance / (1 + balance)
-        ]
-        return RuleSet(tuple(rules), cuts, ruleset.ordered)
-
-    return list(filter(None, in_order(member, range(_COMMITTEE), workers)))

@@ -12,7 +12,7 @@ from avatar.rules import Condition
 _ROUNDING_LOSS = 0.5
 
 
-def conditions_of(box: Box, bins: Bins, has_missing: np.ndarray) -> tuple[Condition, ...]:
+def conditions_of(box: Box, bins: Bins) -> tuple[Condition, ...]:
     """The same rows, as tests on values."""
     conditions = []
     for feature, low, high in box:
@@ -20,7 +20,7 @@ def conditions_of(box: Box, bins: Bins, has_missing: np.ndarray) -> tuple[Condit
         if high == MISSING or edges[max(low - 1, 0)] == math.inf:  # no number passes
             conditions.append(Condition(feature, 0.0, 0.0, high == MISSING))
         else:
-            missing = low == MISSING and bool(has_missing[feature])
+            missing = low == MISSING and bool(bins.has_missing[feature])
             above, at_most = edges[max(low - 1, 0)], edges[high] if high < TOP else math.inf
             conditions.append(Condition(feature, above, at_most, missing))
     return tuple(conditions)

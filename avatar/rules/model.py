@@ -30,6 +30,11 @@ class HeldOut:
     f1: float
     complete: bool = True
 
+    @classmethod
+    def of(cls, method: str, precision: float, recall: float, complete: bool = True) -> Self:
+        f1 = 2 * precision * recall / max(precision + recall, 1e-9)
+        return cls(method, *(round(float(x), 4) for x in (precision, recall, f1)), complete)  # type: ignore[call-arg, arg-type]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -56,6 +61,8 @@ class Model:
     committee: list[RuleSet] = field(default_factory=list)
     held_out: HeldOut | None = None
     trained_on: list[Source] = field(default_factory=list)
+    #: The training options that shaped it, so that validation can train its like.
+    options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -94,6 +101,7 @@ class Model:
             "ranges": dict(zip(names, map(list, self.ranges), strict=True)),
             "held_out": self.held_out and asdict(self.held_out),
             "trained_on": list(map(asdict, self.trained_on)),
+            "options": self.options,
             "committee": [_ruleset_json(member, names) for member in self.committee],
         }
 
@@ -113,6 +121,7 @@ class Model:
             [_ruleset(member, names, levels) for member in stored["committee"]],
             stored["held_out"] and HeldOut(**stored["held_out"]),
             [Source(**source) for source in stored["trained_on"]],
+            dict(stored["options"]),
         )
 
     @classmethod

@@ -1,8 +1,8 @@
 """A scorecard: each rule that holds at a site adds its points, and the total sets the level."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from avatar.threads import in_order
 
 #: Ten points multiply the odds by e.
 POINTS_PER_LOGIT = 10
+#: The cut of a level that was never painted, and so is never predicted.
+UNREACHABLE = 2**15 - 1
 _CHUNK = 2**18
 
 
@@ -91,13 +93,25 @@ class RuleSet:
         counts = in_order(run, range(0, size, _CHUNK), workers if size > _CHUNK else 1)
         return Prediction(levels, grades, sum(counts, np.zeros(len(self.rules), np.int64)))
 
+    def renumbered(self, numbers: Mapping[int, int]) -> "RuleSet":
+        """The same rules, for columns in another order."""
+        rules = (
+            replace(
+                rule,
+                conditions=tuple(replace(c, feature=numbers[c.feature]) for c in rule.conditions),
+            )
+            for rule in self.rules
+        )
+        return replace(self, rules=tuple(rules))
+
     @cached_property
     def _program(self) -> tuple:
         """The rules as the flat arrays that the kernel takes."""
         distinct = dict.fromkeys(c for rule in self.rules for c in rule.conditions)
         number = {condition: index for index, condition in enumerate(distinct)}
         # Stretch the score so that it still tells the top level from the one below.
-        spread = max(POINTS_PER_LOGIT, (self.cuts[-1] - self.cuts[0]) / 2 if self.ordered else 0)
+        real = [cut for cut in self.cuts if self.ordered and abs(cut) != UNREACHABLE]
+        spread = max(POINTS_PER_LOGIT, (real[-1] - real[0]) / 2 if real else 0)
         return (
             np.array([c.feature for c in distinct], np.int64),
             np.array([c.bounds for c in distinct], np.float32).reshape(-1, 2),

@@ -4,13 +4,10 @@ import math
 from typing import TYPE_CHECKING
 
 from avatar.features import Term, describe
-from avatar.rules.ruleset import Condition
+from avatar.rules.ruleset import UNREACHABLE, Condition
 
 if TYPE_CHECKING:
     from avatar.rules.model import HeldOut, Model
-
-#: The cut of a level that was never painted, and so is never predicted.
-UNREACHABLE = 2**15 - 1
 
 
 def condition_text(condition: Condition, term: Term, words: bool = False) -> str:

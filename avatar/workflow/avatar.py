@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from avatar.data import Steps
@@ -16,9 +16,6 @@ from avatar.workflow import inputs
 from avatar.workflow.apply import ApplyOptions, Progress, apply
 from avatar.workflow.result import Result
 from avatar.workflow.store import Store
-
-if TYPE_CHECKING:
-    from avatar.workflow.evaluate import Evaluation
 
 log = logging.getLogger("avatar")
 SUFFIX = ".avatar.json"
@@ -55,7 +52,7 @@ class Avatar(Model):
             progress,
         )
 
-    def evaluate(self, data: inputs.Data, labels: Any = None, **options: Any) -> "Evaluation":
+    def evaluate(self, data: inputs.Data, labels: Any = None, **options: Any) -> dict[str, Any]:
         """Compare with labels; see `avatar.workflow.evaluate.evaluate`."""
         from avatar.workflow.evaluate import evaluate
 

@@ -37,3 +37,15 @@ class TrainOptions:
         for name, most in (("partitions", MAX_PARTITIONS), ("max_rules", MAX_RULES)):
             if not 1 <= getattr(self, name) <= most:
                 raise AvatarError(f"{name} must be 1 to {most}, not {getattr(self, name)}")
+
+    def method(self) -> dict[str, Any]:
+        """The choices that shape the rules, as JSON."""
+        chosen = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in vars(self).items()
+        }
+        return {
+            name: chosen[name]
+            for name in chosen
+            if name not in ("steps", "user", "category", "workers")
+        }

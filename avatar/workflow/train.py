@@ -1,7 +1,6 @@
 """Training an avatar from labelled datasets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from avatar.errors import AvatarError, listing
 from avatar.features import Recipe
 from avatar.labels import Labels, Levels
-from avatar.learning.learner import Learned, Learner
-from avatar.rules import RuleSet
+from avatar.learning.learner import Learner
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.inputs import Data, current_user, open_labelled
 from avatar.workflow.options import TrainOptions
@@ -74,37 +72,20 @@ def learn(rows: Rows, labels: Sequence[Labels], options: TrainOptions) -> Avatar
         learned = learner_for(rows, labels, options).learn(rows.sample)
     except AvatarError as error:
         raise AvatarError(f"{listing(own.dataset.path for own in labels)}: {error}") from None
-    used, ruleset, committee = _compact(learned)
+    used = dict.fromkeys(c.feature for rule in learned.ruleset.rules for c in rule.conditions)
+    numbers = {feature: number for number, feature in enumerate(used)}
     return Avatar(
         user=options.user or current_user(),
         category=options.category or dataset.name,
         levels=rows.levels,
         recipe=Recipe.of([rows.terms[feature] for feature in used], dataset),
-        ruleset=ruleset,
+        ruleset=learned.ruleset.renumbered(numbers),
         ranges=[_range(rows.sample.values[feature]) for feature in used],
-        committee=committee,
+        committee=[member.renumbered(numbers) for member in learned.committee],
         held_out=learned.held_out,
         trained_on=rows.sources,
+        options=options.method(),
     )
-
-
-def _compact(learned: Learned) -> tuple[list[int], RuleSet, list[RuleSet]]:
-    """The features that the rules name, and the rules renumbered to match."""
-    used = list(dict.fromkeys(c.feature for rule in learned.ruleset.rules for c in rule.conditions))
-
-    def renumbered(ruleset: RuleSet) -> RuleSet:
-        rules = (
-            replace(
-                rule,
-                conditions=tuple(
-                    replace(c, feature=used.index(c.feature)) for c in rule.conditions
-                ),
-            )
-            for rule in ruleset.rules
-        )
-        return replace(ruleset, rules=tuple(rules))
-
-    return used, renumbered(learned.ruleset), list(map(renumbered, learned.committee))
 
 
 def _range(values: np.ndarray) -> tuple[float, float]:
