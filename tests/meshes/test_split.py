@@ -1,5 +1,6 @@
 """Runs split by processor, and remeshed series."""
 
+import netCDF4
 import numpy as np
 import pytest
 from hypothesis import given
@@ -93,3 +94,15 @@ def test_polyhedra_of_pieces_join():
     joined = join_blocks([block, renumbered(block, np.arange(4) + 10)], np.array([1, 0]))
     assert joined.nodes.tolist() == [10, 11, 12, 13, 0, 1, 2, 3]
     assert joined.faces[0].tolist()[:9] == [4, 3, 10, 11, 12, 3, 10, 11, 13]
+
+
+def test_a_processor_without_nodes(tmp_path):
+    for rank, path in enumerate(write_pieces(tmp_path / "x.e", plate(), HALVES)):
+        path.rename(tmp_path / f"x.e.3.{rank}")
+    with netCDF4.Dataset(tmp_path / "x.e.3.2", "w", format="NETCDF3_CLASSIC") as file:
+        for name, length in {"len_string": 33, "num_dim": 2, "time_step": None}.items():
+            file.createDimension(name, length)
+        file.createVariable("time_whole", "f8", ("time_step",))[:] = [0, 0.5, 1]
+    copy = avatar.open(annotate(avatar.open(tmp_path / "x.e.3.2"), tmp_path / "out")[2])
+    assert np.array_equal(copy.read(2, "saliency"), Stripes.expected(np.arange(20) + 1, 2))
+    assert np.isfinite(copy.read(2, "stress")).all() and copy.geometry().size == 20

@@ -253,3 +253,23 @@ def test_xdmf_takes_the_mesh_that_a_step_names(tmp_path):
     step = """<Time Value="3"/><include xpointer="xpointer(//Grid[@Name='1']/*)"/>"""
     dataset = avatar.open(write_xdmf(tmp_path / "a.xmf", *meshes, step))
     assert np.array_equal(dataset.geometry().points, np.eye(3) * 2)
+
+
+def test_a_series_of_parallel_files(tmp_path):
+    grid = brick(1)
+    grid.point_data["ids"] = np.arange(27)
+    for rank in range(2):
+        grid.extract_cells(range(4 * rank, 4 * rank + 4)).save(tmp_path / f"{rank}.vtu")
+    (tmp_path / "a.pvtu").write_text(
+        """<VTKFile type="PUnstructuredGrid"><PUnstructuredGrid GhostLevel="0"><PPointData>
+        <PDataArray type="Float64" Name="heat"/><PDataArray type="Int64" Name="ids"/></PPointData>
+        <PPoints><PDataArray type="Float64" NumberOfComponents="3"/></PPoints>
+        <Piece Source="0.vtu"/><Piece Source="1.vtu"/></PUnstructuredGrid></VTKFile>"""
+    )
+    listed = [(0, "a.pvtu"), (1, "0.vtu"), (1, "1.vtu"), (1, "1.vtu")]
+    entries = "".join(f'<DataSet timestep="{t}" part="0" file="{name}"/>' for t, name in listed)
+    (tmp_path / "a.pvd").write_text(f"<VTKFile><Collection>{entries}</Collection></VTKFile>")
+    dataset = avatar.open(tmp_path / "a.pvd")
+    for step in range(2):
+        assert np.array_equal(dataset.read(step, "heat"), grid["heat"])
+        assert sum(map(len, dataset.geometry(step).blocks)) == 8

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -42,28 +42,24 @@ def find_source(path: Path) -> Source:
     if suffix not in _SERIES:
         files = [path, *_pieces(path)]
         return Source(suffix[1:].upper(), [0.0], [partial(load, path.absolute())], files)
-    parts: dict[float, list[Path]] = defaultdict(list)
-    for time, name in _entries(path):
-        parts[time].append(path.absolute().parent / name.replace("\\", "/"))
-    times = sorted(parts)
-    members = _present(path, [part for time in times for part in parts[time]])
+    listed, folder = _listed_steps(path), path.absolute().parent
+    parts = [[folder / name.replace("\\", "/") for name in names] for _, names in listed]
+    members = _present(path, [member for step in parts for member in step])
     files = [path, *members, *(piece for member in members for piece in _pieces(member))]
-    steps = [partial(load_parts, parts[time]) for time in times]
+    times, steps = [time for time, _ in listed], [partial(load_parts, step) for step in parts]
     return Source("PVD" if suffix == ".pvd" else "file series", times, steps, files)
 
 
-def _entries(path: Path) -> Iterator[tuple[float, str]]:
-    """Each file with its time. A part that is listed again, as after a restart, is replaced."""
+def _listed_steps(path: Path) -> list[tuple[float, list[str]]]:
+    """Each step's time and the names of its parts."""
     if path.suffix.lower() == ".series":
-        listed = json.loads(path.read_bytes())["files"]
-        yield from {float(e.get("time", n)): e["name"] for n, e in enumerate(listed)}.items()
-        return
-    latest = {}
+        entries = json.loads(path.read_bytes())["files"]
+        return [(float(entry.get("time", n)), [entry["name"]]) for n, entry in enumerate(entries)]
+    parts: dict[float, list[str]] = defaultdict(list)
     for entry in ElementTree.parse(path).iter("DataSet"):
-        time, name = entry.get("timestep"), entry.attrib["file"]
-        part = (entry.get("group"), entry.get("name"), entry.get("part", name) if time else name)
-        latest[float(time or 0), part] = name
-    yield from ((time, name) for (time, _), name in latest.items())
+        parts[float(entry.get("timestep") or 0)].append(entry.attrib["file"])
+    # A restart may list a file again.
+    return [(time, list(dict.fromkeys(parts[time]))) for time in sorted(parts)]
 
 
 def _pieces(path: Path) -> list[Path]:
