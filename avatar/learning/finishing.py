@@ -17,6 +17,16 @@ from avatar.rules.model import MAX_POINTS
 from avatar.rules.ruleset import POINTS_PER_LOGIT, UNREACHABLE
 
 
+def draft(card: Scorecard, bins: Bins, lesson: Lesson, levels: Levels) -> RuleSet:
+    """The card as it stands, with its thresholds at the edges of bins."""
+    points, cuts = _in_points(card)
+    rules = (
+        Rule(conditions_of(box, bins), worth, lesson.asked[head])
+        for box, worth, head in zip(card.boxes, points, card.heads, strict=True)
+    )
+    return RuleSet(tuple(rules), _cuts_by_level(cuts, lesson, levels), levels.ordered)
+
+
 def finish(
     merger: Merger,
     rows: Rows,
@@ -31,21 +41,28 @@ def finish(
     _turn_positive(card, bins)
     exact, rounded = _place_thresholds(card, rows, bins, values)
     kept = merger.settle([rule.holds(values) for rule in exact], rows)
-    points = np.clip(np.round(card.logits * POINTS_PER_LOGIT), -MAX_POINTS, MAX_POINTS).astype(int)
+    points, cuts = _in_points(card)
     rules, totals = [], np.zeros(values.shape[1], np.int32)
-    for index, worth, head in zip(kept, points.tolist(), card.heads, strict=True):
+    for index, worth, head in zip(kept, points, card.heads, strict=True):
         if worth:
             totals += np.int32(worth) * exact[index].holds(values)
             rule = replace(rounded[index], points=worth, level=lesson.asked[head])
             rules.append(_appraise(rule, lesson.sites * rule.holds(values), lesson.targets[head]))
     rules.sort(key=lambda rule: (rule.level, -rule.points))
-    cuts = [math.ceil(-bias * POINTS_PER_LOGIT) for bias in card.biases]
     if for_f1 and rules:
         cuts = [
             _best_cut(totals, target, rows.weights, cut)
             for target, cut in zip(rows.targets, cuts, strict=True)
         ]
     return RuleSet(tuple(rules), _cuts_by_level(cuts, lesson, levels), levels.ordered)
+
+
+def _in_points(card: Scorecard) -> tuple[list[int], list[int]]:
+    """Each rule's points, and each question's cut."""
+    points = np.clip(np.round(card.logits * POINTS_PER_LOGIT), -MAX_POINTS, MAX_POINTS)
+    return points.astype(int).tolist(), [
+        math.ceil(-bias * POINTS_PER_LOGIT) for bias in card.biases
+    ]
 
 
 def _turn_positive(card: Scorecard, bins: Bins) -> None:

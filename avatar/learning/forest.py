@@ -24,6 +24,7 @@ class Forest:
         size: int,
         rows: int,
         seed: int,
+        leaf: int = 8,
     ) -> "Forest":
         """`table` is (rows, features) in float32. Each tree sees `rows` rows, drawn by `masses`."""
         rng, trees = np.random.default_rng(seed), []
@@ -31,7 +32,7 @@ class Forest:
             for state in rng.integers(2**31, size=size).tolist():
                 bag = draw(masses, rows, rng)
                 tree = ExtraTreeRegressor(
-                    min_samples_leaf=Z["leaf"], max_features=Z["mf"], random_state=state
+                    min_samples_leaf=leaf, max_features=Z["mf"], random_state=state
                 )
                 trees.append(tree.fit(table[bag], targets.T[bag].astype(float), check_input=False))
         return cls(trees)

@@ -5,7 +5,7 @@ trees become candidates; the best join the card; then thresholds and points are 
 rules that no longer pay are dropped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -43,11 +43,11 @@ class Merger:
     def __post_init__(self) -> None:
         self._rng = np.random.default_rng(0)
 
-    def improve(self, rows: Rows, batches: list[int]) -> None:
-        """One round per entry of `batches`, adding at most that many rules to each class."""
+    def improve(self, rows: Rows, batches: Sequence[int]) -> None:
+        """One round per entry of `batches`, adding about that many rules; more, if many are allowed."""
         for batch in batches:
             active, before = self._focus(rows), set(self.card.boxes)
-            self._extend(active, batch)
+            self._extend(active, batch * max(1, self.max_rules // 40))
             self.settle(self.covers(active.codes), active)
             self._refine(active)
             self.settle(self.covers(active.codes), active)

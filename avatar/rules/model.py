@@ -19,7 +19,7 @@ _MAX_BYTES = 2**24
 
 @dataclass(frozen=True)
 class HeldOut:
-    """How the avatar did on labels that it was not shown: salient against low, from 0 to 1.
+    """How the avatar did on labels that it was not shown: means over the salient levels.
 
     With incomplete labels, only recall is measured, and the other two are estimates.
     """
