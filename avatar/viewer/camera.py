@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from avatar.compiled import kernel
+
 #: Per standard view, the direction towards the viewer and the one that points up.
 VIEWS = {
     "oblique": ((0.45, -1, 0.35), (0, 0, 1)),
@@ -35,9 +37,11 @@ class Camera:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Per point and in pixels: its column, its row, and how near it is to the viewer."""
-        screen = (points - self.focus) @ (self.axes.T * (1, -1, 1) / self.pixel)
-        screen += (self.size[0] / 2, self.size[1] / 2, 0)
-        return screen.astype(np.float32)
+        screen = np.empty((len(points), 3), np.float32)
+        centre = np.array([*self.size, 0]) / 2
+        axes = self.axes * [[1], [-1], [1]] / self.pixel
+        _transform(np.ascontiguousarray(points, float), self.focus, axes, centre, screen)
+        return screen
 
     def facing(self, towards: tuple[float, ...], up: tuple[float, ...]) -> Self:
         right = np.cross(up, towards)
@@ -69,3 +73,14 @@ class Camera:
         low, high = along.min(axis=1), along.max(axis=1)
         span = _MARGIN * max((high - low)[:2] / self.size) * min(self.size)
         return replace(self, focus=(low + high) / 2 @ self.axes, span=float(span) or self.span)
+
+
+@kernel
+def _transform(
+    points: np.ndarray, origin: np.ndarray, axes: np.ndarray, shift: np.ndarray, out: np.ndarray
+) -> None:
+    """The origin goes first, in double precision, so that a far-off model keeps its detail."""
+    for row in range(len(points)):
+        x, y, z = points[row, 0] - origin[0], points[row, 1] - origin[1], points[row, 2] - origin[2]
+        for axis in range(3):
+            out[row, axis] = axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2] * z + shift[axis]

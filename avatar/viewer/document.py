@@ -104,9 +104,10 @@ class Document:
             self.face()
 
     def resize(self, width: int, height: int) -> None:
-        self.camera = replace(self.camera, size=(max(width, 16), max(height, 16)))
-        if self._is_fitted:
-            self.fit()
+        if (size := (max(width, 16), max(height, 16))) != self.camera.size:
+            self.camera = replace(self.camera, size=size)
+            if self._is_fitted:
+                self.fit()
 
     def orbit(self, dx: float, dy: float) -> None:
         """What is flat pans instead."""
@@ -132,9 +133,16 @@ class Document:
         self.fit()
 
     def fit(self) -> None:
-        geometry = self.geometry
-        corners = np.array([0, geometry.size - 1])
-        outline = self.positions(corners) if isinstance(geometry, Grid) else self.points()
+        geometry, hidden = self.geometry, self.display.hidden
+        if not isinstance(geometry, Mesh):
+            outline = self.positions(np.array([0, geometry.size - 1]))
+        elif hidden:
+            shown = np.zeros(geometry.size, bool)
+            for block in geometry.blocks:
+                shown[block.nodes] |= block.name not in hidden
+            outline = self.points()[shown]
+        else:
+            outline = self.points()
         self.camera = self.camera.framing(outline)
         self._whole_span, self._is_fitted = self.camera.span, True
 
@@ -212,7 +220,7 @@ class Document:
         if not 0 < geometry.size <= MAX_SITES:
             raise AvatarError(
                 f"{path} has {geometry.size:,} {geometry.site_name}s in a step, and the viewer "
-                f"takes 1 to {MAX_SITES:,}; paint on a part of it, and apply the avatar to the whole"
+                f"takes 1 to {MAX_SITES:,}; paint on a part, and apply the avatar to the whole"
             )
 
 

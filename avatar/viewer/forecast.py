@@ -81,8 +81,9 @@ class Forecast:
             self.dataset.geometry(place.step),
             self._marked(place.kind, place.step)[0],
         )
-        sites = place.region.sites_at(place.step, geometry, marked) if marked[place.site] else []
-        return np.union1d(np.array(sites, np.int64), [place.site])
+        if not marked[place.site]:  # painted since it was ranked
+            return np.array([place.site])
+        return place.region.sites_at(place.step, geometry, marked)
 
     def _keep(self, found: StepResult) -> None:
         assert found.doubt is not None

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
-from avatar.labels import Labels
 from avatar.viewer.document import Document
 from avatar.viewer.errand import Abandoned, failure_text
 from avatar.viewer.forecast import Forecast
+from avatar.viewer.memory import Memo
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.options import TrainOptions
 
@@ -38,8 +38,7 @@ class Live:
         self.newest: dict[Document, Forecast] = {}
         self.complete: dict[Document, Forecast] = {}
         self._documents, self._current, self._changed = documents, current, changed
-        self._options = options
-        self._train: tuple[list[Labels], Callable[[], Avatar]] | None = None
+        self._options, self._memo = options, Memo()
         self._learned_from: object = None
         self._failed_on: object = None
         self._sweep: tuple[Forecast, Iterator[None]] | None = None
@@ -67,9 +66,7 @@ class Live:
     @property
     def is_settled(self) -> bool:
         """Whether all that is shown follows from the labels as they are now."""
-        return (
-            self._learned_from == self._sources() and not self._is_lacking() and not self.activity
-        )
+        return not (self._has_work() or self.activity)
 
     def _run(self) -> None:
         while not self._is_closed:
@@ -77,12 +74,13 @@ class Live:
             try:
                 with suppress(Abandoned):
                     self._work()
+                if self._has_work():
+                    continue
             except Exception as error:
-                self.problem, self._sweep = failure_text(error), None
-                self._failed_on = self._task()
-            if self._learned_from == self._sources() and not self._is_lacking():
-                self._announce("")
-                self._wake.wait(_POLL_SECONDS)
+                self.problem, self._failed_on = failure_text(error), self._task()
+                self._changed()
+            self._announce("")
+            self._wake.wait(_POLL_SECONDS)
 
     def _work(self) -> None:
         if any([document.labels.refresh() for document in self._documents]):  # noqa: C419
@@ -113,12 +111,12 @@ class Live:
         self.problem, self._sweep, avatar = "", None, self.loaded
         labelled = [document.labels for document in self._documents]
         try:
-            if avatar is None and any(labels.steps for labels in labelled):
-                if self._train is None or self._train[0] != labelled:
-                    from avatar.workflow.train import Trainer
+            # Slow to import, so it is done here and before the first stroke.
+            from avatar.workflow.train import Trainer
 
-                    self._train = labelled, Trainer(labelled, self._options).train
-                avatar = self._train[1]()
+            if avatar is None and any(labels.steps for labels in labelled):
+                trainer = self._memo("trainer", labelled, lambda: Trainer(labelled, self._options))
+                avatar = trainer.train()
         finally:
             self.avatar = avatar
             if avatar is None or self.loaded:
@@ -144,6 +142,9 @@ class Live:
     def _task(self) -> object:
         document = self._current()
         return self._learned_from, document, document.step
+
+    def _has_work(self) -> bool:
+        return self._learned_from != self._sources() or self._is_lacking()
 
     def _is_lacking(self) -> bool:
         """Whether there is searching to do that has not already failed."""

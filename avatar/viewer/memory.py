@@ -1,7 +1,7 @@
 """What the viewer keeps at hand, within bounds."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -19,9 +19,9 @@ class Memo:
     """The last value under each name, made anew when what it depends on has changed."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, tuple[Hashable, Any]] = {}
+        self._kept: dict[str, tuple[object, Any]] = {}
 
-    def __call__(self, name: str, inputs: Hashable, make: Callable[[], Value]) -> Value:
+    def __call__(self, name: str, inputs: object, make: Callable[[], Value]) -> Value:
         if name not in self._kept or self._kept[name][0] != inputs:
             self._kept[name] = inputs, make()
         return self._kept[name][1]

@@ -118,7 +118,7 @@ def _resolve(
             vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
             nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx + 1e-20
             # A lamp above the viewer's left shoulder, on whichever side of the face is seen.
-            lamp = (-0.3 * nx - 0.42 * ny + 0.86 * nz) / np.sqrt(nx * nx + ny * ny + nz * nz)
+            lamp = (-0.28 * nx - 0.3 * ny + 0.91 * nz) / np.sqrt(nx * nx + ny * ny + nz * nz)
             lit = 0.45 + 0.6 * max(0.0, lamp if nz > 0 else -lamp)
             # How far each corner is from the opposite side. Edges fade as they crowd together.
             reach_a = abs(nz) / np.sqrt((ux - vx) ** 2 + (uy - vy) ** 2)

@@ -141,7 +141,7 @@ class Page:
             "suggesting": self.review.starts.done is not None,
             "counts": [[step, *own[1:]] for step, own in sorted(counts.items())],
             "stride": complete.stride if complete else 1,
-            "warnings": complete.warnings if complete else [],
+            "warnings": complete.warnings if complete and live.loaded else [],
         }
 
     def _places(self, kind: str) -> list[dict[str, Any]]:
@@ -210,8 +210,8 @@ def _avatar(avatar: Avatar) -> dict[str, Any]:
         "decision": decision_text(avatar),
         "rules": [
             {
-                "conditions": [condition_text(c, terms[c.feature], True) for c in rule.conditions],
-                "text": avatar.rule_text(rule),
+                "conditions": [condition_text(c, terms[c.feature]) for c in rule.conditions],
+                "words": avatar.rule_text(rule, words=True),
                 "points": rule.points,
                 "support": rule.support,
                 "precision": rule.precision,

@@ -57,10 +57,13 @@ def require_gl() -> str:
 
 
 class Raster:
-    """An off-screen PyVista window, made on first use. Use it from one thread only."""
+    """An off-screen window, made on first use. Use it from one thread only.
+
+    It is VTK's own, since importing PyVista's `Plotter` would delay the first picture.
+    """
 
     def __init__(self) -> None:
-        self._plotter: Any = None
+        self._window: Any = None
         self._triangles: np.ndarray | None = None
 
     def __call__(
@@ -75,7 +78,7 @@ class Raster:
             return np.full((height, width), -1, np.int32)
         if len(triangles) > MAX_TRIANGLES:
             raise AvatarError(f"the surface has over {MAX_TRIANGLES:,} triangles; hide some blocks")
-        if self._plotter is None:
+        if self._window is None:
             self._open()
         if triangles is not self._triangles:
             self._triangles = triangles
@@ -83,39 +86,36 @@ class Raster:
             self._mapper.SetInputData(self._shape)
         self._shape.SetPoints(pv.vtk_points(vertices, deep=False))
         reach = 2 * float(np.abs(vertices[:, 2]).max()) + 10
-        window, camera = self._plotter.render_window, self._plotter.camera
-        camera.SetPosition(width / 2, height / 2, reach)
-        camera.SetFocalPoint(width / 2, height / 2, 0)
-        camera.SetParallelScale(height / 2)
-        camera.SetClippingRange(reach * 0.4, reach * 1.6)
-        window.SetSize(width, height)
-        window.Render()
+        self._camera.SetPosition(width / 2, height / 2, reach)
+        self._camera.SetFocalPoint(width / 2, height / 2, 0)
+        self._camera.SetParallelScale(height / 2)
+        self._camera.SetClippingRange(reach * 0.4, reach * 1.6)
+        self._window.SetSize(width, height)
+        self._window.Render()
         pixels = vtkUnsignedCharArray()
-        window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
+        self._window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
         return (pv.convert_array(pixels).view("<i4").reshape(height, width) & 0xFFFFFF) - 1
 
     def close(self) -> None:
-        if self._plotter is not None:
-            self._plotter.close()
-            self._plotter = self._triangles = None
+        if self._window is not None:
+            self._window.Finalize()
+            self._window = self._triangles = None
 
     def _open(self) -> None:
         os.environ[_WINDOW_CLASS] = require_gl()
-        import pyvista as pv
-        from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
+        import vtkmodules.vtkRenderingOpenGL2  # noqa: F401
+        from vtkmodules import vtkRenderingCore as vtk
 
-        plotter = pv.Plotter(
-            off_screen=True, notebook=False, lighting="none", theme=pv.themes.Theme()
-        )
-        plotter.render_window.SetMultiSamples(0)  # it would blend the numbers of triangles
-        plotter.background_color = "black"
-        plotter.camera.ParallelProjectionOn()
-        plotter.camera.SetViewUp(0, 1, 0)
-        self._mapper, actor = vtkPolyDataMapper(), vtkActor()
+        self._mapper, actor, renderer = vtk.vtkPolyDataMapper(), vtk.vtkActor(), vtk.vtkRenderer()
         actor.SetMapper(self._mapper)
         actor.GetProperty().LightingOff()
         actor.GetShaderProperty().AddFragmentShaderReplacement(
             "//VTK::Light::Impl", True, _NUMBER_AS_COLOUR, False
         )
-        plotter.renderer.AddActor(actor)
-        self._plotter = plotter
+        renderer.AddActor(actor)
+        self._camera = renderer.GetActiveCamera()
+        self._camera.ParallelProjectionOn()
+        self._window = vtk.vtkRenderWindow()
+        self._window.SetOffScreenRendering(True)
+        self._window.SetMultiSamples(0)  # it would blend the numbers of triangles
+        self._window.AddRenderer(renderer)

@@ -80,6 +80,7 @@ class Viewer:
         try:
             await server.ready
             helpers += map(asyncio.ensure_future, (announce(), self._relay()))
+            self.changed()  # load what drawing needs while the browser starts
             await self._stop.wait()
         finally:
             for helper in helpers:

@@ -100,7 +100,8 @@ class Session:
         document, display = self.document, self.document.display
 
         def scan(progress: Progress) -> tuple[Document, tuple[str, ...], list[float]]:
-            values, count, ends = Values(document.dataset, 0), document.dataset.step_count, []
+            values, count = Values(document.dataset, 0), document.dataset.step_count
+            ends: list[float] = []
             for step in range(count):
                 progress(step, count)
                 columns = [values(step, text) for text in display.channels]

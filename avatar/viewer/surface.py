@@ -98,7 +98,7 @@ def _kept_cells(mesh: Mesh, grid: pv.UnstructuredGrid, display: Display) -> np.n
     hidden = [index for index, block in enumerate(mesh.blocks) if block.name in display.hidden]
     kept = ~np.isin(grid.cell_data["block"], hidden)
     if display.axis is not None:
-        along, offsets = mesh.points[:, display.axis], grid.offset
+        along, offsets = mesh.points[:, display.axis], grid.cell_offsets
         centres = np.add.reduceat(along[grid.cell_connectivity], offsets[:-1]) / np.diff(offsets)
         plane = along.min() + display.clip * np.ptp(along)
         kept &= centres >= plane if display.flipped else centres <= plane

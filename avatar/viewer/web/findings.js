@@ -6,9 +6,11 @@ export default {
   computed: {
     tabs: () => ({ region: "Regions", doubt: "Doubts", rules: "Rules", site: capital(state.data.site) }),
 
+    isWorking: () => state.live.activity && (state.avatar || state.labels.steps.length),
+
     status() {
       const { activity, loaded, saved } = state.live;
-      if (activity) return capital(activity);
+      if (this.isWorking) return capital(activity);
       if (!state.avatar) return "None yet";
       return loaded ? "Loaded" : saved ? "Saved" : "Up to date";
     },

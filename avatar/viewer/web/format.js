@@ -13,6 +13,8 @@ export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? 
 export const sites = (n) => count(n, state.data.site);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const signed = (points) => `${points < 0 ? "−" : "+"}${Math.abs(points)}`;
+// A condition, with its thresholds kept on one line with their signs.
+export const unbroken = (text) => text.replaceAll("<= ", "≤ ").replace(/([<>≤]) /g, "$1\u00a0");
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const stepName = (step) => state.data.stepNames?.[step] ?? `Step ${step + 1}`;
 

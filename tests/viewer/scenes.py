@@ -1,0 +1,85 @@
+"""Small datasets whose right answers are plain, and a page on them with no browser."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from avatar.data import Block, Grid, Mesh
+from avatar.data.memory import ArrayDataset
+
+HEXAHEDRON = 12
+SAMPLES = Path(__file__).parents[2] / "sample_meshes"
+
+
+def bricks(counts, size=None, first_id=101, names=("solid",)):
+    """A box of `counts` nodes, x fastest, cut along x into a block per name."""
+    nx, ny, nz = counts
+    index = np.arange(nx * ny * nz).reshape(nz, ny, nx)
+    points = np.stack(np.unravel_index(index.ravel(), index.shape)[::-1], axis=1).astype(float)
+    if size:
+        points *= np.divide(size, np.subtract(counts, 1))
+    corners = np.array([0, 1, nx + 1, nx])
+    cells = index[:-1, :-1, :-1, None] + np.r_[corners, corners + nx * ny]
+    parts = np.array_split(cells, len(names), axis=2)
+    blocks = [
+        Block.uniform(name, HEXAHEDRON, 3, part.reshape(-1, 8))
+        for name, part in zip(names, parts, strict=True)
+    ]
+    return Mesh(points, blocks, first_id + np.arange(len(points)))
+
+
+def cube(side=11, **options):
+    """Three steps of a field that equals x plus ten times the step's index."""
+    mesh = bricks((side,) * 3, **options)
+    return ArrayDataset(mesh, {"heat": mesh.points[:, 0] + 10 * np.arange(3)[:, None]})
+
+
+def hot_spots(steps=4):
+    """A plate with a hot spot that moves along x, and a second one that stays at (30, 22)."""
+    mesh = bricks((41, 31, 2))
+    x, y, _ = mesh.points.T
+
+    def spot(cx, cy):
+        return np.exp(-((x - cx) ** 2 + (y - cy) ** 2) / 12)
+
+    heat = [spot(8 + 2 * step, 8) + spot(30, 22) for step in range(steps)]
+    return ArrayDataset(mesh, {"heat": np.array(heat), "alloy": np.tile(y > 15, (steps, 1)) * 1.0})
+
+
+def grid(shape):
+    """A field that equals the site's index."""
+    geometry = Grid(shape)
+    return ArrayDataset(geometry, {"index": np.arange(geometry.size, dtype=float)})
+
+
+def pixel(page, *positions):
+    """Where positions in the data lie in the picture."""
+    return page.document.camera.project(np.array(positions, float))[:, :2]
+
+
+def paint(page, tool, positions, level=1, radius=1.0, **options):
+    """Make a gesture through these positions, with a radius in the data's units."""
+    path = pixel(page, *positions) if positions else []
+    return page.session.stroke(tool, path, radius / page.document.camera.pixel, options, level)
+
+
+def painted(page, level=1, step=None):
+    """The positions of the sites that have a level."""
+    document = page.document
+    step = document.step if step is None else step
+    sites = np.flatnonzero(document.labels.painted(step) == level)
+    return set(map(tuple, document.dataset.geometry(step).positions(sites).tolist()))
+
+
+def wait(page, condition=None):
+    """Redraw, as the server does, until background work has met a condition or has ended."""
+    deadline = time.monotonic() + 300
+    while time.monotonic() < deadline:
+        page.picture()
+        state = page.state()
+        if condition(state) if condition else state["live"]["settled"]:
+            page.picture()
+            return page.state()
+        time.sleep(0.02)
+    raise AssertionError(f"the viewer never got there: {state['live']}")

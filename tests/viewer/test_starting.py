@@ -1,0 +1,102 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+import avatar
+from avatar.errors import AvatarError
+from tests.viewer.driving import VIEW, Driver, Process
+from tests.viewer.scenes import grid
+
+NOTEBOOK = """
+import asyncio, avatar, pyvista
+
+async def cell():
+    ball = pyvista.Sphere()
+    ball["height"] = ball.points[:, 2]
+    labels = avatar.Labels(avatar.open(ball))
+    viewer = avatar.view(ball, labels, browser=False)
+    while not labels.steps:
+        await asyncio.sleep(0.05)
+    viewer.close()
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+    print((labels.painted(0) == 1).sum())
+
+asyncio.run(cell())
+"""
+
+
+def test_a_pyvista_mesh_from_a_running_event_loop(browser):
+    process = Process([sys.executable, "-c", NOTEBOOK, "--host=ignored", "--port=1"])
+    tab = Driver(browser, process)
+    tab.press("1", "x")
+    tab.page.get_by_label("Through").check()
+    tab.page.mouse.move(*tab.pixel((0.01, 0.08)))
+    tab.page.mouse.down()
+    tab.page.mouse.move(*tab.pixel((0.99, 0.99)))
+    tab.page.mouse.up()
+    output = process.popen.communicate(timeout=120)[0]
+    tab.close()
+    assert process.popen.returncode == 0, process.stderr
+    assert int(output.split()[-1]) > 800
+
+
+def test_only_the_key_opens_it_and_it_is_on_no_command_line(browser, crush, tmp_path):
+    opener, heard = tmp_path / "browser", tmp_path / "heard"
+    opener.write_text(f'#!/bin/sh\necho "$@" > {heard}\n')
+    opener.chmod(0o755)
+    process = Process([*VIEW, str(crush)], env=os.environ | {"BROWSER": str(opener)})
+    address = urlsplit(process.url)
+    key = parse_qs(address.query)["secret"][0]
+    with browser.new_context() as context:
+        page, received = context.new_page(), []
+        page.on("websocket", lambda ws: ws.on("framereceived", lambda data: received.append(data)))
+        for query in ("", "?secret=wrong"):
+            page.goto(f"http://{address.netloc}/{query}")
+            expect(page.locator("body")).to_contain_text("Authentication failed", timeout=60_000)
+        assert received
+        assert not [frame for frame in received if b"crush" in frame or key.encode() in frame]
+        assert not context.cookies()
+
+        assert key not in heard.read_text()
+        assert Path(urlsplit(heard.read_text().strip()).path).parent.stat().st_mode & 0o077 == 0
+        page.goto(heard.read_text())
+        expect(page.locator("#step")).to_have_text("Step 1", timeout=120_000)
+        page.reload()
+        expect(page.locator("#step")).to_have_text("Step 1", timeout=120_000)
+    assert address.hostname == "127.0.0.1"
+    assert len(key) >= 32
+    process.popen.send_signal(signal.SIGINT)
+    process.popen.communicate(timeout=60)
+    assert (process.popen.returncode, "Traceback" in process.stderr) == (0, False)
+
+
+def test_without_gl_it_says_what_to_install(crush):
+    lacking = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "DISPLAY": ""}
+    lacking["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkEGLRenderWindow"
+    command = [*VIEW, crush, "--no-browser"]
+    done = subprocess.run(command, env=os.environ | lacking, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "libegl1" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_bad_arguments_are_refused_before_anything_is_served():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        cases = {
+            "cannot listen on port": {"port": taken.getsockname()[1]},
+            "no step 2": {"step": 2},
+            "no pixel 99": {"node": 99},
+            "no such avatar": {"avatar": "nobody"},
+            "one source of labels": {"labels": ["a.jsonl", "b.jsonl"]},
+            "no field 'speed'": {"mapping": {"VEL": "speed"}},
+        }
+        for message, options in cases.items():
+            with pytest.raises(AvatarError, match=message):
+                avatar.view(grid((3, 3)), browser=False, **options)
