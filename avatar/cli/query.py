@@ -105,8 +105,9 @@ def _print_summary(found: dict[str, Any], why: bool | None) -> None:
     print_table(["region", "level", "steps", "step", "size", "score", "node", place, "rules"], rows)
     for region in [] if why is False else regions if why else regions[:1]:
         _print_reasons(region, f"region {region['rank']}, node {region['node']}")
-    _say("")
-    _say(f"To see region 1: {regions[0]['command']}")
+    if regions[0]["command"]:
+        _say("")
+        _say(f"To see region 1: {regions[0]['command']}")
 
 
 def _print_rows(found: dict[str, Any], why: bool | None) -> None:

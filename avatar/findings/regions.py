@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ _SIZE, _WEIGHT, _LEVEL, _GRADE, _PEAK = range(5)
 
 @dataclass(frozen=True)
 class Part:
-    """One connected piece of a region at one step. `peak` is its highest-scoring site."""
+    """One connected piece of a region at one step. `peak` is amid its top-scoring sites."""
 
     step: int
     size: int
@@ -36,9 +38,13 @@ class Region:
     rank: int
     parts: tuple[Part, ...]
 
+    @cached_property
+    def parts_at(self) -> dict[int, list[Part]]:
+        return {step: list(parts) for step, parts in groupby(self.parts, lambda part: part.step)}
+
     @property
     def steps(self) -> list[int]:
-        return sorted({part.step for part in self.parts})
+        return list(self.parts_at)
 
     @property
     def best(self) -> Part:
@@ -50,7 +56,7 @@ class Region:
         return max(part.level for part in self.parts)
 
     def size_at(self, step: int) -> int:
-        return sum(part.size for part in self.parts if part.step == step)
+        return sum(part.size for part in self.parts_at.get(step, ()))
 
     def sites_at(self, step: int, geometry: Geometry, levels: np.ndarray) -> np.ndarray:
         """Its sites at one step, given that step's levels."""
@@ -114,7 +120,7 @@ def ranks_at(
     """For each site of one step, the rank of the one of `regions` that holds it, or 0."""
     ranks = np.zeros(geometry.size, np.min_scalar_type(max((r.rank for r in regions), default=0)))
     for region in regions:
-        ranks[[part.peak for part in region.parts if part.step == step]] = region.rank
+        ranks[[part.peak for part in region.parts_at.get(step, ())]] = region.rank
     # Spread from the peaks. Through their halos, windows hand a region on to their neighbours.
     windows = geometry.windows(1, _WINDOW_SITES)
     filled, spreading = dict.fromkeys(windows, 0), True
@@ -126,6 +132,8 @@ def ranks_at(
                 pieces, count = window.geometry.components(window.take(levels) > 0)
                 rank_of, seeds = np.zeros(count + 1, ranks.dtype), np.flatnonzero(known)
                 rank_of[pieces[seeds]] = known[seeds]
+                if len(windows) == 1:
+                    return rank_of.take(pieces)
                 inside = np.flatnonzero(rank_of[pieces])
                 ranks[window.sites(inside)] = rank_of[pieces[inside]]
                 filled[window], spreading = len(inside), True
@@ -166,7 +174,8 @@ def _trace(
     merged[whole[by_grade], _GRADE:] = table[by_grade, _GRADE:]
     np.add.at(merged[:, :_LEVEL], whole, table[:, :_LEVEL])
     np.maximum.at(merged[:, _LEVEL], whole, table[:, _LEVEL])
-    return merged, sites, whole[owners]
+    real = merged[:, _SIZE] > 0  # a piece that lies in a halo alone is another window's
+    return merged[real], sites, (np.cumsum(real) - 1)[whole[owners]]
 
 
 def _widened(mask: np.ndarray, grid: Any) -> np.ndarray:
@@ -203,11 +212,19 @@ def _join(count: int, pairs: np.ndarray) -> np.ndarray:
 
 @kernel
 def _tally(pieces: np.ndarray, levels: np.ndarray, grades: np.ndarray, table: np.ndarray) -> None:
+    ties = np.zeros(len(table), np.int64)
     for site in range(len(pieces)):
         if pieces[site]:
             row = pieces[site] - 1
-            if grades[site] > table[row, _GRADE] or not table[row, _SIZE]:
-                table[row, _GRADE], table[row, _PEAK] = grades[site], site
+            if grades[site] > table[row, _GRADE]:
+                table[row, _GRADE], ties[row] = grades[site], 0
+            ties[row] += grades[site] == table[row, _GRADE]
             table[row, _SIZE] += 1
             table[row, _WEIGHT] += np.int64(levels[site]) * grades[site]
             table[row, _LEVEL] = max(table[row, _LEVEL], levels[site])
+    # Scores saturate, and the first of many equal sites would lie on the rim.
+    for site in range(len(pieces)):
+        row = pieces[site] - 1
+        if row >= 0 and ties[row] > 0 and grades[site] == table[row, _GRADE]:
+            table[row, _PEAK] = site
+            ties[row] -= 2

@@ -63,7 +63,7 @@ def region_summary(result: Result, region: Region) -> dict[str, Any]:
         summary["pixel"] = pixels_of(geometry, np.array([region.best.peak]))[0].tolist()
     command = ["avatar", "view", result.dataset.path.absolute(), "--avatar", result.avatar_path]
     command += ["--step", summary["step"], "--node", summary["node"]]
-    return summary | {"command": shlex.join(map(str, command))}
+    return summary | {"command": shlex.join(map(str, command)) if result.dataset.files else None}
 
 
 def pixels_of(grid: Grid, sites: np.ndarray) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Questions to a result: which sites, at which steps, and why."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from numbers import Integral
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,23 @@ from avatar.data import Geometry, Grid, Steps, describe_steps, select_steps
 from avatar.errors import AvatarError, listing
 from avatar.findings.metrics import OUTCOMES
 from avatar.findings.regions import Region, ranks_at
-from avatar.labels import Levels
 from avatar.rules.text import trust_text
 from avatar.workflow import overview
 from avatar.workflow.export import Painting
+from avatar.workflow.filters import (
+    Numbers,
+    Span,
+    parse_boxes,
+    parse_levels,
+    parse_spans,
+    spans_text,
+)
 from avatar.workflow.inputs import labels_to_compare
 from avatar.workflow.result import Result, results
 
 MAX_ROWS = 1_000_000
 #: Up to this many rows of a node or pixel query come with their reasons unasked.
 EXPLAINED_ROWS = 2000
-Span = tuple[int, int]
-#: A number, text such as `7,20-30`, or several of either.
-Numbers = int | str | Iterable[int | str]
 
 
 def answer(
@@ -47,16 +50,17 @@ def answer(
     """
     if top is not None and top < 1:
         raise AvatarError(f"the top {top} is nothing; ask for 1 or more")
-    if all(given is None for given in (node, step, level, block, region, pixel, outcome)):
+    unfiltered = all(given is None for given in (node, step, level, block, region, pixel, outcome))
+    if unfiltered and (top is None or result.dataset.geometry().dimension):  # a table has top rows
         return _summary(result, top or 10)
     named = node is not None or pixel is not None
     if level is None:
         level = "all" if named or outcome or not result.level_names.ordered else "salient"
     search = _Search(
         result,
-        _levels(level, result.level_names),
-        None if node is None else _spans(node),
-        None if pixel is None else _boxes(pixel),
+        parse_levels(level, result.level_names),
+        None if node is None else parse_spans(node),
+        None if pixel is None else parse_boxes(pixel),
         block,
         None if region is None else _regions(result, region),
         outcome,
@@ -115,17 +119,17 @@ class _Search:
     block: str | None
     regions: list[Region] | None
     outcome: str | None
-    #: What the question names and the data has, as the keys of `_named`.
+    #: What the question names and the data has, as `spans_text` writes it.
     _known: set[str] = field(default_factory=set)
     _blocks: dict[Geometry, tuple[np.ndarray, list[list[str]]]] = field(default_factory=dict)
 
     def run(self, steps: list[int], top: int | None) -> tuple[int, np.ndarray]:
         """How many match, and a row of step, site and grade for the best of them."""
-        found, total, geometry, placed = [np.empty((0, 3), np.int64)], 0, None, np.empty(0, bool)
+        found, total, geometry, placed = [np.empty((0, 3), np.int64)], 0, None, None
         for step in steps:
             if self.result.dataset.geometry(step) is not geometry:
                 placed = self._placed(geometry := self.result.dataset.geometry(step))
-            sites = np.flatnonzero(placed & self._passing(step))
+            sites = self._passing(step, placed)
             total += len(sites)
             if min(total, top or total) > MAX_ROWS:
                 raise AvatarError(
@@ -145,7 +149,7 @@ class _Search:
         if self.block is not None and self.block.lower() not in map(str.lower, blocks):
             raise NotHereError(f"{name} has no block {self.block!r}; it has {listing(blocks)}")
         asked = [[span] for span in self.ids or ()] + (self.boxes or [])
-        unknown = [text for text in map(_text, asked) if text not in self._known]
+        unknown = [text for text in map(spans_text, asked) if text not in self._known]
         if unknown and not self._known:
             raise NotHereError(f"{name} has no {noun} {listing(unknown)}")
         return [f"{name} has no {noun} {listing(unknown)}."] if unknown else []
@@ -185,31 +189,37 @@ class _Search:
             columns["position"] = geometry.positions(sites).tolist()
         return columns
 
-    def _placed(self, geometry: Geometry) -> np.ndarray:
-        """A mask of the sites that pass the filters that do not change with time."""
-        placed = np.ones(geometry.size, bool)
+    def _placed(self, geometry: Geometry) -> np.ndarray | None:
+        """The sites that pass the filters that do not change with time; `None` without any."""
+        masks = []
         if self.ids is not None:
-            placed &= self._with_ids(geometry, self.ids)
+            masks.append(self._with_ids(geometry, self.ids))
         if self.boxes is not None:
-            placed &= self._within(geometry, self.boxes)
+            masks.append(self._within(geometry, self.boxes))
         if self.block is not None:
             index, sets = self._block_sets(geometry)
-            placed &= np.array([self.block.lower() in map(str.lower, s) for s in sets])[index]
-        return placed
+            masks.append(np.array([self.block.lower() in map(str.lower, s) for s in sets])[index])
+        return np.flatnonzero(reduce(np.logical_and, masks)) if masks else None
 
-    def _passing(self, step: int) -> np.ndarray:
-        result, levels = self.result, self.result.levels_at(step)
-        passing = np.isin(np.arange(-1, len(result.level_names)), self.levels)[levels + 1]
+    def _passing(self, step: int, placed: np.ndarray | None) -> np.ndarray:
+        result, among = self.result, slice(None) if placed is None else placed
+        levels = result.levels_at(step)
+        found = levels[among]
+        passing = np.zeros(len(found), bool)
+        for level in self.levels:
+            passing |= found == level
         if self.regions is not None:
-            passing &= ranks_at(self.regions, step, result.dataset.geometry(step), levels) > 0
+            passing &= (
+                ranks_at(self.regions, step, result.dataset.geometry(step), levels)[among] > 0
+            )
         if self.outcome is not None:
             if self.outcome not in OUTCOMES:
                 raise AvatarError(f"unknown outcome {self.outcome!r}; ask for {listing(OUTCOMES)}")
             if not result.labels:
                 raise NotHereError(f"{result.name} has no labels to compare with; give --labels")
-            truth = Painting(result.labels).levels_at(step)
-            passing &= (truth >= 0) & (levels >= 0) & OUTCOMES[self.outcome](truth, levels)
-        return passing
+            truth = Painting(result.labels).levels_at(step)[among]
+            passing &= (truth >= 0) & (found >= 0) & OUTCOMES[self.outcome](truth, found)
+        return np.flatnonzero(passing) if placed is None else placed[passing]
 
     def _with_ids(self, geometry: Geometry, spans: list[Span]) -> np.ndarray:
         chosen = np.zeros(geometry.size, bool)
@@ -222,7 +232,7 @@ class _Search:
                 sites = order[slice(*np.searchsorted(ascending, [low, high + 1]))]
             chosen[sites] = True
             if chosen[sites].size:
-                self._known.add(_text([(low, high)]))
+                self._known.add(spans_text([(low, high)]))
         return chosen
 
     def _within(self, geometry: Geometry, boxes: list[list[Span]]) -> np.ndarray:
@@ -232,11 +242,11 @@ class _Search:
         for box in boxes:
             if len(box) != geometry.dimension:
                 axes = ",".join("XYZ"[: geometry.dimension])
-                raise AvatarError(f"{_text(box)} is not a {geometry.site_name}; write {axes}")
+                raise AvatarError(f"{spans_text(box)} is not a {geometry.site_name}; write {axes}")
             inside = chosen[tuple(slice(low, high + 1) for low, high in reversed(box))]
             inside[...] = True
             if inside.size:
-                self._known.add(_text(box))
+                self._known.add(spans_text(box))
         return chosen.ravel()
 
     def _block_sets(self, geometry: Geometry) -> tuple[np.ndarray, list[list[str]]]:
@@ -271,48 +281,12 @@ def _summary(result: Result, top: int) -> dict[str, Any]:
     }
 
 
-def _items(given: Numbers) -> list[str]:
-    return [str(given)] if isinstance(given, str | Integral | float) else list(map(str, given))  # type: ignore[arg-type]
-
-
-def _spans(given: Numbers) -> list[Span]:
-    """The first and last number of each part of `7,20-30`."""
-    text = re.sub(r"\s*[-–]\s*", "-", ",".join(_items(given)))
-    spans = []
-    for part in re.split(r"[,;\s]+", text.strip(",; \t\r\n")):
-        match = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", part)
-        if not match or int(match[1]) > int(match[2] or match[1]):
-            raise AvatarError(f"{part!r} is not a number or a range; write 7, 7,12 or 20-30")
-        spans.append((int(match[1]), int(match[2] or match[1])))
-    return spans
-
-
-def _boxes(given: str | Iterable[int]) -> list[list[Span]]:
-    """A span per axis for each part of `10,20; 0-9,0-9`."""
-    text = re.sub(r"[()\[\]]", " ", ",".join(_items(given)))
-    return [_spans(part) for part in text.strip("; ").split(";")]
-
-
-def _text(spans: list[Span]) -> str:
-    return ",".join(f"{low}-{high}" if high > low else str(low) for low, high in spans)
-
-
-def _levels(given: Numbers, levels: Levels) -> list[int]:
-    groups = {"all": range(-1, len(levels)), "salient": range(1, len(levels))}
-    chosen: list[int] = []
-    for item in _items(given):
-        for word in [item] if item in levels.names else item.split(","):
-            group = None if word in levels.names else groups.get(word.strip().lower())
-            chosen += group or [levels.parse(word)]
-    return chosen
-
-
 def _regions(result: Result, given: Numbers) -> list[Region]:
-    spans, regions = _spans(given), overview.top_regions(result, len(result.regions))
+    spans, regions = parse_spans(given), overview.top_regions(result, len(result.regions))
     for low, high in spans:
         if high < 1 or low > len(regions):
             raise NotHereError(
-                f"{result.name} has no region {_text([(low, high)])}; "
+                f"{result.name} has no region {spans_text([(low, high)])}; "
                 f"it has {overview.counted(len(regions), 'ranked region')}"
             )
     return [r for r in regions if any(low <= r.rank <= high for low, high in spans)]

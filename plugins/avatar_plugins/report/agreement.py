@@ -26,9 +26,7 @@ def _compare(result: Result, painting: Painting, steps: list[int]) -> dict[str, 
     for step in steps:
         predicted = result.levels_at(step)
         confusion.add(painting.levels_at(step), predicted, result.dataset.geometry(step))
-        unpainted += np.count_nonzero(
-            (painting.labels.painted(step) == UNPAINTED) & (predicted > 0)
-        )
+        unpainted += int((predicted[painting.labels.painted(step) == UNPAINTED] > 0).sum())
     matrix = confusion.matrix
     return confusion.to_json() | {
         "steps": describe_steps(steps),

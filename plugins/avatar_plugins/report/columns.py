@@ -16,11 +16,15 @@ _PROBES = 4
 
 
 def encode(values: np.ndarray) -> Column:
+    flat = values.ravel()
+    return encode_parts(len(flat), flat.__getitem__)
+
+
+def encode_parts(size: int, part: Callable[[slice], np.ndarray]) -> Column:
     """Bytes are kept as they are; wider integers, as the differences between neighbours."""
-    values = values.ravel()
-    kind = {"int8": "Int8", "uint8": "Uint8"}.get(values.dtype.name, "Float64")
-    chunks = [_chunk(values[start : start + CHUNK]) for start in range(0, len(values), CHUNK)]
-    return {"kind": kind, "size": len(values), "chunks": chunks}
+    kind = {"int8": "Int8", "uint8": "Uint8"}.get(part(slice(0, 0)).dtype.name, "Float64")
+    chunks = [_chunk(part(slice(start, start + CHUNK))) for start in range(0, size, CHUNK)]
+    return {"kind": kind, "size": size, "chunks": chunks}
 
 
 def weight(columns: Columns) -> int:
@@ -60,7 +64,7 @@ def _chunk(values: np.ndarray) -> str | int:
     if values.min() == values.max():
         return int(values[0])
     if values.itemsize > 1:
-        changes = np.diff(values.astype(np.int64, copy=False), prepend=0)
+        changes: np.ndarray = np.diff(values.astype(np.int64, copy=False), prepend=0)
         folded = (changes << 1) ^ (changes >> 63)  # 0, -1, 1, -2… become 0, 1, 2, 3…
         width = (int(folded.max()).bit_length() + 7) // 8
         values = folded.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8)[:, :width].T

@@ -40,7 +40,6 @@ def write_report(result: Result, outputs: Outputs) -> None:
         model=model,
         dataset=result.dataset,
         geometry=result.dataset.geometry(result.steps[0]),
-        step_noun=overview.step_noun(result),
         searched=overview.searched(result),
         headline=overview.headline(result),
         trust=trust_text(model.held_out),
@@ -64,9 +63,7 @@ def write_index(results: list[Result], outputs: Outputs) -> None:
     shares = [r.counts / np.maximum(r.counts.sum(axis=1, keepdims=True), 1) for r in results]
     top = max((share[:, 1:].sum(axis=1).max() for share in shares), default=0) or 1
     runs = [
-        _run(result, share, outputs.folder) | {"chart": chart(result, share, top if ordered else 1)}
-        for result, share in zip(results, shares, strict=True)
-        for ordered in [result.level_names.ordered]
+        _run(result, own, top, outputs.folder) for result, own in zip(results, shares, strict=True)
     ]
     runs.sort(key=lambda run: (-run["severity"], run["title"]))
     model = results[0].model
@@ -86,7 +83,7 @@ def _moments(region: Region, alone: bool) -> list[int]:
     return [step + 1 for step in sorted({*chosen, region.best.step})]
 
 
-def _run(result: Result, shares: np.ndarray, folder: Path) -> dict[str, Any]:
+def _run(result: Result, shares: np.ndarray, top: float, folder: Path) -> dict[str, Any]:
     place = Path(os.path.relpath(result.store.folder.parent.parent / result.name, folder))
     salient = shares[:, 1:].sum(axis=1)
     weights = np.arange(shares.shape[1])
@@ -96,6 +93,7 @@ def _run(result: Result, shares: np.ndarray, folder: Path) -> dict[str, Any]:
         "severity": float(
             (shares @ (weights if result.level_names.ordered else weights > 0)).mean()
         ),
+        "chart": chart(result, shares, top if result.level_names.ordered else 1),
         "peak": float(salient.max()),
         "peak_step": result.steps[int(salient.argmax())] + 1,
         "first_step": result.steps[int((salient > 0).argmax())] + 1,

@@ -15,13 +15,24 @@ from avatar.findings.regions import Region, ranks_at
 from avatar.rules import Model
 from avatar.rules.text import condition_text, decision_text
 from avatar.workflow.export import Painting
-from avatar.workflow.overview import block_sets, region_summary
+from avatar.workflow.overview import block_sets, region_summary, step_noun
 from avatar.workflow.result import Result
 from avatar_plugins.report.backdrops import backdrop
-from avatar_plugins.report.columns import Columns, encode, fit, in_units, unit_for, weight
-from avatar_plugins.report.reasons import MAX_EXPLAINED, Reasons
+from avatar_plugins.report.columns import (
+    CHUNK,
+    Column,
+    Columns,
+    encode,
+    encode_parts,
+    fit,
+    in_units,
+    unit_for,
+    weight,
+)
+from avatar_plugins.report.reasons import Reasons
 from avatar_plugins.report.scenes import MAX_VERTICES, Scene
 
+SMALL_DATA = 600_000  # sites × steps
 SMALL_BUDGET, LARGE_BUDGET = 4_700_000, 28_000_000
 _BYTES_PER_VERTEX = 16  # with its triangles, deflated and as text
 
@@ -37,9 +48,12 @@ class Payload:
         self._steps_of: dict[Geometry, list[int]] = {}
         for step in result.steps:
             self._steps_of.setdefault(self._dataset.geometry(step), []).append(step)
-        small = sum(g.size * len(steps) for g, steps in self._steps_of.items()) <= MAX_EXPLAINED
+        small = sum(g.size * len(steps) for g, steps in self._steps_of.items()) <= SMALL_DATA
         self._room: float = SMALL_BUDGET if small else LARGE_BUDGET
         self._columns: Columns = {}
+        #: Where each region ever lies, so that a query for it inflates no other chunks.
+        self._chunks_of: dict[int, set[int]] = {region.rank: set() for region in listed}
+        self._painting = result.labels and Painting(result.labels)
         self._geometries = [self._geometry(*entry) for entry in enumerate(self._steps_of)]
         self._steps = {
             step: self._step(step, index, listed)
@@ -49,17 +63,18 @@ class Payload:
         self._close_ups: dict[int, dict[str, Any]] = {}
         self.left_out: list[str] = []
         if isinstance(self._dataset.geometry(), Mesh):
-            self._add_scenes(pictured, 0.4 * self._room)
-            self._add_positions(0.5 * self._room)
+            self._add_scenes(pictured, self._share(0.4))
+            self._add_positions(self._share(0.5))
         elif isinstance(self._dataset.geometry(), Grid):
-            self._add_backdrops(0.4 * self._room)
-        scores = self._add_scores(0.9 * self._room)
+            self._add_backdrops(self._share(0.4))
+        scores = self._add_scores(self._share(0.9))
         why = self._add_reasons(reasons)
         levels = result.level_names
         self.data = {
             "name": result.name,
             "kind": self._dataset.geometry().kind,
             "site": self._noun,
+            "step": step_noun(result),
             "levels": [{"name": n, "colour": levels.colour(k)} for k, n in enumerate(levels.names)],
             "ordered": levels.ordered,
             "stepCount": self._dataset.step_count,
@@ -76,6 +91,10 @@ class Payload:
     def _add(self, columns: Columns) -> None:
         self._columns |= columns
         self._room -= weight(columns)
+
+    def _share(self, fraction: float) -> float:
+        """Of the room that is left; with a little for a picture, even if levels have taken all."""
+        return fraction * max(self._room, 500_000)
 
     def _geometry(self, index: int, geometry: Geometry) -> dict[str, Any]:
         entry: dict[str, Any] = {"index": index, "size": geometry.size}
@@ -94,13 +113,10 @@ class Payload:
         return entry
 
     def _step(self, step: int, geometry: int, listed: list[Region]) -> dict[str, Any]:
-        dataset, labels, levels = self._dataset, self._result.labels, self._result.levels_at(step)
-        self._add({f"levels/{step}": encode(levels)})
-        if present := [region for region in listed if region.size_at(step)]:
-            ranks = ranks_at(present, step, dataset.geometry(step), levels)
-            self._add({f"regions/{step}": encode(ranks)})
-        if labels and step in labels.steps:
-            self._add({f"labels/{step}": encode(Painting(labels).levels_at(step))})
+        dataset = self._dataset
+        self._add({f"findings/{step}": self._findings(step, listed)})
+        if self._painting and step in self._painting.steps:
+            self._add({f"labels/{step}": encode(self._painting.levels_at(step))})
         entry: dict[str, Any] = {"index": step, "geometry": geometry}
         if dataset.step_names:
             entry["name"] = dataset.step_names[step]
@@ -109,12 +125,28 @@ class Payload:
         self._room -= 100
         return entry
 
+    def _findings(self, step: int, listed: list[Region]) -> Column:
+        """Each site's level and region as one number, since either mostly foretells the other."""
+        levels, span = self._result.levels_at(step), len(self._result.level_names) + 1
+        present = [region for region in listed if step in region.parts_at]
+        ranks = ranks_at(present, step, self._dataset.geometry(step), levels)
+        kind = np.min_scalar_type(span * (len(listed) + 1))
+
+        def findings(part: slice) -> np.ndarray:
+            text = ranks[part].tobytes()
+            for region in (region for region in present if region.rank in text):
+                self._chunks_of[region.rank].add(part.start // CHUNK)
+            return ranks[part].astype(kind) * span + (levels[part] + 1).astype(kind)
+
+        return encode_parts(len(levels), findings)
+
     def _region(self, region: Region) -> dict[str, Any]:
         best = region.best
         return {
             "rank": region.rank,
             "step": best.step,
             "site": best.peak,
+            "chunks": sorted(self._chunks_of[region.rank]),
             "command": region_summary(self._result, region)["command"],
             "closeUp": self._close_ups.get(region.rank),
         }
@@ -196,15 +228,15 @@ class Payload:
             self.left_out.append(f"Pictures are shrunken; a query still sees every {self._noun}.")
 
     def _add_scores(self, room: float) -> str:
-        grades, levels = self._result.grades_at, self._result.levels_at
-        chosen, columns = fit(
-            [
-                lambda step: {f"grades/{step}": encode(grades(step))},
-                lambda step: {f"grades/{step}": encode(grades(step) * (levels(step) > 0))},
-            ],
-            self._result.steps,
-            room,
-        )
+        def every(step: int) -> Columns:
+            return {f"grades/{step}": encode(self._result.grades_at(step))}
+
+        def salient(step: int) -> Columns:
+            grades, levels = self._result.grades_at(step), self._result.levels_at(step)
+            kept = encode_parts(len(grades), lambda part: grades[part] * (levels[part] > 0))
+            return {f"grades/{step}": kept}
+
+        chosen, columns = fit([every, salient], self._result.steps, room)
         self._add(columns)
         if chosen:
             which = f"The scores of {self._result.level_names[0]} {self._noun}s"
@@ -212,7 +244,7 @@ class Payload:
         return ("all", "salient", "none")[chosen]
 
     def _add_reasons(self, reasons: Reasons) -> dict[str, Any]:
-        why, columns = reasons.pack(self._room)
+        why, columns = reasons.pack(self._share(1))
         self._add(columns)
         if kept := {
             "salient": f"kept only for salient {self._noun}s",

@@ -14,8 +14,9 @@ from avatar.rules import Model
 from avatar.workflow.result import Result
 from avatar_plugins.report.columns import Columns, encode, fit
 
-#: With more sites × steps than this, computing every feature again would double the job.
-MAX_EXPLAINED = 600_000
+#: With more sites × steps than these, computing every feature again would double the job.
+MAX_EXPLAINED = {"mesh": 3_000_000, "table": 3_000_000, "image": 600_000, "volume": 600_000}
+_MAX_VALUES = 50_000_000
 DIGITS = 3
 MISSING = 99_999
 _AROUND_PEAK = 1000
@@ -27,14 +28,14 @@ class Reasons:
     def __init__(self, result: Result, regions: list[Region]) -> None:
         self._result, self._model = result, result.model
         geometry = result.dataset.geometry
-        self._whole = sum(geometry(step).size for step in result.steps) <= MAX_EXPLAINED
-        evaluator = result.searcher().evaluator
-        if self._whole:
-            self._sites = {step: np.arange(geometry(step).size) for step in result.steps}
-            self._values = {step: np.array(evaluator.columns(step)) for step in result.steps}
-        else:
-            self._sites = self._around(regions)
-            self._values = dict(evaluator.at(self._sites))
+        most = min(MAX_EXPLAINED[geometry().kind], _MAX_VALUES / (len(result.model.ranges) or 1))
+        self._whole = sum(geometry(step).size for step in result.steps) <= most
+        self._sites = (
+            {step: np.arange(geometry(step).size) for step in result.steps if geometry(step).size}
+            if self._whole
+            else self._around(regions)
+        )
+        self._values = dict(result.searcher().evaluator.at(self._sites))
         self._exponents = _exponents(self._model)
 
     def behind(self, region: Region, most: int = 2) -> list[int]:
@@ -49,8 +50,10 @@ class Reasons:
         deciding = [(i, r) for i, r in rules if r.points > 0 and r.holds(values)]
         deciding = deciding or [(i, r) for i, r in rules if r.points < 0 and not r.holds(values)]
         distinct: dict[frozenset[int], int] = {}
-        for index, rule in sorted(deciding, key=lambda item: -abs(item[1].points)):
-            distinct.setdefault(frozenset(c.feature for c in rule.conditions), index)
+        deciding.sort(key=lambda item: -abs(item[1].points))
+        for index, rule in deciding:
+            if 3 * abs(rule.points) >= abs(deciding[0][1].points):  # slight ones would distract
+                distinct.setdefault(frozenset(c.feature for c in rule.conditions), index)
         return list(distinct.values())[:most]
 
     def pack(self, room: float) -> tuple[dict[str, Any], Columns]:

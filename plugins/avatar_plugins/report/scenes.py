@@ -35,7 +35,7 @@ class Scene:
         if len(self.sites) <= most:
             return self
         axes = np.array(self._points.T - self._points.min(axis=0)[:, None], np.float32)
-        blocks = np.int64(self.mesh.block_of + 1) * (len(self.mesh.blocks) < most // 8)
+        blocks = (self.mesh.block_of.astype(np.int64) + 1) * (len(self.mesh.blocks) < most // 8)
         width = float(axes.max() or 1) / most**0.5
         while True:
             keys = blocks
@@ -44,11 +44,11 @@ class Scene:
             if len(cells := np.unique(keys, sorted=False)) <= most:
                 break
             width *= max(1.1, (len(cells) / most) ** 0.45)
-        vertex_of = np.searchsorted(np.sort(cells), keys).astype(np.int32)
+        vertex_of: Any = np.searchsorted(np.sort(cells), keys)
         sites = np.empty(len(cells), np.int64)
         sites[vertex_of] = self.sites
         sites[vertex_of[self.triangles[:, 0]]] = self.triangles[:, 0]  # prefer the surface
-        a, b, c = np.int64(vertex_of[self.triangles.T])
+        a, b, c = vertex_of[self.triangles.T]
         kept = ((a != b) & (a != c) & (b != c)) | (self.triangles[:, 1] == self.triangles[:, 2])
         corners = np.sort(np.stack([a[kept], b[kept], c[kept]], axis=1))
         corners[:, 1] = np.where(corners[:, 0] == corners[:, 1], corners[:, 2], corners[:, 1])

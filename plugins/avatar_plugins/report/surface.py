@@ -12,17 +12,18 @@ _WEDGE = [(0, 1, 2), (3, 4, 5), (0, 1, 4, 3), (1, 2, 5, 4), (2, 0, 3, 5)]
 _HEX = [(0, 1, 2, 3), (4, 5, 6, 7), (0, 1, 5, 4), (1, 2, 6, 5), (2, 3, 7, 6), (3, 0, 4, 7)]
 _VOXEL = [tuple((0, 1, 3, 2, 4, 5, 7, 6)[corner] for corner in face) for face in _HEX]
 # The faces of VTK's cell types, by their corners. Higher orders list their corners first.
-_FACES: dict[int, list] = {
-    **dict.fromkeys((3, 21, 35, 68, 75), [(0, 1)]),
-    **dict.fromkeys((5, 22, 34, 69, 76), [(0, 1, 2)]),
-    **dict.fromkeys((9, 23, 28, 30, 70, 77), [(0, 1, 2, 3)]),
-    **dict.fromkeys((10, 24, 71, 78), _TETRA),
-    **dict.fromkeys((12, 25, 29, 33, 72, 79), _HEX),
-    **dict.fromkeys((13, 26, 31, 32, 73, 80), _WEDGE),
-    **dict.fromkeys((14, 27, 37, 74, 81), _PYRAMID),
-    8: [(0, 1, 3, 2)],
-    11: _VOXEL,
-}  # fmt: skip
+_KINDS: dict[tuple[int, ...], list] = {
+    (3, 21, 35, 68, 75): [(0, 1)],
+    (5, 22, 34, 69, 76): [(0, 1, 2)],
+    (9, 23, 28, 30, 70, 77): [(0, 1, 2, 3)],
+    (8,): [(0, 1, 3, 2)],
+    (10, 24, 71, 78): _TETRA,
+    (14, 27, 37, 74, 81): _PYRAMID,
+    (13, 26, 31, 32, 73, 80): _WEDGE,
+    (12, 25, 29, 33, 72, 79): _HEX,
+    (11,): _VOXEL,
+}
+_FACES = {cell_type: faces for types, faces in _KINDS.items() for cell_type in types}
 _STRIP, _POLYGON = 6, 7
 
 

@@ -28,25 +28,37 @@ class Column {
 
   async all() {
     await this.load();
-    return (this.#whole ??= this.chunks.length === 1 ? this.chunks[0] : joined(this.chunks, this.Kind));
+    return (this.#whole ??=
+      this.chunks.length === 1 ? this.chunks[0] : joined(this.chunks, this.Kind));
+  }
+
+  /** The one value of a chunk that holds no other. */
+  constant(index) {
+    return typeof this.#stored[index] === "number" ? this.#stored[index] : undefined;
   }
 
   chunk(index) {
-    return remembered(this.#loading, index, async () => (this.chunks[index] = await this.#decode(index)));
+    return remembered(
+      this.#loading,
+      index,
+      async () => (this.chunks[index] = await this.#decode(index)),
+    );
   }
 
   async #decode(index) {
-    const stored = this.#stored[index];
     const count = Math.min(CHUNK, this.size - index * CHUNK);
-    if (typeof stored === "number") return new this.Kind(count).fill(stored);
-    const buffer = await inflate(stored);
-    return this.Kind === Float64Array ? summed(new Uint8Array(buffer), count) : new this.Kind(buffer);
+    if (this.constant(index) !== undefined) return new this.Kind(count).fill(this.constant(index));
+    const buffer = await inflate(this.#stored[index]);
+    return this.Kind === Float64Array
+      ? summed(new Uint8Array(buffer), count)
+      : new this.Kind(buffer);
   }
 }
 
-function chunksOf(indices) {
+function chunksOf(ascending) {
   const chunks = [];
-  for (const index of indices) if (index >>> 16 !== chunks[chunks.length - 1]) chunks.push(index >>> 16);
+  for (let i = 0; i < ascending.length; i = firstAtLeast(ascending, (chunks.at(-1) + 1) * CHUNK))
+    chunks.push(ascending[i] >>> 16);
   return chunks;
 }
 
@@ -60,7 +72,7 @@ async function inflate(base64) {
   writer.close();
   const parts = [];
   const reader = stream.readable.getReader();
-  for (let part; !(part = await reader.read()).done; ) parts.push(part.value);
+  for (let part; !(part = await reader.read()).done;) parts.push(part.value);
   return joined(parts, Uint8Array).buffer;
 }
 
@@ -69,7 +81,8 @@ function summed(planes, count) {
   const values = new Float64Array(count);
   for (let i = 0, value = 0; i < count; i++) {
     let folded = 0;
-    for (let at = planes.length - count + i; at >= 0; at -= count) folded = folded * 256 + planes[at];
+    for (let at = planes.length - count + i; at >= 0; at -= count)
+      folded = folded * 256 + planes[at];
     values[i] = value += planes[i] & 1 ? -(folded + 1) / 2 : folded / 2;
   }
   return values;

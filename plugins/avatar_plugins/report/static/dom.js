@@ -33,16 +33,24 @@ function remembered(map, key, make) {
   return map.get(key);
 }
 
-/** The place of `value` in an ascending array, or -1. */
-function search(ascending, value) {
+function firstAtLeast(ascending, value) {
   let low = 0;
-  for (let high = ascending.length; low < high; ) {
+  for (let high = ascending.length; low < high;) {
     const middle = (low + high) >>> 1;
     if (ascending[middle] < value) low = middle + 1;
     else high = middle;
   }
-  return ascending[low] === value ? low : -1;
+  return low;
 }
+
+/** The place of `value` in an ascending array, or -1. */
+function search(ascending, value) {
+  const place = firstAtLeast(ascending, value);
+  return ascending[place] === value ? place : -1;
+}
+
+/** Let the browser paint, and answer the user. */
+const pause = (milliseconds = 0) => new Promise((wake) => setTimeout(wake, milliseconds));
 
 function joined(parts, Kind) {
   const whole = new Kind(parts.reduce((sum, part) => sum + part.length, 0));

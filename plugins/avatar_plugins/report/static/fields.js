@@ -6,13 +6,22 @@ function stored(key, label, needs, more = {}) {
 }
 
 function coordinate(key, axis) {
-  if (isGrid) return { key, label: key, value: (step, site) => cellOf(step.geometry.shape, site)[axis] };
+  if (isGrid)
+    return { key, label: key, value: (step, site) => cellOf(step.geometry.shape, site)[axis] };
   const needs = (step) => step.geometry[key];
   const value = (step, site) => needs(step)?.at(site) * step.geometry.unit;
-  return { key, label: key, needs, value, text: (x) => +x.toPrecision(10), show: (x) => +x.toPrecision(5) };
+  return {
+    key,
+    label: key,
+    needs,
+    value,
+    text: (x) => +x.toPrecision(10),
+    show: (x) => +x.toPrecision(5),
+  };
 }
 
-const LEVEL = stored("level", report.ordered ? "Level" : "Class", (step) => step.levels, {
+const LEVEL = stored("level", report.ordered ? "Level" : "Class", (step) => step.findings, {
+  value: levelAt,
   words: true,
   text: levelName,
   show: swatch,
@@ -20,7 +29,8 @@ const LEVEL = stored("level", report.ordered ? "Level" : "Class", (step) => step
 
 const SCORE = stored("score", "Score", (step) => step.grades, {
   value(step, site) {
-    const isKept = report.scores === "all" || (report.scores === "salient" && step.grades.at(site) > 0);
+    const isKept =
+      report.scores === "all" || (report.scores === "salient" && step.grades.at(site) > 0);
     return isKept ? step.grades.at(site) : NaN;
   },
   text: (grade) => (grade / 255).toFixed(3),
@@ -37,23 +47,37 @@ const COORDINATES = [..."xyz"]
   .map(coordinate);
 
 const FIELDS = [
-  { key: "step", label: "Step", value: (step) => step.number, csvOnly: report.stepCount === 1 },
-  report.steps[0].name && { key: "name", label: "Name", words: true, value: (step) => step.number, text: (_, step) => step.name },
+  {
+    key: "step",
+    label: capital(report.step),
+    value: (step) => step.number,
+    csvOnly: report.stepCount === 1,
+  },
+  report.steps[0].name && {
+    key: "name",
+    label: "Name",
+    words: true,
+    value: (step) => step.number,
+    text: (_, step) => step.name,
+  },
   ...(isGrid ? COORDINATES : []),
-  !isGrid && stored(report.site, capital(report.site), (step) => step.geometry.ids, {
-    value: (step, site) => step.geometry.ids?.at(site) ?? site + 1,
-  }),
+  !isGrid &&
+    stored(report.site, capital(report.site), (step) => step.geometry.ids, {
+      value: (step, site) => step.geometry.ids?.at(site) ?? site + 1,
+    }),
   LEVEL,
   SCORE,
-  report.steps.some((step) => step.labels) && stored("labelled", "Labelled", (step) => step.labels, {
-    words: true,
-    text: (level) => (level < 0 ? "" : levelName(level)),
-  }),
+  report.steps.some((step) => step.labels) &&
+    stored("labelled", "Labelled", (step) => step.labels, {
+      words: true,
+      text: (level) => (level < 0 ? "" : levelName(level)),
+    }),
   blockNames.length > 0 && BLOCK,
   ...(isGrid ? [] : COORDINATES),
 ].filter(Boolean);
 
-const loadFields = (fields, step, sites) => Promise.all(fields.map((field) => field.needs?.(step)?.load(sites)));
+const loadFields = (fields, step, sites) =>
+  Promise.all(fields.map((field) => field.needs?.(step)?.load(sites)));
 
 function textOf(field, step, site) {
   const value = field.value(step, site);

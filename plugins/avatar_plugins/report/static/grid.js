@@ -7,12 +7,15 @@ class GridShot {
   static async of(step, marked) {
     const { picture, stride, shape } = step.backdrop;
     const shot = Object.assign(new GridShot(), { step, stride, shape });
-    shot.levels = await (column("overlay", step.index) ?? step.levels).all();
+    shot.levels =
+      (await column("overlay", step.index)?.all()) ??
+      Int8Array.from(await step.findings.all(), levelOf);
     shot.greys = await column("backdrop", step.index)?.all();
     if (picture) await (shot.picture = el("img", { src: picture })).decode();
     shot.full = new Uint8Array(shot.levels.length).fill(marked ? 0 : 1);
     for (const site of marked ?? []) {
-      const cell = stride > 1 && cellOf(step.geometry.shape, site).map((index) => Math.floor(index / stride));
+      const cell =
+        stride > 1 && cellOf(step.geometry.shape, site).map((index) => Math.floor(index / stride));
       shot.full[cell ? siteOfCell(shape, cell) : site] = 1;
     }
     return shot;
@@ -22,11 +25,16 @@ class GridShot {
   #plane({ axis }) {
     const { spacing } = this.step.geometry;
     const [u, v] = [0, 1, 2].filter((other) => other !== axis);
-    return [[u, 1], [v, (this.picture ? 1 : -1) * (spacing[v] / spacing[u] || 1)]];
+    return [
+      [u, 1],
+      [v, (this.picture ? 1 : -1) * (spacing[v] / spacing[u] || 1)],
+    ];
   }
 
   basis(camera) {
-    return this.#plane(camera).map(([axis, unit]) => range(3).map((other) => (other === axis ? 1 / unit : 0)));
+    return this.#plane(camera).map(([axis, unit]) =>
+      range(3).map((other) => (other === axis ? 1 / unit : 0)),
+    );
   }
 
   home(aspect, axis = 2) {
@@ -39,10 +47,14 @@ class GridShot {
   facing(sites, aspect, peak = sites[0]) {
     const [home, { shape }] = [this.home(aspect), this.step.geometry];
     if (!sites.length) return home;
-    const [low, high] = [[Infinity, Infinity], [0, 0]];
+    const [low, high] = [
+      [Infinity, Infinity],
+      [0, 0],
+    ];
     for (let i = 0; i < sites.length; i += 1 + (sites.length >> 14)) {
       const cell = cellOf(shape, sites[i]);
-      for (const a of [0, 1]) [low[a], high[a]] = [Math.min(low[a], cell[a]), Math.max(high[a], cell[a] + 1)];
+      for (const a of [0, 1])
+        [low[a], high[a]] = [Math.min(low[a], cell[a]), Math.max(high[a], cell[a] + 1)];
     }
     const unit = Math.abs(this.#plane(home)[1][1]);
     const reach = Math.max((high[0] - low[0]) / aspect, (high[1] - low[1]) * unit);
@@ -59,10 +71,17 @@ class GridShot {
     const { width, height } = context.canvas;
     const [[u], [v, unit]] = this.#plane(camera);
     const scale = height / 2 / camera.radius;
-    const origin = [width / 2 - scale * camera.centre[u], height / 2 - scale * unit * camera.centre[v]];
-    Object.assign(this, { camera, transform: new DOMMatrix([scale, 0, 0, scale * unit, ...origin]) });
+    const origin = [
+      width / 2 - scale * camera.centre[u],
+      height / 2 - scale * unit * camera.centre[v],
+    ];
+    Object.assign(this, {
+      camera,
+      transform: new DOMMatrix([scale, 0, 0, scale * unit, ...origin]),
+    });
     const slice = this.picture ? 0 : Math.floor(camera.centre[camera.axis] / this.stride);
-    if (this.layers?.key !== `${camera.axis} ${slice}`) this.layers = this.#layers(camera.axis, slice, u, v);
+    if (this.layers?.key !== `${camera.axis} ${slice}`)
+      this.layers = this.#layers(camera.axis, slice, u, v);
     context.save();
     context.setTransform(this.transform.scale(this.stride));
     context.imageSmoothingEnabled = scale * this.stride < 3;
@@ -86,11 +105,15 @@ class GridShot {
       canvas.getContext("2d").putImageData(image, 0, 0);
       return canvas;
     };
-    const backdrop = this.picture ?? layer((data, at, cell) => data.fill(greys[cell], at, at + 3).fill(255, at + 3, at + 4));
+    const backdrop =
+      this.picture ??
+      layer((data, at, cell) => data.fill(greys[cell], at, at + 3).fill(255, at + 3, at + 4));
     const overlay = layer((data, at, cell) => {
       const level = levels[cell];
       if (!isColoured(level)) return;
-      const isInner = [strides[u], strides[v]].every((by) => levels[cell - by] === level && levels[cell + by] === level);
+      const isInner = [strides[u], strides[v]].every(
+        (by) => levels[cell - by] === level && levels[cell + by] === level,
+      );
       data.set(colours[level], at);
       data[at + 3] = (isInner ? 120 : 235) * (full[cell] ? 1 : 0.35);
     });
@@ -101,8 +124,12 @@ class GridShot {
     const { shape } = this.step.geometry;
     const [[u], [v]] = this.#plane(this.camera);
     const point = this.transform.inverse().transformPoint({ x, y });
-    const cell = Object.assign([...this.camera.centre], { [u]: point.x, [v]: point.y }).map(Math.floor);
-    return shape.every((length, axis) => cell[axis] >= 0 && cell[axis] < length) ? siteOfCell(shape, cell) : undefined;
+    const cell = Object.assign([...this.camera.centre], { [u]: point.x, [v]: point.y }).map(
+      Math.floor,
+    );
+    return shape.every((length, axis) => cell[axis] >= 0 && cell[axis] < length)
+      ? siteOfCell(shape, cell)
+      : undefined;
   }
 
   locate(site) {

@@ -14,7 +14,9 @@ class Raster {
   /** `screen` has x, y and nearness in pixels. `corners` are triangles, lines and particles. */
   draw(screen, corners, tones, particleRadius, lineRadius) {
     for (let i = 0; i < corners.length; i += 3) {
-      const a = corners[i], b = corners[i + 1], c = corners[i + 2];
+      const a = corners[i],
+        b = corners[i + 1],
+        c = corners[i + 2];
       if (b !== c) this.#triangle(screen, a, b, c, tones);
       else if (a !== b) this.#line(screen, a, b, lineRadius);
       else this.#ball(screen.x[a], screen.y[a], screen.z[a], particleRadius, a);
@@ -28,12 +30,20 @@ class Raster {
     const top = Math.max(Math.ceil(Math.min(y[a], y[b], y[c])), 0);
     const bottom = Math.min(Math.floor(Math.max(y[a], y[b], y[c])), height - 1);
     if (left > right || top > bottom) return;
-    const ux = x[b] - x[a], uy = y[b] - y[a], uz = z[b] - z[a];
-    const vx = x[c] - x[a], vy = y[c] - y[a], vz = z[c] - z[a];
-    const nx = uy * vz - uz * vy, ny = uz * vx - ux * vz, area = ux * vy - uy * vx;
+    const ux = x[b] - x[a],
+      uy = y[b] - y[a],
+      uz = z[b] - z[a];
+    const vx = x[c] - x[a],
+      vy = y[c] - y[a],
+      vz = z[c] - z[a];
+    const nx = uy * vz - uz * vy,
+      ny = uz * vx - ux * vz,
+      area = ux * vy - uy * vx;
     if (!area) return;
     const lit = lighting(nx / area, ny / area, 1);
-    const ab = +(tones[a] === tones[b]), ac = +(tones[a] === tones[c]), bc = +(tones[b] === tones[c]);
+    const ab = +(tones[a] === tones[b]),
+      ac = +(tones[a] === tones[c]),
+      bc = +(tones[b] === tones[c]);
     for (let row = top; row <= bottom; row++) {
       for (let col = left, at = row * width + left; col <= right; col++, at++) {
         const wb = ((col - x[a]) * vy - (row - y[a]) * vx) / area;
@@ -43,7 +53,9 @@ class Raster {
         const near = z[a] + wb * uz + wc * vz;
         if (near <= depth[at]) continue;
         // Corners of one tone pool their weights, which makes borders straight and not jagged.
-        const va = 1.01 * wa + ab * wb + ac * wc, vb = 1.01 * wb + ab * wa + bc * wc, vc = 1.01 * wc + ac * wa + bc * wb;
+        const va = 1.01 * wa + ab * wb + ac * wc,
+          vb = 1.01 * wb + ab * wa + bc * wc,
+          vc = 1.01 * wc + ac * wa + bc * wb;
         owner[at] = va >= vb && va >= vc ? a : vb >= vc ? b : c;
         depth[at] = near;
         light[at] = lit;
@@ -71,9 +83,18 @@ class Raster {
 
   /** Call `visit` with each pixel of a disc and its offset from the centre. */
   disc(x, y, radius, visit) {
-    for (let row = Math.max(Math.ceil(y - radius), 0); row <= y + radius && row < this.height; row++) {
-      for (let col = Math.max(Math.ceil(x - radius), 0); col <= x + radius && col < this.width; col++) {
-        if ((col - x) ** 2 + (row - y) ** 2 < radius * radius) visit(row * this.width + col, col - x, row - y);
+    for (
+      let row = Math.max(Math.ceil(y - radius), 0);
+      row <= y + radius && row < this.height;
+      row++
+    ) {
+      for (
+        let col = Math.max(Math.ceil(x - radius), 0);
+        col <= x + radius && col < this.width;
+        col++
+      ) {
+        if ((col - x) ** 2 + (row - y) ** 2 < radius * radius)
+          visit(row * this.width + col, col - x, row - y);
       }
     }
   }
@@ -91,7 +112,8 @@ class Raster {
     const [{ owner }, { data }] = [this, image];
     for (let at = 0; at < owner.length; at++) {
       if (owner[at] < 0) continue;
-      const lit = this.#shade(at, gap), colour = palette[tones[owner[at]]];
+      const lit = this.#shade(at, gap),
+        colour = palette[tones[owner[at]]];
       for (let i = 0; i < 3; i++) data[4 * at + i] = colour[i] * lit;
       data[4 * at + 3] = 255;
     }
@@ -102,7 +124,8 @@ class Raster {
   glaze({ data }, glass, gap) {
     for (let at = 0; at < this.owner.length; at++) {
       if (glass.depth[at] <= this.depth[at]) continue;
-      const lit = glass.#shade(at, gap) ** 2, share = this.owner[at] < 0 ? 1 : 0.1;
+      const lit = glass.#shade(at, gap) ** 2,
+        share = this.owner[at] < 0 ? 1 : 0.1;
       for (let i = 0; i < 3; i++) data[4 * at + i] += share * (GLASS[i] * lit - data[4 * at + i]);
       if (share === 1) [data[4 * at + 3], this.owner[at]] = [64, glass.owner[at]];
     }

@@ -11,17 +11,25 @@ class Rows {
     rows.sites = joined([...answer.sites.values()], Uint32Array);
     rows.places = new Uint32Array(answer.count);
     const keys = new Float64Array(answer.count);
-    let row = 0;
+    let start = 0;
     for (const [step, sites] of answer.sites) {
-      rows.places.fill(step.place, row, row + sites.length);
-      for (let i = 0; i < sites.length; i++) keys[row++] = (rows.descending ? -1 : 1) * field.value(step, sites[i]);
+      rows.places.fill(step.place, start, start + sites.length);
+      fillKeys(
+        keys.subarray(start, (start += sites.length)),
+        field,
+        step,
+        sites,
+        rows.descending ? -1 : 1,
+      );
     }
     rows.order = ascendingOrder(keys);
     return rows;
   }
 
   #load(fields) {
-    return Promise.all([...this.answer.sites].map(([step, sites]) => loadFields(fields, step, sites)));
+    return Promise.all(
+      [...this.answer.sites].map(([step, sites]) => loadFields(fields, step, sites)),
+    );
   }
 
   #at(row) {
@@ -34,25 +42,33 @@ class Rows {
 
   /** The place of a site among the rows, or -1. */
   indexOf({ step, site }) {
-    return this.order.findIndex((row) => this.sites[row] === site && this.places[row] === step.place);
+    return this.order.findIndex(
+      (row) => this.sites[row] === site && this.places[row] === step.place,
+    );
   }
 
   async csv() {
     await this.#load(FIELDS);
     const parts = ["\ufeff" + FIELDS.map(({ key }) => key) + "\r\n"];
     for (let start = 0; start < this.order.length; start += CHUNK) {
-      const line = ({ step, site }) => FIELDS.map((field) => csvCell(field, textOf(field, step, site))) + "\r\n";
+      const line = ({ step, site }) =>
+        FIELDS.map((field) => csvCell(field, textOf(field, step, site))) + "\r\n";
       parts.push(this.slice(start, CHUNK).map(line).join(""));
     }
     return new Blob(parts, { type: "text/csv" });
   }
 }
 
+function fillKeys(keys, field, step, sites, sign) {
+  for (let i = 0; i < sites.length; i++) keys[i] = sign * field.value(step, sites[i]);
+}
+
 /** A stable order with NaN last. Scores, levels and steps are few, so they are counted out. */
 function ascendingOrder(keys) {
   const order = new Uint32Array(keys.length);
   let [low, high, whole] = [Infinity, -Infinity, true];
-  for (const key of keys) {
+  for (let i = 0; i < keys.length; i++) {
+    const key = keys[i];
     if (key < low) low = key;
     if (key > high) high = key;
     if (key > Math.floor(key)) whole = false;
@@ -97,7 +113,11 @@ async function tablePage(rows, page, picked, { onSort, onPick }) {
       onclick: () => onPick(step, site),
       onkeydown: (event) => void (event.key === "Enter" && onPick(step, site)),
     };
-    return el("tr", attributes, fields.map((field) => el("td", { class: align(field) }, shown(field, step, site))));
+    return el(
+      "tr",
+      attributes,
+      fields.map((field) => el("td", { class: align(field) }, shown(field, step, site))),
+    );
   });
   return body.length ? [el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)] : [];
 }

@@ -31,9 +31,12 @@ async function reasonsAt(step, site) {
     .map((rule, index) => ({ ...rule, number: index + 1 }))
     .filter((_, index) => holds(held, place, index * width))
     .sort((a, b) => Math.abs(b.points) - Math.abs(a.points));
-  const values = await columns[2].load(rules.flatMap((rule) => rule.conditions.map((c) => slots[c.feature])));
-  const digits = report.why.digits[step.levels.at(site) > 0 ? 1 : 0];
-  for (const rule of rules) rule.values = rule.conditions.map((c) => valueText(values.at(slots[c.feature]), digits, c));
+  const values = await columns[2].load(
+    rules.flatMap((rule) => rule.conditions.map((c) => slots[c.feature])).sort((a, b) => a - b),
+  );
+  const digits = report.why.digits[levelAt(step, site) > 0 ? 1 : 0];
+  for (const rule of rules)
+    rule.values = rule.conditions.map((c) => valueText(values.at(slots[c.feature]), digits, c));
   return rules;
 }
 
