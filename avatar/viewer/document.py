@@ -103,6 +103,9 @@ class Document:
         if turned:
             self.face()
 
+    def hold_range(self, held: bool) -> None:
+        self.adjust({"limits": self.limits() if held else None})
+
     def resize(self, width: int, height: int) -> None:
         if (size := (max(width, 16), max(height, 16))) != self.camera.size:
             self.camera = replace(self.camera, size=size)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from avatar.errors import AvatarError
+from avatar.threads import cores
 
 log = logging.getLogger("avatar")
 Answer = TypeVar("Answer")
@@ -16,6 +17,11 @@ Progress = Callable[[float, float], None]
 
 class Abandoned(BaseException):
     """Unwinds unwanted work. Not an `Exception`, so that nothing on the way reports it."""
+
+
+def spare_cores() -> int:
+    """Those for the background: one is left to the picture."""
+    return max(1, cores() - 1)
 
 
 def failure_text(error: Exception) -> str:

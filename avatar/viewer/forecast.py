@@ -7,7 +7,7 @@ import numpy as np
 
 from avatar.findings.regions import Region, find_regions
 from avatar.labels import UNPAINTED, Labels
-from avatar.threads import cores
+from avatar.viewer.errand import spare_cores
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.search import Searcher, StepResult, novelty, widest
 from avatar.workflow.store import Store
@@ -51,8 +51,7 @@ class Forecast:
         self._spans: list[np.ndarray] = []
 
     def searcher(self) -> Searcher:
-        """It leaves the other cores to the picture."""
-        return Searcher(self.avatar, self.dataset, self._rename, max(1, cores() - 1))
+        return Searcher(self.avatar, self.dataset, self._rename, spare_cores())
 
     def load(self, step: int, name: str) -> np.ndarray:
         """The "levels", "grades" or "doubt" of a step that is ready."""

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from avatar.viewer.document import Document
-from avatar.viewer.errand import Abandoned, failure_text
+from avatar.viewer.errand import Abandoned, failure_text, spare_cores
 from avatar.viewer.forecast import Forecast
 from avatar.viewer.memory import Memo
 from avatar.workflow.avatar import Avatar
@@ -38,7 +39,8 @@ class Live:
         self.newest: dict[Document, Forecast] = {}
         self.complete: dict[Document, Forecast] = {}
         self._documents, self._current, self._changed = documents, current, changed
-        self._options, self._memo = options, Memo()
+        self._options = replace(options, workers=options.workers or spare_cores())
+        self._memo = Memo()
         self._learned_from: object = None
         self._failed_on: object = None
         self._sweep: tuple[Forecast, Iterator[None]] | None = None

@@ -12,7 +12,7 @@ from avatar.errors import blaming
 from avatar.features import Evaluator, parse
 
 Value = TypeVar("Value")
-_BYTES = 2**28
+_BYTES = 100 * 2**20
 
 
 class Memo:

@@ -28,7 +28,6 @@ class MeshView(View):
         surface: "Surface",
         points: np.ndarray,
         camera: Camera,
-        edges: bool,
         rasterise: Rasterise,
     ) -> None:
         self.geometry, self.camera = mesh, camera
@@ -43,7 +42,7 @@ class MeshView(View):
             surface.triangles,
             self._vertices,
             surface.sites,
-            surface.edges if edges else np.empty((0, 3), bool),
+            surface.edges,
             (self.sites, self.light, self._depth, self._weights),
         )
 

@@ -23,7 +23,8 @@ from avatar.viewer.session import Session, defaults
 from avatar.workflow.avatar import Avatar
 
 _COMMANDS = {
-    "document": "go adjust resize orbit pan zoom face fit copy undo redo toggle_reviewed",
+    "document": "go adjust hold_range resize orbit pan zoom face fit "
+    "copy undo redo toggle_reviewed",
     "session": "switch open stroke scan_range",
     "review": "hover pick find clear choose_rule visit next_region next_doubt suggest judge",
     "finishing": "choices save load learn apply cancel",
@@ -130,7 +131,8 @@ class Page:
         live, saved = self.session.live, self.finishing.saved
         complete, newest = live.complete.get(self.document), live.newest.get(self.document)
         counts = (complete.counts if complete else {}) | (newest.counts if newest else {})
-        problem = live.problem or self.review.starts.error or self.session.range_scan.error
+        errands = self.review.starts, self.review.rule_sites, self.session.range_scan
+        problem = live.problem or next(filter(None, (errand.error for errand in errands)), "")
         return {
             "activity": live.activity,
             "settled": live.is_settled,
@@ -213,6 +215,7 @@ def _avatar(avatar: Avatar) -> dict[str, Any]:
                 "conditions": [condition_text(c, terms[c.feature]) for c in rule.conditions],
                 "words": avatar.rule_text(rule, words=True),
                 "points": rule.points,
+                "target": None if levels.ordered else levels[rule.level],
                 "support": rule.support,
                 "precision": rule.precision,
             }

@@ -46,12 +46,10 @@ class Scene:
         from avatar.viewer.surface import Surface
 
         camera, display = document.camera, document.display
-        cut = mesh, display.hidden, display.axis, display.clip, display.flipped
+        cut = mesh, display.hidden, display.axis, display.clip, display.flipped, display.edges
         surface = self._memo("surface", cut, lambda: Surface(mesh, display))
         return self._memo(
             "view",
-            (surface, document.pose, camera, display.edges),
-            lambda: MeshView(
-                mesh, surface, document.points(), camera, display.edges, self._rasterise
-            ),
+            (surface, document.pose, camera),
+            lambda: MeshView(mesh, surface, document.points(), camera, self._rasterise),
         )

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from PIL import Image
 from trame_rca.protocol import AreaAdapter, StreamManager
 from trame_server import Server, auth
@@ -48,8 +49,8 @@ class Viewer:
 
     def changed(self) -> None:
         """Have the page drawn again; from any thread."""
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._news.set)
+        if loop := self._loop:
+            loop.call_soon_threadsafe(self._news.set)
 
     def rasterise(self, *args: Any) -> np.ndarray:
         """`Raster`, for the worker thread."""
@@ -62,8 +63,8 @@ class Viewer:
 
     def close(self) -> None:
         """Stop serving. Every stroke is on disk already."""
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._stop.set)
+        if loop := self._loop:
+            loop.call_soon_threadsafe(self._stop.set)
 
     def start(self, port: int, announce: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
         """Set `url`, and serve in a task of the running loop. `announce` runs once it listens."""
@@ -88,8 +89,8 @@ class Viewer:
             if not serving.done():
                 await server.stop()
             await self._in_worker(self.page.close)
+            await asyncio.to_thread(self._worker.shutdown)  # it may yet need the loop, for GL
             self._loop = None
-            self._worker.shutdown()
             self._raster.close()
 
     def _configure(self, server: Server) -> None:
@@ -117,9 +118,26 @@ class Viewer:
         stream.register_area(self._area)
         server.add_protocol_to_configure(lambda root: root.registerLinkProtocol(stream))
         server.trigger("command")(self._command)
-        server.controller.on_server_bind.add(
-            lambda site: site.app.router.add_get("/report", self._report)
-        )
+        server.controller.on_server_bind.add(self._add_routes)
+
+    def _add_routes(self, site: Any) -> None:
+        """trame guards the socket. Of the rest, only the program's own static files are open."""
+
+        @web.middleware
+        async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+            if (
+                request.path not in ("/index.html", "/report")
+                or auth.check_secret(self._key, request.query.get(auth.SECRET_PARAM))
+                or auth.check_cookie(self._key, request.headers, self._server.port)
+            ):
+                response = await handler(request)
+                response.headers["Cache-Control"] = "no-cache"
+                return response
+            locked = (_WEB / "locked.html").read_text()
+            return web.Response(status=403, text=locked, content_type="text/html")
+
+        site.app.middlewares.append(guard)
+        site.app.router.add_get("/report", self._report)
 
     async def _command(self, name: str, *args: Any) -> dict[str, Any]:
         """Answer only once the new picture is on its way, which paces a page on a slow link."""
@@ -169,13 +187,10 @@ class Viewer:
         except Exception as error:
             return jpeg, {"failure": failure_text(error)}
 
-    async def _report(self, request: web.Request) -> web.StreamResponse:
-        has_key = auth.check_secret(self._key, request.query.get(auth.SECRET_PARAM))
-        if not (has_key or auth.check_cookie(self._key, request.headers, self._server.port)):
-            raise web.HTTPForbidden(text="Open the address that the viewer printed, with its key.")
+    async def _report(self, _: web.Request) -> web.StreamResponse:
         if (report := self.page.finishing.report) is None:
             raise web.HTTPNotFound(text="No report has been written yet.")
-        return web.FileResponse(report, headers={"Cache-Control": "no-store"})
+        return web.FileResponse(report)
 
     def _in_worker(self, work: Callable[[], Any]) -> "asyncio.Future[Any]":
         return asyncio.wrap_future(self._worker.submit(work))

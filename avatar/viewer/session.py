@@ -36,9 +36,9 @@ class Session:
     ) -> None:
         self.documents = [_drawable(labels) for labels in labelled]
         self.document = self.documents[0]
-        self.options, self.changed = options or TrainOptions(), changed
+        self.changed = changed
         self.scene = Scene(rasterise)
-        self.live = Live(self.documents, lambda: self.document, self.options, changed)
+        self.live = Live(self.documents, lambda: self.document, options or TrainOptions(), changed)
         #: The derived features that the open dataset can be coloured by, with their families.
         self.features: Errand[dict[Term, str]] = Errand(changed)
         #: The range of the coloured values over all steps, on its way to the legend.

@@ -21,22 +21,22 @@ class Surface:
     """
 
     def __init__(self, mesh: Mesh, display: Display) -> None:
-        self._mesh, self._grid = mesh, to_pyvista(mesh)
-        self._grid.point_data["site"] = np.arange(mesh.size, dtype=np.int32)
-        if not (kept := _kept_cells(mesh, self._grid, display)).all():
-            self._grid = self._grid.extract_cells(kept)
+        self._mesh, grid = mesh, to_pyvista(mesh)
+        grid.point_data["site"] = np.arange(mesh.size, dtype=np.int32)
+        if not (kept := _kept_cells(mesh, grid, display)).all():
+            grid = grid.extract_cells(kept)
         #: A mask of the nodes that are neither hidden nor clipped away.
         self.shown = np.zeros(mesh.size, bool)
         nodes, faces = np.empty(0, np.int32), np.empty((0, 3), int)
         self._beams, self._particles = np.empty((0, 2), np.int32), nodes
-        if self._grid.n_cells:
-            self.shown[self._grid["site"][self._grid.cell_connectivity]] = True
-            skin = self._grid.extract_surface(algorithm="dataset_surface")
+        if grid.n_cells:
+            self.shown[grid["site"][grid.cell_connectivity]] = True
+            skin = grid.extract_surface(algorithm="dataset_surface")
             skin = skin.triangulate(pass_verts=True, pass_lines=True)
             nodes, faces = np.array(skin["site"]), skin.regular_faces.reshape(-1, 3)
             self._beams = nodes[skin.lines.reshape(-1, 3)[:, 1:]]
             self._particles = nodes[skin.verts.reshape(-1, 2)[:, 1]]
-        self._node_count, self._face_count = len(nodes), len(faces)
+        self._node_count = len(nodes)
         self._sides = sides = 12 if len(self._particles) < 50_000 else 4
         ribbons, discs = np.repeat(self._beams.ravel(), 2), np.repeat(self._particles, sides + 1)
         fan = [(sides, side, (side + 1) % sides) for side in range(sides)]
@@ -49,6 +49,10 @@ class Surface:
             ],
             dtype=np.int32,
         )
+        #: Per triangle and corner, whether the opposite side is an edge to draw; empty for none.
+        self.edges = np.zeros((len(self.triangles) if display.edges else 0, 3), bool)
+        if display.edges and len(faces):
+            self.edges[: len(faces)] = _element_edges(grid, nodes[faces])
 
     def vertices(self, points: np.ndarray, camera: Camera) -> np.ndarray:
         """Each vertex on the screen, given the position of every node."""
@@ -68,18 +72,6 @@ class Surface:
             cone = np.r_[np.c_[np.cos(angles), np.sin(angles), 0 * angles + 0.1], [[0, 0, 0.6]]]
             screen[first_disc:].reshape(-1, self._sides + 1, 3)[:] += radius * cone
         return screen
-
-    @cached_property
-    def edges(self) -> np.ndarray:
-        """Per triangle and corner, whether the opposite side is an edge of an element."""
-        flags = np.zeros(self.triangles.shape, bool)
-        if self._face_count:
-            wires = self._grid.extract_all_edges()
-            ends = wires["site"][wires.lines.reshape(-1, 3)[:, 1:]]
-            corners = self.sites[self.triangles[: self._face_count]]
-            sides = _pair_keys(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
-            flags[: self._face_count] = np.isin(sides, _pair_keys(*ends.T))
-        return flags
 
     @cached_property
     def _spacing(self) -> float:
@@ -103,6 +95,14 @@ def _kept_cells(mesh: Mesh, grid: pv.UnstructuredGrid, display: Display) -> np.n
         plane = along.min() + display.clip * np.ptp(along)
         kept &= centres >= plane if display.flipped else centres <= plane
     return kept
+
+
+def _element_edges(grid: pv.UnstructuredGrid, corners: np.ndarray) -> np.ndarray:
+    """Tell the edges of elements from the diagonals that cut their faces into triangles."""
+    wires = grid.extract_all_edges()
+    ends = wires["site"][wires.lines.reshape(-1, 3)[:, 1:]]
+    sides = _pair_keys(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
+    return np.isin(sides, _pair_keys(*ends.T))
 
 
 def _repeated(triangles: list[tuple[int, int, int]], copies: int) -> np.ndarray:

@@ -48,13 +48,14 @@ def test_paint_predict_reject_save_kill_and_reopen(launch, crush, tmp_path, show
     def points_on(step, level, count):
         twin.document.go(step - 1)
         sites = twin.session.view.sites
-        rows, columns = np.nonzero((sites >= 0) & (truth.painted(step - 1)[sites] == level))
+        levels = np.maximum(truth.painted(step - 1), 0)
+        rows, columns = np.nonzero((sites >= 0) & (levels[sites] == level))
         for index in np.linspace(0.2, 0.8, count) * len(rows):
             y, x = rows[int(index)], columns[int(index)]
             node = int(twin.document.geometry.ids_of(sites[y, x]))
             yield ((x + 0.5) / size[0], (y + 0.5) / size[1]), node
 
-    tab.press("2", "[", "[", "[")
+    tab.press("2", "]")
     for step in (15, 25, 35):
         tab.go(step)
         for point, node in points_on(step, 2, 3):
@@ -155,7 +156,7 @@ def test_browsing_and_two_tabs_on_a_dense_screen(launch, crush, tmp_path, browse
     lassoed = ids_painted(crush, 20, 1, file)
     assert 1032 in lassoed
     tab.click("Copy to steps…")
-    tab.page.get_by_label("Steps").first.fill("21-22")
+    tab.page.get_by_role("textbox", name="Steps").fill("21-22")
     tab.click("Copy")
     assert ids_painted(crush, 22, 1, file) == lassoed
 

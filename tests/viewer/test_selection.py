@@ -137,7 +137,9 @@ def test_the_camera_follows_the_hand(dx, dy, factor):
     camera, point = Camera().facing(*VIEWS["oblique"]).orbited(dx, dy), np.array([[0.1, 0.2, 0.3]])
     spot = camera.project(point)[0, :2]
     assert camera.axes @ camera.axes.T == pytest.approx(np.eye(3), abs=1e-9)
-    assert camera.panned(dx, dy).project(point)[0, :2] == pytest.approx(spot + (dx, dy), abs=0.01)
+    assert camera.panned(dx, dy).project(point)[0, :2] == pytest.approx(
+        np.add(spot, (dx, dy)), abs=0.01
+    )
     assert camera.zoomed(factor, *spot).project(point)[0, :2] == pytest.approx(spot, abs=0.01)
     nearest = camera.axes[2:]
     assert (camera.orbited(5, 5).project(nearest) > camera.project(nearest))[0, :2].all()

@@ -22,9 +22,15 @@ export default {
     },
     tipStyle() {
       const [x, y] = this.mouse;
-      const flip = (at, length) => (at > length - 280 ? "calc(-100% - 22px)" : "22px");
+      const gap = 14 + (this.gesture === "stroke" ? 0.7 * hand.radius : 0);
+      const flip = (at, length) => (at > length - 270 - gap ? `calc(-100% - ${gap}px)` : `${gap}px`);
       const transform = `translate(${flip(x, this.size[0])}, ${flip(y, this.size[1])})`;
       return { left: `${x}px`, top: `${y}px`, transform };
+    },
+    // While painting, the tip is kept small.
+    tipValues() {
+      const most = this.gesture === "look" ? Infinity : state.view.display.channels.length;
+      return this.hovered.values.slice(0, most);
     },
     triad() {
       const [right, up] = state.view.axes;
