@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 class Block:
     """Cells of one VTK type, in VTK's node order. Blocks may share a name.
 
-    Cell `c` has the sites `nodes[offsets[c]:offsets[c + 1]]`. Polyhedra also have `faces`: per
-    cell, the number of faces and then each face as its length and its sites.
+    Cell `c` has the sites `nodes[offsets[c]:offsets[c + 1]]`. Spare nodes may follow VTK's own
+    (as in HEX9). Polyhedra also have `faces`: per cell, the number of faces and then each face as
+    its length and its sites.
     """
 
     name: str

@@ -13,7 +13,7 @@ from avatar.features.terms import Term
 from avatar.threads import cores, in_order
 
 Answer = TypeVar("Answer")
-_FRAME_BYTES = 2**31  # limits how many frames are in flight, where cores are many
+_FRAME_BYTES = 2**30  # limits how many frames are in flight, where cores are many
 
 
 class Evaluator:

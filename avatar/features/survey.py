@@ -84,7 +84,7 @@ def propose(
     take wildcards, and the name of a group stands for its components.
     """
     first, families = datasets[0], plugins("features")
-    included, excluded = (_expand(names, first) for names in (include, exclude))
+    included, excluded = (expand(names, first) for names in (include, exclude))
     fields = [
         name
         for name, own in first.fields.items()
@@ -149,7 +149,8 @@ def _separation(terms: list[Term], examples: list[Example]) -> np.ndarray:
     return total.round(3)
 
 
-def _expand(patterns: Sequence[str], dataset: Dataset) -> set[str]:
+def expand(patterns: Sequence[str], dataset: Dataset) -> set[str]:
+    """The fields, groups and families that the patterns name, with the groups' components."""
     known, chosen = [*dataset.fields, *dataset.groups, *plugins("features")], set()
     for pattern in patterns:
         found = (

@@ -49,7 +49,7 @@ class Bins:
 
 
 def _edges(ascending: np.ndarray, floor: float) -> np.ndarray:
-    """Midway between neighbouring values that differ by more than round-off."""
+    """Between neighbouring values that differ by more than round-off."""
     values = ascending[np.isfinite(ascending)].astype(float)
     lower, upper = values[:-1], values[1:]
     size = np.maximum(np.abs(lower), np.abs(upper))
@@ -57,7 +57,8 @@ def _edges(ascending: np.ndarray, floor: float) -> np.ndarray:
     if len(gaps) > TOP - 2:
         wanted = np.linspace(0, len(values), TOP)[1:-1]
         gaps = np.unique(gaps[np.minimum(np.searchsorted(gaps, wanted), len(gaps) - 1)])
-    edges = (lower[gaps] + upper[gaps]) / 2
+    # Not quite midway: in rounded data that is often another value, and units would tip it.
+    edges = lower[gaps] + 0.48291 * (upper[gaps] - lower[gaps])
     edges = np.where(np.abs(edges) < floor, np.copysign(floor, edges), edges)
     return np.append(edges, values[-1:]) if np.isposinf(ascending).any() else edges
 

@@ -129,14 +129,16 @@ def _appraise(rule: Rule, covered: np.ndarray, target: np.ndarray) -> Rule:
 
 
 def _best_cut(totals: np.ndarray, target: np.ndarray, weights: np.ndarray, fitted: int) -> int:
-    """Of the cuts with nearly the best F1, that nearest the fitted one."""
+    """Of the cuts with nearly the best F1, that nearest the fitted one. It may not stray far,
+    or weak rules would call everything salient."""
     least = int(totals.min())
     right, said = (
         np.bincount(totals - least, w)[::-1].cumsum()[::-1] for w in (weights * target, weights)
     )
     f1 = 2 * right / (right[0] + said)
     good = np.flatnonzero(f1 >= f1.max() - 1e-3) + least
-    return int(good[np.argmin(np.abs(good - fitted))])
+    best = good[np.argmin(np.abs(good - fitted))]
+    return int(np.clip(best, fitted - POINTS_PER_LOGIT, fitted + POINTS_PER_LOGIT))
 
 
 def _cuts_by_level(cuts: list[int], lesson: Lesson, levels: Levels) -> tuple[int, ...]:

@@ -32,7 +32,7 @@ class Forest:
             for state in rng.integers(2**31, size=size).tolist():
                 bag = draw(masses, rows, rng)
                 tree = ExtraTreeRegressor(
-                    min_samples_leaf=leaf, max_features=Z["mf"], random_state=state
+                    min_samples_leaf=leaf, max_features=0.2, random_state=state
                 )
                 trees.append(tree.fit(table[bag], targets.T[bag].astype(float), check_input=False))
         return cls(trees)
@@ -41,9 +41,6 @@ class Forest:
         """(questions, rows), from 0 to 1."""
         votes = [tree.tree_.predict(table).reshape(len(table), -1) for tree in self.trees]
         return np.mean(votes, axis=0).T
-
-
-Z = dict(leaf=8, mf=0.2, sharp=15, own=1.0, prior=0.56, size=24)
 
 
 def balanced(weights: np.ndarray, target: np.ndarray) -> np.ndarray:

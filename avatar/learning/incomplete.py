@@ -60,6 +60,8 @@ def complete_painting(
         return lesson
 
     place = peak(recall**2 / found)  # precision × recall, up to the unknown coverage
+    if recall[place] - found[place] * mass / weights.sum() < 0.15:
+        return lesson  # nothing sets the strokes apart, so everything would look alike
     alike = np.mean([jury.votes(codes) for jury in juries], axis=0) > VOTES[place]
     held_out = None
     if len(rounds) > 1:

@@ -27,7 +27,7 @@ _BLAS = ThreadpoolController()
 #: Neighbouring sites are near copies, so the rarer side counts as at most this many rows.
 _EVIDENCE, _INFERRED_EVIDENCE = 3000, 1500
 #: What a feature must gain in log-likelihood: any, per nanosecond of cost, and if oriented.
-_FEATURE_PRICE, _COST_PRICE, _ORIENTED_PRICE = 2.0, 0.02, 10.0
+_FEATURE_PRICE, _COST_PRICE, _ORIENTED_PRICE = 5.0, 0.1, 10.0
 #: The rules that each round may add, before and after the held-out labels join.
 _ROUNDS, _LAST_ROUNDS = (4, 8, 10, 10, 10), (8, 6)
 
@@ -71,7 +71,12 @@ class Learner:
 
     def _learn_table(self, lesson: Lesson, sample: Sample, bins: Bins) -> Learned:
         plain = self._merge(lesson, sample, bins)
-        if np.count_nonzero(lesson.sites) > SMALL or (plain.held_out and plain.held_out.f1 > 0.99):
+        known, said = (
+            lesson.sites > 0,
+            plain.ruleset.predict(list(sample.values), len(sample)).levels,
+        )
+        faultless = np.array_equal(said[known], np.maximum(sample.levels[known], 0))
+        if known.sum() > SMALL or (faultless and plain.held_out and plain.held_out.f1 > 0.9):
             return plain
         held_out = None
         if split := hold_out(sample, lesson, independent=True):

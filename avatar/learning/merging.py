@@ -113,7 +113,9 @@ class Merger:
             return RULE_PRICE + uses @ (CONDITION_PRICE + self._unpaid(card.boxes + chosen))
 
         codes, row_mass = rows.codes.take(drawn, axis=1), float(masses.sum()) / count
-        return select(standing, candidates, codes, too_low > 0, row_mass, scorecard.RIDGE, prices)
+        return select(
+            standing, candidates, codes, too_low > 0, row_mass, scorecard.PENALTY / 2, prices
+        )
 
     def _candidates(self, rows: Rows, drawn: np.ndarray, too_low: np.ndarray) -> list[Box]:
         """Every path of every partition's tree, and each path less one condition."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from avatar.learning.binning import Box
 
-RIDGE = 1.0
+#: On √(1 + logit²). Unlike a square, that gains nothing from splitting one rule into two copies.
+PENALTY = 2.0
 
 
 def logistic(logits: np.ndarray) -> np.ndarray:
@@ -92,30 +93,33 @@ class Fit:
         card, mass = self._card, self._mass
         rules, questions = card.rules_of(head), card.questions(head)
         design, yes, count = self._design[rules], self._yes[questions], len(rules)
-        ridge = np.concatenate([np.full(count, RIDGE), np.full(len(yes), 1e-3)])
+        penalties = np.concatenate([np.full(count, PENALTY), np.full(len(yes), 1e-3)])
 
         def evaluate(solution: np.ndarray) -> tuple[np.ndarray, float]:
             margins = solution[:count] @ design + solution[count:, None]
-            return margins, (
-                mass * softplus(margins) - yes * margins
-            ).sum() + ridge @ solution**2 / 2
+            misfit = (mass * softplus(margins) - yes * margins).sum()
+            return margins, misfit + penalties @ np.hypot(1, solution)
 
         solution = np.concatenate([card.logits[rules], card.biases[questions]])
         margins, loss = evaluate(solution)
         for _ in range(30):
             chance = logistic(margins)
             error, curvature = yes - mass * chance, mass * chance * (1 - chance)
-            mixed = design @ curvature.T
-            hessian = np.diag(ridge) + np.block(
+            mixed, length = design @ curvature.T, np.hypot(1, solution)
+            hessian = np.diag(penalties / length**3) + np.block(
                 [
                     [(design * curvature.sum(0)) @ design.T, mixed],
                     [mixed.T, np.diag(curvature.sum(1))],
                 ]
             )
-            slope = np.concatenate([design @ error.sum(0), error.sum(1)]) - ridge * solution
+            slope = (
+                np.concatenate([design @ error.sum(0), error.sum(1)])
+                - penalties * solution / length
+            )
             step = np.linalg.solve(hessian, slope)
             if slope @ step < 1e-2:
                 break
+            step /= max(1, np.abs(step).max() / 4)
             while (tried := evaluate(solution + step))[1] > loss + 1e-9:
                 step /= 2
             solution, (margins, loss) = solution + step, tried

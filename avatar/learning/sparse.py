@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from avatar.labels import DONT_KNOW
-from avatar.learning.forest import FOLDS, Forest, Z, balanced, folds_of
+from avatar.learning.forest import FOLDS, Forest, balanced, folds_of
 from avatar.learning.lesson import Lesson
 from avatar.learning.sample import Sample
 from avatar.learning.scorecard import logistic
@@ -18,7 +18,8 @@ from avatar.rules.model import HeldOut
 from avatar.threads import in_order
 
 _SPARSE = 0.25  # the share of sites with a level, below which the unknown ones are put to use
-_TREE_ROWS = 3000
+_TREES, _TREE_ROWS = 24, 3000
+_USUAL_VOTE = 0.56  # salient sites are usually the rarer; estimates from strokes shrink toward this
 
 
 def is_sparse(sample: Sample) -> bool:
@@ -34,10 +35,10 @@ def spread_painting(
 
     def judge(fold: int) -> np.ndarray:
         masses = balanced(lesson.sites * (folds != fold), target)
-        return Forest.fit(table, lesson.targets, masses, Z["size"], _TREE_ROWS, fold).votes(table)
+        return Forest.fit(table, lesson.targets, masses, _TREES, _TREE_ROWS, fold).votes(table)
 
     votes = np.array(list(in_order(judge, range(FOLDS), workers)))
-    needed, held_out = Z["prior"], None
+    needed, held_out = _USUAL_VOTE, None
     if split:
         unseen = votes[folds, 0, np.arange(len(sample))]
         needed = (
@@ -51,10 +52,10 @@ def spread_painting(
             right / max(said.sum(), 1e-9),
             right / (lesson.sites @ target),
         )
-    verdicts = logistic(Z["sharp"] * (votes.mean(axis=0) - needed))
+    verdicts = logistic(15 * (votes.mean(axis=0) - needed))
     # The painted sites together count as much as all the others.
     weights = np.where(
-        known, Z["own"] * lesson.sites * (sample.weights.sum() / lesson.sites.sum()), sample.weights
+        known, lesson.sites * (sample.weights.sum() / lesson.sites.sum()), sample.weights
     )
     targets = np.where(known, lesson.targets, verdicts).astype(np.float32)
     return replace(lesson, targets=targets, weights=weights, held_out=held_out, inferred=True)

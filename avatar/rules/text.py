@@ -62,14 +62,15 @@ def model_text(model: "Model") -> str:
     lines += [f"Trained on {s.name}, steps {s.steps} ({s.rows:,} rows)." for s in model.trained_on]
     lines += [trust_text(model.held_out), decision_text(model), ""]
     lines.append("rule  points    support  precision  if")
+    terms = model.recipe.terms
+    in_words = [len(describe(term)) < len(str(term)) for term in terms]  # whichever is shorter
     for number, rule in enumerate(model.rules, 1):
+        tests = (condition_text(c, terms[c.feature], in_words[c.feature]) for c in rule.conditions)
         target = "" if model.levels.ordered else f"  -> {model.levels[rule.level]}"
         lines.append(
             f"{number:4}  {rule.points:+6}  {rule.support:9,}  {rule.precision:9.0%}  "
-            f"{model.rule_text(rule)}{target}"
+            f"{' and '.join(tests)}{target}"
         )
-    if glossary := [
-        f"  {t}: {describe(t)}" for t in model.recipe.terms if describe(t) != str(t) and t.args
-    ]:
-        lines += ["", "where", *glossary]
+    if explained := [t for t in terms if t.args and len(describe(t)) > len(str(t))]:
+        lines += ["", "where", *(f"  {term}: {describe(term)}" for term in explained)]
     return "\n".join(lines)

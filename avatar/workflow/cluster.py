@@ -86,7 +86,7 @@ def sample_on_cluster(client: Any, labels: Sequence[Labels], options: TrainOptio
     parts: list[list[Sample]] = [[] for _ in labels]
     for (index, _), found in zip(tasks, samples, strict=True):
         parts[index] += found
-    return rows.assemble(labels, picks, parts, families)
+    return rows.assemble(labels, picks, parts, families, options)
 
 
 def search_on_cluster(

@@ -8,7 +8,7 @@ import numpy as np
 from avatar.data import Dataset, describe_steps, select_steps
 from avatar.errors import AvatarError, listing
 from avatar.features import Evaluator, Term, operators
-from avatar.features.survey import Example, propose
+from avatar.features.survey import EXPRESSIONS, FIELDS, Example, expand, propose
 from avatar.labels import Labels, Levels
 from avatar.learning.learner import Candidate
 from avatar.learning.sample import Sample
@@ -48,7 +48,7 @@ class Sampler:
         if not self._families:
             self._families = candidate_terms(self.labels, picks, self.options)
         parts = [self._sample(index, own) for index, own in enumerate(picks)]
-        return assemble(self.labels, picks, parts, self._families)
+        return assemble(self.labels, picks, parts, self._families, self.options)
 
     def _sample(self, index: int, picks: dict[int, Picks]) -> list[Sample]:
         dataset, known = self.labels[index].dataset, self._known
@@ -132,6 +132,7 @@ def assemble(
     picks: Sequence[dict[int, Picks]],
     parts: Sequence[list[Sample]],
     families: dict[Term, str],
+    options: TrainOptions,
 ) -> Rows:
     """Join the datasets' rows, in one numbering of levels."""
     levels = _common_levels(labels)
@@ -157,7 +158,12 @@ def assemble(
     sample, terms = Sample.join(samples), list(families)
     origins = np.repeat(np.arange(len(parts)), [sum(map(len, own)) for own in parts])
     return Rows(
-        sample, terms, _candidates(families, sample, labels[0].dataset), levels, sources, origins
+        sample,
+        terms,
+        _candidates(families, sample, labels[0].dataset, options),
+        levels,
+        sources,
+        origins,
     )
 
 
@@ -179,7 +185,9 @@ def _common_levels(labels: Sequence[Labels]) -> Levels:
     return longest
 
 
-def _candidates(families: dict[Term, str], sample: Sample, dataset: Dataset) -> list[Candidate]:
+def _candidates(
+    families: dict[Term, str], sample: Sample, dataset: Dataset, options: TrainOptions
+) -> list[Candidate]:
     """What each feature costs, and below what size its values are only round-off."""
     probe = np.abs(sample.values[:, :: len(sample) // 4096 | 1])
     largest = np.max(probe, axis=1, where=np.isfinite(probe), initial=0).tolist()
@@ -189,11 +197,12 @@ def _candidates(families: dict[Term, str], sample: Sample, dataset: Dataset) -> 
         term.args and term.inputs[0].name in dataset.groups for term in families if term.inputs
     )
     optional = {name for name, family in plugins("features").items() if family.optional}
+    optional -= expand(options.include, dataset)
     candidates = []
     for term, family in families.items():
         group = group_of.get(term)
         siblings = max(sizes.get(Term(name), 0) for name in group.fields) if group else 0
-        computed = family not in ("fields", "expressions")
+        computed = family not in (FIELDS, EXPRESSIONS)
         candidates.append(
             Candidate(
                 cost=sum(map(operators.cost, operators.calls([term]))),

@@ -10,27 +10,29 @@ from avatar.data import Mesh
 from avatar.features import Frame, Survey, Term, operator
 from avatar.plugin import FeatureFamily
 from avatar_plugins.mechanics import matrices as m
+from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.stencil import per_mesh
 
-_MIXED = -1
 
-
-@operator("gap to the nearest other body, moved by {0}", takes=("vector",), whole=True, cost=100)
+@operator("gap to the nearest other body, moved by {0}", takes=("vector",), whole=True, cost=200)
 def gap(frame: Frame, displacement: Term) -> np.ndarray:
     """Zero in contact or overlap, and infinite beyond about two elements' width."""
     mesh, bodies = frame.geometry, _bodies(frame.geometry)
     gaps = np.full(mesh.size, np.inf, np.float32)
-    if bodies.count > 1 and bodies.reach > 0:
-        places = np.add(
-            mesh.points.T,
-            np.nan_to_num(frame[displacement], posinf=0, neginf=0),
-            order="C",
-            dtype=float,
+    if bodies.number > 1 and bodies.reach > 0:
+        places = bodies.points + np.nan_to_num(frame[displacement], posinf=0, neginf=0)
+        nearest = nearest_foreign(places, bodies.of_node, bodies.in_order, bodies.reach)
+        patches = mesh.patches
+        _distances(
+            places,
+            nearest,
+            patches.nodes,
+            patches.offsets,
+            bodies.first_patch,
+            bodies.patches,
+            bodies.widths,
+            gaps,
         )
-        nearest = _nearest_foreign(
-            places, bodies.of_node, *_cells(places, bodies.reach), bodies.reach
-        )
-        _distances(places, nearest, mesh.patches.nodes, mesh.patches.offsets, *bodies[3:], gaps)
     return gaps
 
 
@@ -41,14 +43,17 @@ class Contact(FeatureFamily):
 
     def propose(self, survey: Survey) -> list[Term]:
         mesh = survey.geometry
-        if not isinstance(mesh, Mesh) or survey.displacement is None or _bodies(mesh).count < 2:
+        if not isinstance(mesh, Mesh) or survey.displacement is None or _bodies(mesh).number < 2:
             return []
         return [Term("gap", (survey.displacement,))]
 
 
 class Bodies(NamedTuple):
-    of_node: np.ndarray  # 0 for a node in no element
-    count: int  # type: ignore[assignment]
+    number: int
+    of_node: np.ndarray  # from 1; 0 for a node in no element
+    in_order: np.ndarray  # the nodes that are in a body, body by body
+    points: np.ndarray  # (3, nodes)
+    widths: np.ndarray  # of each patch
     reach: float
     first_patch: np.ndarray  # node n is in the patches patches[first_patch[n]:first_patch[n + 1]]
     patches: np.ndarray
@@ -56,45 +61,25 @@ class Bodies(NamedTuple):
 
 @per_mesh
 def _bodies(mesh: Mesh) -> Bodies:
-    patches = mesh.patches
-    first, owners = _group(patches.nodes.view(np.int32), mesh.size)
+    patches, points = mesh.patches, np.ascontiguousarray(mesh.points.T, float)
+    first, slots = group(patches.nodes.view(np.int32), mesh.size)
     lengths = np.diff(patches.offsets.astype(np.int64))
-    owners = np.repeat(np.arange(len(patches), dtype=np.int32), lengths)[owners]
-    of_node, count = patches.components(patches.dimensions[owners[first[:-1]]] > 0)
-    spanning = np.flatnonzero(patches.dimensions)
-    if not len(spanning):
-        return Bodies(of_node, count, 0, first, owners)
-    widths = _widths(np.ascontiguousarray(mesh.points.T, float), patches.nodes, patches.offsets)[
-        spanning
-    ]
+    owners = np.repeat(np.arange(len(patches), dtype=np.int32), lengths)[slots]
+    of_node, number = patches.components(patches.dimensions[owners[first[:-1]]] > 0)
+    starts, in_order = group(of_node, number + 1)
+    widths = _widths(points, patches.nodes, patches.offsets)
     # Wide enough that a node resting on the middle of a coarse element finds its corners.
+    median, widest = np.quantile(widths[patches.dimensions > 0], [0.5, 0.99]) if number else (0, 0)
     return Bodies(
-        of_node, count, float(max(2 * np.median(widths), np.quantile(widths, 0.99))), first, owners
+        number,
+        of_node,
+        in_order[starts[1] :],
+        points,
+        widths,
+        float(max(2 * median, widest)),
+        first,
+        owners,
     )
-
-
-def _cells(places: np.ndarray, reach: float) -> tuple[np.ndarray, tuple[int, ...]]:
-    """The cell of each node in a periodic grid, and the grid's shape.
-
-    Far-flung nodes wrap around, which bounds the grid and costs only needless comparisons.
-    """
-    low, high = places.min(axis=1), places.max(axis=1)
-    shape = np.minimum((high - low) / reach + 1, 2**20).astype(np.int64)
-    while shape.prod() > 4 * places.shape[1] + 27:
-        shape[shape.argmax()] = (shape.max() + 1) // 2
-    return _locate(places, low, reach, shape), tuple(shape.tolist())
-
-
-@kernel
-def _locate(places: np.ndarray, low: np.ndarray, reach: float, shape: np.ndarray) -> np.ndarray:
-    cells = np.zeros(places.shape[1], np.int32)
-    for axis in range(3):
-        for node in range(len(cells)):
-            index = int(min((places[axis, node] - low[axis]) / reach, 1e15))
-            cells[node] = cells[node] * shape[axis] + (
-                index if index < shape[axis] else index % shape[axis]
-            )
-    return cells
 
 
 @kernel
@@ -112,57 +97,6 @@ def _widths(points: np.ndarray, nodes: np.ndarray, offsets: np.ndarray) -> np.nd
 
 
 @kernel
-def _group(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort: those with key k are order[first[k]:first[k + 1]]."""
-    first = np.zeros(count + 2, np.int64)
-    for key in keys:
-        first[key + 2] += 1
-    for key in range(count):
-        first[key + 2] += first[key + 1]
-    order = np.empty(len(keys), np.int32)
-    for item in range(len(keys)):
-        order[first[keys[item] + 1]] = item
-        first[keys[item] + 1] += 1
-    return first[:-1], order
-
-
-@kernel
-def _nearest_foreign(
-    places: np.ndarray,
-    bodies: np.ndarray,
-    cells: np.ndarray,
-    shape: tuple[int, int, int],
-    reach: float,
-) -> np.ndarray:
-    """For each node, the nearest node of another body within reach, or -1."""
-    nx, ny, nz = shape
-    first, order = _group(cells, nx * ny * nz)
-    tenants = np.zeros(nx * ny * nz, np.int32)
-    for node in range(len(cells)):
-        if bodies[node] and tenants[cells[node]] != bodies[node]:
-            tenants[cells[node]] = _MIXED if tenants[cells[node]] else bodies[node]
-    nearest, best = np.full(len(cells), -1, np.int32), np.full(len(cells), reach * reach)
-    for cell in np.flatnonzero(tenants):
-        x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
-        for i in ((x - 1) % nx, x, (x + 1) % nx):
-            for j in ((y - 1) % ny, y, (y + 1) % ny):
-                for k in ((z - 1) % nz, z, (z + 1) % nz):
-                    beside = (i * ny + j) * nz + k
-                    if not tenants[beside] or tenants[beside] == tenants[cell] != _MIXED:
-                        continue
-                    for node in order[first[cell] : first[cell + 1]]:
-                        if not bodies[node] or bodies[node] == tenants[beside]:
-                            continue
-                        here = m.vector_at(places, node, 0)
-                        for other in order[first[beside] : first[beside + 1]]:
-                            if bodies[other] and bodies[other] != bodies[node]:
-                                arm = m.plus(m.vector_at(places, other, 0), here, -1.0)
-                                if m.dot(arm, arm) < best[node]:
-                                    nearest[node], best[node] = other, m.dot(arm, arm)
-    return nearest
-
-
-@kernel
 def _distances(
     places: np.ndarray,
     nearest: np.ndarray,
@@ -170,39 +104,50 @@ def _distances(
     offsets: np.ndarray,
     first_patch: np.ndarray,
     patches: np.ndarray,
+    widths: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
-    """Refine each nearest node to the nearest point of the elements around it."""
+    """Refine each nearest node that is close to the nearest point of the elements around it."""
     arms = np.empty((3, np.diff(offsets).max()))
     shares = np.empty(arms.shape[1])
     for node in np.flatnonzero(nearest >= 0):
         other = nearest[node]
-        for patch in patches[first_patch[other] : first_patch[other + 1]]:
-            corners = nodes[offsets[patch] : offsets[patch + 1]]
-            for corner in range(len(corners)):
-                shares[corner] = corners[corner] == other
-                for axis in range(3):
-                    arms[axis, corner] = places[axis, corners[corner]] - places[axis, node]
-            gaps[node] = min(gaps[node], _hull_distance(arms, shares[: len(corners)]))
+        arm = m.plus(m.vector_at(places, other, 0), m.vector_at(places, node, 0), -1.0)
+        gaps[node] = distance = math.sqrt(m.dot(arm, arm))
+        for index in range(first_patch[other], first_patch[other + 1]):
+            patch = patches[index]
+            if distance > 0.75 * widths[patch]:
+                continue
+            count, nearer = np.int64(offsets[patch + 1] - offsets[patch]), False
+            for corner in range(count):
+                member = nodes[np.int64(offsets[patch]) + corner]
+                shares[corner] = member == other
+                offset = m.plus(m.vector_at(places, member, 0), m.vector_at(places, node, 0), -1.0)
+                arms[0, corner], arms[1, corner], arms[2, corner] = offset
+                nearer |= m.dot(offset, arm) < distance * gaps[node]
+            if nearer:
+                gaps[node] = min(gaps[node], _hull_distance(arms, shares, count, gaps[node]))
 
 
 @kernel
-def _hull_distance(arms: np.ndarray, shares: np.ndarray) -> float:
+def _hull_distance(arms: np.ndarray, shares: np.ndarray, count: int, enough: float) -> float:
     """From the origin to the convex hull of `arms`, by moving weight from the worst corner to the
-    best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from."""
-    point, total = m.ZERO[0], shares.sum()
-    for corner in range(len(shares)):
+    best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives up once the
+    distance cannot be less than `enough`."""
+    point, total = m.ZERO[0], shares[:count].sum()
+    for corner in range(count):
         shares[corner] /= total
         point = m.plus(point, m.vector_at(arms, corner, 0), shares[corner])
     for _ in range(24):
         best, worst, least, most = 0, 0, np.inf, -np.inf
-        for corner in range(len(shares)):
+        for corner in range(count):
             height = m.dot(point, m.vector_at(arms, corner, 0))
             if height < least:
                 best, least = corner, height
             if shares[corner] > 0 and height > most:
                 worst, most = corner, height
-        if m.dot(point, point) - least <= 1e-3 * m.dot(point, point):
+        square = m.dot(point, point)
+        if square - least <= 1e-2 * square or least >= enough * math.sqrt(square):
             break
         way = m.plus(m.vector_at(arms, best, 0), m.vector_at(arms, worst, 0), -1.0)
         moved = min(shares[worst], (most - least) / m.dot(way, way))

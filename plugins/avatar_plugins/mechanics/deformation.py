@@ -49,7 +49,10 @@ def stretch(frame: Frame, displacement: Term) -> np.ndarray:
 
 @operator("rotation in degrees from {0}", cost=60, **_OF_A_VECTOR)
 def rotation(frame: Frame, displacement: Term) -> np.ndarray:
-    gradients, stencil = _gradients(frame, displacement), stencil_of(frame.geometry)
+    gradients, stencil = (
+        patch_gradients(frame.geometry, frame[displacement]),
+        stencil_of(frame.geometry),
+    )
     return to_nodes(frame.geometry, _angles(gradients, stencil.ranks, stencil.axes))
 
 
@@ -72,19 +75,14 @@ class Deformation(FeatureFamily):
         return terms
 
 
-def _gradients(frame: Frame, displacement: Term) -> np.ndarray:
-    return frame.shared(
-        ("patch gradients", displacement),
-        lambda: patch_gradients(frame.geometry, frame[displacement]),
-    )
-
-
 def _strains(frame: Frame, displacement: Term) -> np.ndarray:
     """(6, patches): xx, yy, zz, xy, yz, zx."""
 
     def compute() -> np.ndarray:
         stencil = stencil_of(frame.geometry)
-        return _logarithmic(_gradients(frame, displacement), stencil.ranks, stencil.axes)
+        return _logarithmic(
+            patch_gradients(frame.geometry, frame[displacement]), stencil.ranks, stencil.axes
+        )
 
     return frame.shared(("patch strains", displacement), compute, keep=True)
 
@@ -95,9 +93,7 @@ def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> 
     out = np.empty((6, len(ranks)), np.float32)
     for patch in range(len(ranks)):
         gradient = m.matrix_at(gradients, patch)
-        linear = gradient
-        if ranks[patch] < 3:
-            linear = m.product(projector(ranks[patch], m.vector_at(axes, patch, 0)), gradient)
+        linear = m.product(projector(ranks[patch], m.vector_at(axes, patch, 0)), gradient)
         green = m.add(m.symmetric(linear), m.product(m.transpose(gradient), gradient), 0.5)
         x, y, z = m.product(green, m.inverse(m.add(m.IDENTITY, green, 1.0)))
         out[0, patch], out[1, patch], out[2, patch] = x[0], y[1], z[2]

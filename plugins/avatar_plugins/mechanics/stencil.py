@@ -44,7 +44,7 @@ class Stencil(NamedTuple):
     offsets: np.ndarray
     weights: np.ndarray
     ranks: np.ndarray  # how many dimensions each patch spans
-    axes: np.ndarray  # (3, patches): the normal of a plane patch, or the tangent of a line
+    axes: np.ndarray  # (3, patches): the normal of a plane patch, or the tangent of a line; else 0
 
 
 @per_mesh
@@ -61,8 +61,7 @@ def patch_gradients(mesh: Mesh, rows: np.ndarray) -> np.ndarray:
     """(3, patches) for the one row of a scalar; (9, patches) for the three of a vector."""
     stencil = stencil_of(mesh)
     gradients = np.empty((3 * len(rows), len(stencil.ranks)), np.float32)
-    for row, values in enumerate(rows):
-        _gradient(*stencil[:3], values, gradients[3 * row : 3 * row + 3])
+    _gradients(*stencil[:3], rows, gradients, len(rows) == 3 or None)
     return gradients
 
 
@@ -85,9 +84,9 @@ def blur(mesh: Mesh, values: np.ndarray) -> np.ndarray:
 @kernel
 def projector(rank: int, axis: m.Vector) -> m.Matrix:
     """Onto the space that a patch spans."""
-    if rank == 3:
-        return m.IDENTITY
-    return m.add(m.IDENTITY, m.outer(axis, axis), -1.0) if rank == 2 else m.outer(axis, axis)
+    return m.add(
+        m.scaled(m.IDENTITY, 1.0 * (rank > 1)), m.outer(axis, axis), 1.0 if rank < 2 else -1.0
+    )
 
 
 @kernel
@@ -130,18 +129,29 @@ def _fit(
 
 
 @kernel
-def _gradient(
-    nodes: np.ndarray, offsets: np.ndarray, weights: np.ndarray, values: np.ndarray, out: np.ndarray
+def _gradients(
+    nodes: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    out: np.ndarray,
+    vector: bool | None,
 ) -> None:
+    """`vector` is None for a scalar, which compiles its branches away."""
+    zero = (np.float32(0), np.float32(0), np.float32(0))
     for patch in range(len(offsets) - 1):
+        base, x, y, z = nodes[offsets[patch]], zero, zero, zero
         # Differences from one node keep a rigid translation at exactly zero.
-        base, x, y, z = values[nodes[offsets[patch]]], np.float32(0), np.float32(0), np.float32(0)
-        for slot in range(offsets[patch], offsets[patch + 1]):
-            rise = values[nodes[slot]] - base
-            x += rise * weights[slot, 0]
-            y += rise * weights[slot, 1]
-            z += rise * weights[slot, 2]
-        out[0, patch], out[1, patch], out[2, patch] = x, y, z
+        for slot in range(offsets[patch] + np.uint64(1), offsets[patch + 1]):
+            node, weight = nodes[slot], (weights[slot, 0], weights[slot, 1], weights[slot, 2])
+            x = m.plus(x, weight, rows[0, node] - rows[0, base])
+            if vector is not None:
+                y = m.plus(y, weight, rows[1, node] - rows[1, base])
+                z = m.plus(z, weight, rows[2, node] - rows[2, base])
+        out[0, patch], out[1, patch], out[2, patch] = x
+        if vector is not None:
+            out[3, patch], out[4, patch], out[5, patch] = y
+            out[6, patch], out[7, patch], out[8, patch] = z
 
 
 @kernel

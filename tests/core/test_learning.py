@@ -1,0 +1,207 @@
+"""What training promises, on the sample and on other kinds of event."""
+
+import numpy as np
+import pytest
+
+import avatar
+from avatar.data import Geometry
+from avatar.data.memory import ArrayDataset
+from avatar.errors import AvatarError
+from avatar.labels import DONT_KNOW, Labels
+from avatar.workflow.train import Trainer
+from tests import events
+from tests.core.conftest import SAMPLE_LABELS
+from tests.events import complete, dabs, f1
+
+EVEN = range(1, 44, 2)
+
+
+def levels(result):
+    return np.array([result.levels_at(step) for step in result.steps])
+
+
+def rescaled(crush, factor):
+    fields = {
+        name: np.array([crush.read(s, name) for s in range(44)], float) * factor
+        for name in crush.fields
+    }
+    return ArrayDataset(crush.geometry(), fields)
+
+
+def test_complete_labels_are_learned_and_not_inflated(trained, crush, truth):
+    result = trained.apply(crush, "even")
+    assert f1(result, truth, EVEN) > 0.93
+    assert result.counts[:, 1:].sum() == pytest.approx((truth[1::2] > 0).sum(), rel=0.02)
+    assert trained.held_out.complete and trained.trained_on[0].rows == 221_936
+
+
+def test_workers_do_not_change_the_avatar(trained, crush):
+    for workers in (1, 5):
+        assert (
+            avatar.train(crush, SAMPLE_LABELS, steps="odd", workers=workers).to_json()
+            == trained.to_json()
+        )
+
+
+@pytest.mark.parametrize("by", ["random", "step", "spatial"])
+def test_many_partitions_cost_little(crush, truth, by):
+    one, many = (
+        f1(
+            avatar.train(crush, SAMPLE_LABELS, steps="odd", partitions=n, partition_by=by).apply(
+                crush, "even"
+            ),
+            truth,
+            EVEN,
+        )
+        for n in (1, 16)
+    )
+    assert many > one - 0.02
+
+
+def test_units_do_not_change_the_result(crush, truth):
+    found = []
+    for factor in (1, 1e-9, 1e9):
+        data = rescaled(crush, factor)
+        found.append(
+            levels(
+                avatar.train(data, complete(data, truth, range(2, 44, 8)), derived=False).apply(
+                    data
+                )
+            )
+        )
+    assert min((found[0] == other).mean() for other in found[1:]) > 0.9999
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_dozen_dabs_generalise(crush, truth, seed):
+    learned = avatar.train(crush, dabs(crush, truth, [10, 24, 38], seed))
+    assert f1(learned.apply(crush), truth > 0, range(44)) > 0.9
+    assert not learned.held_out.complete
+
+
+def test_dabs_of_two_levels_keep_their_levels(crush, truth):
+    labels = Labels(crush)
+    for step in (14, 26, 40):
+        for level in (1, 2):
+            painted = dabs(crush, truth == level, [step], step).painted(step) > 0
+            labels.paint(step, np.flatnonzero(painted), level)
+    assert f1(avatar.train(crush, labels).apply(crush), truth, range(44)) > 0.8
+
+
+@pytest.mark.parametrize("event", [events.wave, events.fracture, events.vortices])
+def test_other_events_carry_over_to_a_new_run(event):
+    (first, salient), (second, unseen) = event(0), event(1)
+    count = first.step_count
+    few = dabs(first, salient, [count // 3, 2 * count // 3, count - 2], seed=0)
+    assert f1(avatar.train(first, few).apply(second), unseen, range(count)) > 0.78
+    full = complete(first, salient, range(0, count, 2))
+    assert f1(avatar.train(first, full).apply(second), unseen, range(count)) > 0.83
+
+
+@pytest.mark.parametrize("by", ["random", "spatial"])
+def test_one_site_in_ten_thousand(by):
+    (first, salient), (second, unseen) = events.hot_spots(0), events.hot_spots(1)
+    learned = avatar.train(
+        first, complete(first, salient, range(12)), partitions=64, partition_by=by
+    )
+    assert f1(learned.apply(second), unseen, range(12)) > 0.9
+
+
+def test_a_stroke_of_low_removes_a_false_alarm():
+    mesh = events.plate(60)
+    x, y = mesh.points[:, :2].T
+    centres = [(0.2, 0.2), (0.2, 0.8), (0.8, 0.2), (0.8, 0.8)]
+    blobs = np.array([np.exp(-((x - a) ** 2 + (y - b) ** 2) / 0.012) for a, b in centres])
+    noise = np.random.default_rng(0).normal(0, 0.02, (2, 3, mesh.size))
+    data = ArrayDataset(
+        mesh, {"heat": blobs.sum(0) + noise[0], "salt": (blobs[3] > 0.1) + noise[1]}
+    )
+    wanted, alarm = blobs[:3].sum(0) > 0.5, blobs[3] > 0.5
+    labels = dabs(data, np.tile(wanted, (3, 1)), range(3), seed=0)
+    labels.paint(0, np.flatnonzero(alarm & (x < 0.8)), 0)
+    found = avatar.train(data, labels).apply(data).levels(3) > 0
+    assert found[alarm].mean() < 0.05 and found[wanted].mean() > 0.8
+
+
+def test_rejecting_part_of_a_prediction_takes_effect_and_spares_the_rest(crush, truth):
+    labels = dabs(crush, truth, [10, 24, 38], seed=0)
+    trainer = Trainer([labels])
+    before = trainer.train().apply(crush, 31).levels(31) > 0
+    points = crush.geometry().points
+    rejected = before & (truth[30] < 2) & (points[:, 2] < np.quantile(points[before, 2], 0.05))
+    labels.paint(30, np.flatnonzero(rejected), 0)
+    again = trainer.train()
+    after = again.apply(crush, 31).levels(31) > 0
+    assert after[rejected].mean() < 0.1 and after[truth[30] == 2].mean() > 0.8
+    assert again.to_json() == avatar.train(crush, labels).to_json()
+
+
+def table(**columns):
+    return ArrayDataset(Geometry(len(next(iter(columns.values())))), columns)
+
+
+def test_a_condition_is_recovered_exactly_and_missing_values_are_a_signal():
+    a, b, other = np.random.default_rng(0).random((3, 20_000))
+    b[::7] = np.nan
+    data, salient = table(a=a, b=b, other=other), (a > 0.3) & np.isnan(b)
+    learned = avatar.train(data, complete(data, salient[None], [0]))
+    assert np.array_equal(learned.apply(data).levels(1), salient)
+    assert (
+        "a > 0.3" in str(learned) and "b is missing" in str(learned) and "other" not in str(learned)
+    )
+
+
+def test_bookkeeping_is_no_feature_unless_included():
+    a, ids = np.random.default_rng(0).random(500), np.arange(500.0)
+    data = table(a=a, node_id=ids, saliency=ids > 400, time=ids, x=ids)
+    labels = complete(data, (ids > 400)[None], [0])
+    assert set(avatar.train(data, labels).recipe.fields) <= {"a"}
+    assert avatar.train(data, labels, include="node_id").recipe.fields == ["node_id"]
+
+
+def test_own_expressions_and_exclusions(crush):
+    labels = avatar.label(crush, where="VELX * VELZ > 1e6", level=1, steps="10,20,30")
+    learned = avatar.train(crush, labels, expressions="VELX * VELZ", exclude=["DISPL", "hist*"])
+    assert list(map(str, learned.recipe.terms)) == ["VELX * VELZ"]
+    with pytest.raises(AvatarError, match="neither a field"):
+        avatar.train(crush, labels, exclude="speed")
+
+
+def test_several_datasets_train_one_avatar():
+    a, b = np.random.default_rng(0).random((2, 3000))
+    first, second, both = table(a=a / 2, b=b), table(b=b, a=0.5 + a / 2), table(a=a, b=b)
+    labels = [complete(first, (a < 0.2)[None], [0]), complete(second, (a > 0.8)[None], [0])]
+    found = avatar.train([first, second], labels).apply(both).levels(1)
+    assert (found == ((a < 0.1) | (a > 0.9))).mean() > 0.998
+
+
+def test_one_sided_labels_say_what_is_missing():
+    data = table(a=np.arange(9.0))
+    labels = Labels(data)
+    with pytest.raises(AvatarError, match="no labels"):
+        avatar.train(data, labels)
+    labels.paint(0, np.arange(9), DONT_KNOW)
+    labels.paint(0, np.arange(3), 1)
+    with pytest.raises(AvatarError, match="needs some low"):
+        avatar.train(data, labels)
+
+
+def test_constant_data_gives_an_avatar_without_rules(tmp_path):
+    data = ArrayDataset(events.plate(5), {"a": np.ones((2, 25))})
+    learned = avatar.load(
+        avatar.train(data, complete(data, np.eye(2, 25), [0, 1])).save(tmp_path / "a.json")
+    )
+    assert not learned.rules and not learned.apply(data).levels(1).any()
+
+
+def test_data_in_other_units_is_flagged(trained, crush):
+    assert not trained.apply(crush).warnings
+    for factor in (1e3, 1e-4):
+        assert "far outside" in trained.apply(rescaled(crush, factor)).warnings[0]
+
+
+def test_breast_cancer_reaches_95_percent(shared):
+    path = shared / "tables/breast-w.arff"
+    models = avatar.train(path).evaluate(path, folds=5, compare=True)["validation"]["models"]
+    assert models["avatar"]["accuracy"] >= 0.95
+    assert models["naive Bayes"]["accuracy"] == pytest.approx(0.96, abs=0.01)
