@@ -157,7 +157,10 @@ class Document:
         close = self.camera.framing(self.positions(sites[:: len(sites) // 100_000 + 1]))
         nearest = self._whole_span * min(1, 80 / geometry.size**0.5, 0.8)
         span = 2 * close.span if len(sites) > 1 else 0
-        self._move(replace(close, span=float(np.clip(span, nearest, self._whole_span))))
+        if span < self._whole_span:
+            self._move(replace(close, span=float(max(span, nearest))))
+        else:
+            self.fit()
 
     # Labelling
 

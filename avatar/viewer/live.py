@@ -79,8 +79,10 @@ class Live:
                 if self._has_work():
                     continue
             except Exception as error:
-                self.problem, self._failed_on = failure_text(error), self._task()
-                self._changed()
+                known, self.problem = self.problem, failure_text(error)
+                self._failed_on = self._task()
+                if self.problem != known:
+                    self._changed()
             self._announce("")
             self._wake.wait(_POLL_SECONDS)
 

@@ -58,4 +58,14 @@ class Values:
         if term.args or term.name not in self._dataset.fields:
             return self._evaluator(text).columns(step)[0]
         with blaming(self._dataset.path):
-            return self._dataset.read(step, term.name)
+            values = self._dataset.read(step, term.name)
+        return _narrowed(values) if values.nbytes > self._most_bytes / 3 else values
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """The bands of a large picture mostly fit in a byte or two."""
+    for kind in (np.uint8, np.uint16):
+        with np.errstate(invalid="ignore"):
+            if np.array_equal(narrow := values.astype(kind), values):
+                return narrow
+    return values

@@ -116,6 +116,9 @@ def test_values_stay_within_their_bound():
     values = Values(data, most_bytes=4000)
     assert [values(step, "heat")[0] for step in range(20)] == list(range(0, 2000, 100))
     assert values.nbytes == 4000
+    tight = Values(data, most_bytes=1)
+    assert [tight(step, "heat").itemsize for step in (0, 19)] == [1, 2]
+    assert tight(19, "heat").tolist() == list(range(1900, 2000))
 
 
 def test_the_avatar_predicts_ranks_explains_and_takes_correction(show):
@@ -170,6 +173,28 @@ def test_a_loaded_avatar_outlasts_strokes_and_nothing_is_overwritten_unasked(sho
     assert file.read_bytes() == stored
     with pytest.raises(AvatarError, match="no field"):
         show(ArrayDataset(bricks((3, 3, 3)), {"other": np.zeros(27)})).finishing.load(str(file))
+
+
+def test_a_cancelled_search_writes_nothing(show, tmp_path):
+    page, searching, go_on = taught(show), threading.Event(), threading.Event()
+    dataset = page.document.dataset
+    read = dataset.read
+
+    def slow_read(*args):
+        searching.set()
+        go_on.wait()
+        return read(*args)
+
+    dataset.read = slow_read
+    page.finishing.apply(str(tmp_path / "out"), "flat")
+    assert searching.wait(60)
+    page.finishing.cancel()
+    go_on.set()
+    page.finishing.job.close()
+    assert not (tmp_path / "out").exists()
+    page.finishing.apply(str(tmp_path / "out"), "flat")
+    (file,) = wait(page, lambda state: state["job"]["files"])["job"]["files"]
+    assert file.endswith(".results.txt")
 
 
 def test_one_avatar_serves_several_datasets(show):

@@ -16,6 +16,7 @@ export const signed = (points) => `${points < 0 ? "−" : "+"}${Math.abs(points)
 // A condition, with its thresholds kept on one line with their signs.
 export const unbroken = (text) => text.replaceAll("<= ", "≤ ").replace(/([<>≤]) /g, "$1\u00a0");
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const position = (site) => site.position.map((x) => number(x, 6)).join(", ");
 export const stepName = (step) => state.data.stepNames?.[step] ?? `Step ${step + 1}`;
 
 // A feature in plain words, where the server has given any.

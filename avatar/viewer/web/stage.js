@@ -1,5 +1,5 @@
 // The picture, and what the mouse does on it. A stroke is collected here and sent whole.
-import { hand, levelOf, paint, tool, UNPAINTED } from "./actions.js";
+import { hand, levelOf, page, paint, tool, UNPAINTED } from "./actions.js";
 import { feature, number } from "./format.js";
 import { ask, newest, send, state, watchPictures } from "./link.js";
 
@@ -23,8 +23,9 @@ export default {
     tipStyle() {
       const [x, y] = this.mouse;
       const gap = 14 + (this.gesture === "stroke" ? 0.7 * hand.radius : 0);
-      const flip = (at, length) => (at > length - 270 - gap ? `calc(-100% - ${gap}px)` : `${gap}px`);
-      const transform = `translate(${flip(x, this.size[0])}, ${flip(y, this.size[1])})`;
+      const shift = (room, need) => (room < need + gap ? `calc(-100% - ${gap}px)` : `${gap}px`);
+      const height = 90 + 18 * this.tipValues.length;
+      const transform = `translate(${shift(this.size[0] - x, 270)}, ${shift(this.size[1] - y, height)})`;
       return { left: `${x}px`, top: `${y}px`, transform };
     },
     // While painting, the tip is kept small.
@@ -80,7 +81,10 @@ export default {
       const mode = event.button === 1 || event.shiftKey ? "pan" : paints ? "paint" : "orbit";
       const { gesture, ink } = this;
       this.drag = { mode, gesture, ink, radius: hand.radius, path: [this.spot(event)], moved: false };
-      if (mode === "paint") this.trails.push(this.drag);
+      if (mode === "paint") {
+        this.trails.push(this.drag);
+        page.playing = false;
+      }
       this.hovered = null;
     },
 
@@ -117,6 +121,7 @@ export default {
     },
 
     wheel(event) {
+      if (this.drag?.mode === "paint") return; // the stroke so far was made on this view
       const factor = Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015));
       const compounded = ([earlier], [later, ...at]) => [earlier * later, ...at];
       send("zoom", [factor, ...this.scaled(this.spot(event))], compounded);
@@ -140,6 +145,9 @@ export default {
   watch: {
     "state.view.step"() {
       this.hovered = null;
+    },
+    "state.live.settled"() {
+      if (this.hovered && this.mouse) this.hover();
     },
   },
 };
