@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("avatar")
 
 
-class Plugin(ABC):  # noqa: B024
+class Plugin(ABC):
     """Made without arguments. The first line of the docstring is shown by `avatar plugins`."""
 
     name: str  # set from the entry point
@@ -86,8 +86,10 @@ class Writer(Plugin):
     def write(self, annotation: Annotation, outputs: "Outputs") -> None:
         """Write each file to `outputs.stage(name)`."""
 
-    def write_index(self, annotations: list[Annotation], outputs: "Outputs") -> None:  # noqa: B027
-        """Called after a batch of several inputs, for a file that spans them."""
+    def write_index(
+        self, annotations: list[Annotation], outputs: "Outputs", errors: list[str]
+    ) -> None:
+        """Called after a batch, for a file that spans it. `errors` are those of failed inputs."""
 
 
 class SelectionTool(Plugin):

@@ -23,7 +23,8 @@ def command(folder: Path) -> None:
     avatar = train(run, labels, steps="odd", category="crush")
     path = avatar.save(folder / "crush.avatar.json")
     click.echo(
-        f"Learned {len(avatar.rules)} rules from the odd steps ({avatar.trained_on[0].rows:,} rows). On the even steps:\n"
+        f"Learned {len(avatar.rules)} rules from the odd steps "
+        f"({avatar.trained_on[0].rows:,} rows). On the even steps:\n"
     )
     print_scores(avatar.evaluate(run, labels, steps="even"))
     written = export(run, folder, labels) + avatar.apply(run, "even", labels=labels).save(folder)
@@ -36,7 +37,7 @@ def command(folder: Path) -> None:
         f"\nNext:\n  Paint your own:   avatar view {quoted(data.name)}"
         f"\n  Read the rules:   avatar rules {quoted(path.name)}"
         f"\n  In a browser:     open {quoted('crush.report.html')}"
-        f"\n  In ParaView:      open {quoted('crush.saliency.ex2')}, and colour an even step by saliency"
+        f"\n  In ParaView:      open {quoted('crush.saliency.ex2')}, at an even step"
     )
 
 

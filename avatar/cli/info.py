@@ -29,7 +29,8 @@ def command(data: Path, as_json: bool) -> None:
     )
     click.echo(f"{data}: {dataset.format}" + (f", {dataset.title!r}" if dataset.title else ""))
     click.echo(
-        f"{geometry.size:,} {geometry.site_name}s{shape}, {len(times)} step{'s' * (len(times) != 1)}{span}"
+        f"{geometry.size:,} {geometry.site_name}s{shape}, "
+        f"{len(times)} step{'s' * (len(times) != 1)}{span}"
     )
     if len(dataset.files) > 1:
         click.echo(f"{len(dataset.files)} files")

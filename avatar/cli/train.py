@@ -61,11 +61,11 @@ def command(
         raise AvatarError(f"{output} is an input and would be overwritten; write elsewhere")
     avatar = train(data, labels, client=scheduler, **choices)
     path = avatar.save(output)
+    name = shlex.quote(str(path) if output else avatar.category)
     rows = sum(source.rows for source in avatar.trained_on)
     click.echo(
-        f"Learned {len(avatar.rules)} rules on {len(avatar.recipe.terms)} features from {rows:,} rows."
+        f"Learned {len(avatar.rules)} rules on {len(avatar.recipe.terms)} features "
+        f"from {rows:,} rows."
     )
     click.echo(trust_text(avatar.held_out))
-    click.echo(
-        f"Saved {path}. Read it with: avatar rules {shlex.quote(str(path) if output else avatar.category)}"
-    )
+    click.echo(f"Saved {path}. Read it with: avatar rules {name}")

@@ -48,6 +48,10 @@ class Patches:
     def __len__(self) -> int:
         return len(self.dimensions)
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets).astype(np.int64)
+
     @cached_property
     def shares(self) -> np.ndarray:
         """For each node, one over the number of its patches."""
@@ -70,7 +74,7 @@ class Patches:
         renumbered = np.full(self.size, -1, np.int32)
         renumbered[kept] = np.arange(len(kept))
         nodes, offsets = renumbered[self.nodes], self.offsets.astype(np.int64)
-        whole, lengths = np.minimum.reduceat(nodes, offsets[:-1]) >= 0, np.diff(offsets)
+        whole, lengths = np.minimum.reduceat(nodes, offsets[:-1]) >= 0, self.lengths
         nodes = nodes[np.repeat(whole, lengths)].astype(np.uint32)
         return Patches(len(kept), nodes, _offsets(lengths[whole]), self.dimensions[whole])
 

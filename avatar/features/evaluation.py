@@ -71,13 +71,15 @@ class Evaluator:
 
     def columns(self, step: int) -> list[np.ndarray]:
         """Each term at every site of one step."""
-        whole = np.empty((len(self.terms), self.dataset.geometry(step).size), self._dtype or float)
+        size = self.dataset.geometry(step).size
+        whole: list[np.ndarray] = list(np.empty((len(self.terms), size), self._dtype or float))
         for _, window, values in self.map(self.values, [step]):
-            if window.geometry.size == whole.shape[1]:
-                return values
+            if window.geometry.size == size:
+                whole = values
+                continue
             for target, part in zip(whole, values, strict=True):
                 window.place(target, window.crop(part))
-        return list(whole)
+        return whole
 
     def at(self, sites: Mapping[int, np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         """For each step, a (terms, sites) matrix at just those sites, computed only near them."""

@@ -82,7 +82,7 @@ class Frame:
             if operator.whole and self.geometry.size != self.dataset.geometry(self.step).size:
                 return self.window.take(self.shared("whole", self._whole)[term])
             with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
-                values = np.ascontiguousarray(
+                values: np.ndarray = np.ascontiguousarray(
                     operator.compute(self, *term.args), self._dtype or float
                 )
                 return values.reshape(self.geometry.size)

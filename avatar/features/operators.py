@@ -48,7 +48,7 @@ def _elementwise(name: str, function: np.ufunc) -> Operator:
             return _compare_category(frame, function, *args)
         values = [frame[arg] if isinstance(arg, Term) else arg for arg in args]
         if name in ("and", "or", "not"):
-            values = [np.nan_to_num(value) for value in values]  # type: ignore[arg-type]
+            values = [np.nan_to_num(value) for value in values]
         return np.broadcast_to(function(*values), frame.geometry.size)
 
     words = str(Term(name, (Term("_0"), Term("_1"))[: function.nin]))

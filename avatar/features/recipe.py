@@ -50,7 +50,8 @@ class Recipe:
             guess = get_close_matches(missing[0].lower(), map(str.lower, dataset.fields), 1, 0.4)
             example = f"{missing[0]}={dataset.find(guess[0]) if guess else 'NAME'}"
             raise AvatarError(
-                f"{dataset.path} has no field {listing(missing)}. It has {listing(dataset.fields, 30)}. "
+                f"{dataset.path} has no field {listing(missing)}. "
+                f"It has {listing(dataset.fields, 30)}. "
                 f"If one goes by another name there, map it: --map {example}"
             )
         bindings: dict[str, str | Group] = {name: own for name, own in found.items() if own}
@@ -74,11 +75,12 @@ def _names(terms: Iterable[Term]) -> list[str]:
 
 def _spell_out(rename: Mapping[str, str], dataset: Dataset) -> dict[str, str]:
     """Lower-cased names to theirs, with a group's mapping extended to each of its components."""
-    asked = {}
+    asked: dict[str, str] = {}
     for ours, theirs in rename.items():
         if (own := dataset.find(theirs)) is None:
             raise AvatarError(
-                f"{dataset.path} has no {theirs!r} to map {ours} to; it has {listing(dataset.fields, 30)}"
+                f"{dataset.path} has no {theirs!r} to map {ours} to; "
+                f"it has {listing(dataset.fields, 30)}"
             )
         if group := dataset.groups.get(own):
             axes = list("xyz") if group.kind == "vector" else [i + j for i in "xyz" for j in "xyz"]

@@ -129,7 +129,7 @@ def propose(
 
 
 def _separation(terms: list[Term], examples: list[Example]) -> np.ndarray:
-    """Per term, how far the salient sites' mean rank lies from the middle, summed over some steps."""
+    """Per term, how far the salient sites' mean rank lies from the middle, over a few steps."""
     total = np.zeros(len(terms))
     examples = [example for example in examples if example.levels.any()]
     for example in examples[:: len(examples) // 3 + 1]:

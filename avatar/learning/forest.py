@@ -55,7 +55,7 @@ def folds_of(
     """By step or image if every fold then leaves both answers to learn from; else by stroke."""
     steps = np.unique(sample.steps, return_inverse=True)[1]
     for folds, method in (
-        (steps % FOLDS, "held-out steps or images"),
+        (steps % FOLDS, "held-out steps"),
         (sample.stroke_folds(FOLDS), "held-out strokes"),
     ):
         sides = [np.unique(folds[known & (target == answer)]) for answer in (0, 1)]

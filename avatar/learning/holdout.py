@@ -20,7 +20,7 @@ def hold_out(sample: Sample, lesson: Lesson, independent: bool) -> tuple[np.ndar
     ]
     if len(steps) >= 4:
         block = steps[len(steps) // 2 :][: len(steps) // 4]
-        choices.insert(0, (np.isin(sample.steps, block), "a held-out block of steps or images"))
+        choices.insert(0, (np.isin(sample.steps, block), "a held-out block of steps"))
     for hidden, method in choices:
         sides = [sample.levels[part & known] > lesson.lowest for part in (hidden, ~hidden)]
         if all(side.any() and not side.all() for side in sides):
@@ -43,4 +43,4 @@ def score(
     precision, recall = (
         np.mean(right[counted] / np.maximum(n[counted], 1e-9)) for n in (found, labelled)
     )
-    return HeldOut.of(method, precision, recall)
+    return HeldOut.of(method, float(precision), float(recall))

@@ -118,7 +118,8 @@ class Learner:
                 else f"some {self.levels[0]}"
             )
             raise AvatarError(
-                f"every labelled site is {self.levels[int(known[0])]}; training needs {lacking} ones too"
+                f"every labelled site is {self.levels[int(known[0])]}; "
+                f"training needs {lacking} ones too"
             )
 
     def _usable(self, lesson: Lesson, sample: Sample, bins: Bins) -> list[int]:

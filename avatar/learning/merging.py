@@ -44,7 +44,7 @@ class Merger:
         self._rng = np.random.default_rng(0)
 
     def improve(self, rows: Rows, batches: Sequence[int]) -> None:
-        """One round per entry of `batches`, adding about that many rules; more, if many are allowed."""
+        """One round per entry of `batches`, adding about that many rules per 40 allowed."""
         for batch in batches:
             active, before = self._focus(rows), set(self.card.boxes)
             self._extend(active, batch * max(1, self.max_rules // 40))

@@ -8,11 +8,10 @@ from avatar.learning.scorecard import softplus
 
 
 def benefits(
-    without: np.ndarray, logit: float, targets: np.ndarray, weights: np.ndarray
+    without: np.ndarray, logit: np.float32, targets: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Per row, how far the loss falls if a rule covers it, given the margins `without` that rule."""
-    step = np.float32(logit)
-    return weights * (softplus(without) - softplus(without + step) + step * targets).sum(axis=0)
+    """Per row, how far the loss falls if a rule covers it, given the margins `without` it."""
+    return weights * (softplus(without) - softplus(without + logit) + logit * targets).sum(axis=0)
 
 
 def refine(

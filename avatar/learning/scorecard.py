@@ -60,7 +60,7 @@ class Scorecard:
 
 
 class Fit:
-    """Fits a card's points. Rows that the same rules cover are pooled first, which makes it cheap."""
+    """Fits a card's points. Rows that the same rules cover are pooled first, for speed."""
 
     def __init__(
         self, card: Scorecard, covers: list[np.ndarray], targets: np.ndarray, weights: np.ndarray

@@ -18,7 +18,7 @@ _MADE_UP, _SWAPPED, _TREES = 6000, 0.4, 60
 
 
 def augment(lesson: Lesson, sample: Sample, bins: Bins) -> tuple[Lesson, Sample, Bins]:
-    """The same, with the made-up rows at the end. They count in the fit, but in no rule's support."""
+    """The same, and made-up rows that count in the fit but in no rule's support."""
     rng, count = np.random.default_rng(0), _MADE_UP
     first, second = (rng.permutation(draw(lesson.sites, count, rng)) for _ in range(2))
     donors = np.where(rng.random((len(bins.codes), count)) < _SWAPPED, second, first)

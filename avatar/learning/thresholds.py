@@ -60,11 +60,15 @@ def polish(
         while last < len(distinct) and gains[last + 1] > gains[best] - _ROUNDING_LOSS:
             last += 1
         if -math.inf < posts[first] < posts[last + 1] < math.inf:
-            exact = replace(exact, **{side: posts[best]})
-            rounded = replace(rounded, **{side: roundest(posts[first], posts[last + 1])})
+            exact = _moved(exact, side, posts[best])
+            rounded = _moved(rounded, side, roundest(posts[first], posts[last + 1]))
         else:
-            rounded = replace(rounded, **{side: float(f"{bound:.7g}")})
+            rounded = _moved(rounded, side, float(f"{bound:.7g}"))
     return exact, rounded
+
+
+def _moved(condition: Condition, side: str, to: float) -> Condition:
+    return replace(condition, above=to) if side == "above" else replace(condition, at_most=to)
 
 
 def _nearest(values: np.ndarray, edge: float, bound: float, direction: int) -> float:

@@ -23,6 +23,9 @@ def _pointer(_context: Any, address: Any) -> Any:
 
 @kernel
 def classify(
+    levels: np.ndarray,
+    grades: np.ndarray,
+    fired: np.ndarray,
     addresses: np.ndarray,
     features: np.ndarray,
     bounds: np.ndarray,
@@ -34,9 +37,6 @@ def classify(
     cuts: np.ndarray,
     ordered: bool,
     spread: np.float32,
-    levels: np.ndarray,
-    grades: np.ndarray,
-    fired: np.ndarray,
 ) -> None:
     """Fill `levels` and `grades`, and add to `fired`. `RuleSet` lays out the other arguments."""
     passed = np.empty((len(features), BLOCK), np.uint8)
@@ -86,13 +86,14 @@ def classify(
             for i in range(count):
                 margins[i] = np.float32(best[i]) - lowest
         else:
+            margins[:] = np.inf  # the winner's lead
             for target in range(1, len(totals)):
                 total = totals[target]
                 for i in range(count):
-                    level[i] = target if total[i] > best[i] else level[i]
+                    lead = np.float32(total[i]) - np.float32(best[i])
+                    level[i] = target if lead > 0 else level[i]
+                    margins[i] = lead if lead > 0 else min(margins[i], -lead)
                     best[i] = max(best[i], total[i])
-            for i in range(count):
-                margins[i] = best[i]
         # Shaped like the logistic curve near the cut, but it vectorises and saturates later.
         width = np.float32(4) * spread * spread
         for i in range(count):

@@ -33,7 +33,8 @@ class HeldOut:
     @classmethod
     def of(cls, method: str, precision: float, recall: float, complete: bool = True) -> Self:
         f1 = 2 * precision * recall / max(precision + recall, 1e-9)
-        return cls(method, *(round(float(x), 4) for x in (precision, recall, f1)), complete)  # type: ignore[call-arg, arg-type]
+        precision, recall, f1 = (round(float(share), 4) for share in (precision, recall, f1))
+        return cls(method, precision, recall, f1, complete)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class RuleSet:
     """With ordered levels there is one total, and level `k` starts at `cuts[k - 1]` points.
 
     With unordered classes, class `k` starts from `-cuts[k]` points, rules add to their own class,
-    and the highest total wins.
+    and the highest total wins. The score then says how clearly it does.
     """
 
     rules: tuple[Rule, ...]
@@ -87,7 +87,7 @@ class RuleSet:
 
         def run(start: int) -> np.ndarray:
             part, fired = slice(start, start + _CHUNK), np.zeros(len(self.rules), np.int64)
-            classify(addresses + 4 * start, *self._program, levels[part], grades[part], fired)
+            classify(levels[part], grades[part], fired, addresses + 4 * start, *self._program)
             return fired
 
         counts = in_order(run, range(0, size, _CHUNK), workers if size > _CHUNK else 1)

@@ -82,7 +82,7 @@ class Batch:
             for name, writer in plugins("writers").items():
                 if writer.is_default(results[0]) if names is None else name in names:
                     with blaming(self.folder, f"cannot write the {name} index"):
-                        writer.write_index(results, outputs)
+                        writer.write_index(results, outputs, [j.error for j in jobs if j.error])
         return outputs.paths
 
     def _plan(self, paths: Sequence[Path], labels: Sequence[Path]) -> list[Job]:
@@ -138,7 +138,7 @@ class Batch:
 
     def _order(self, dataset: Dataset, labels: Labels | None, job: Job) -> str:
         """A digest of everything that the outputs depend on."""
-        sources = [*dataset.files, *filter(None, [job.labels, labels and labels.path])]
+        sources = [*dataset.files, *filter(None, [job.labels, labels.path if labels else None])]
         choices = [self.options.steps, self.options.rename, writer_names(self.write)]
         everything = [version("saliency-avatar"), self.model.to_json(), stamps(sources), choices]
         return hashlib.sha256(json.dumps(everything, default=str).encode()).hexdigest()

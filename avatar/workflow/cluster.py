@@ -41,7 +41,7 @@ class _Remote:
     def of(cls, dataset: Dataset, labels: Labels | None = None) -> "_Remote":
         if not dataset.files:
             raise AvatarError(f"{dataset.path} is only in memory; workers need it as a file")
-        painting = labels and (labels.levels, labels.strokes, sorted(labels.reviewed))
+        painting = (labels.levels, labels.strokes, sorted(labels.reviewed)) if labels else None
         return cls(dataset.path.absolute(), str(stamps(dataset.files)), painting)
 
     def dataset(self) -> Dataset:

@@ -98,7 +98,8 @@ def _align(ours: Levels, labelled: Sequence[Labels]) -> tuple[Levels, list[np.nd
         extra = own.levels.names[len(names) :] if ours.ordered else own.levels.names
         if not ours.ordered and not set(extra) & set(names):
             raise AvatarError(
-                f"{own.dataset.path} has the classes {listing(extra)}, but the avatar knows {listing(names)}"
+                f"{own.dataset.path} has the classes {listing(extra)}, "
+                f"but the avatar knows {listing(names)}"
             )
         names += [name for name in extra if name not in names]
     numbers = [
@@ -122,7 +123,8 @@ def _seen_before(model: Model, labels: Labels, steps: list[int]) -> list[str]:
         return []
     which = f"{shared} of these {len(steps)} steps of " if labels.dataset.step_count > 1 else ""
     return [
-        f"The avatar was trained on {which}a file named {name}. If this is that data, the figures flatter it; see --folds."
+        f"The avatar was trained on {which}a file named {name}. "
+        "If this is that data, the figures flatter it; see --folds."
     ]
 
 

@@ -93,13 +93,13 @@ def labels_to_compare(dataset: Dataset, source: LabelSource, levels: Levels) -> 
 
 
 def open_labelled(data: Data, labels: Any, **options: Any) -> list[Labels]:
-    """One `Labels` per dataset, in order."""
+    """One `Labels` per dataset."""
     datasets = [open(item) for item in as_list(data)]
     if len(as_list(labels or [])) != len(datasets):  # x.e.4.* names one run four times
         datasets = list({tuple(map(Path.resolve, d.files)) or id(d): d for d in datasets}.values())
     sources = as_list(labels) if labels else [None] * len(datasets)
     if not datasets or len(sources) != len(datasets):
         raise AvatarError(
-            f"{len(datasets)} datasets but {len(sources)} label files; give one per dataset, in order"
+            f"{len(datasets)} datasets but {len(sources)} label files; give one per dataset"
         )
     return [open_labels(d, source, **options) for d, source in zip(datasets, sources, strict=True)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from avatar.data import Dataset, Steps, select_steps
-from avatar.features import Evaluator, describe
+from avatar.features import Evaluator, Term, describe
 from avatar.features.survey import propose
 from avatar.findings.regions import Region, find_regions
 from avatar.labels import UNPAINTED, Labels
@@ -55,69 +55,68 @@ def _doubts(
     doubts = {r.step: r.doubt for r in searcher.search(steps, doubt=True) if r.doubt is not None}
     level = min(110, max(1, 0.7 * max(int(doubt.max(initial=0)) for doubt in doubts.values())))
     reason = "the partition models disagree" if level > 77 else "the score is nearest the cut"
-    regions = _spread_out(labels, steps, lambda step: (doubts[step] >= level, doubts[step]), top)
+    regions = _spread_out(labels, doubts, lambda step: doubts[step] >= level, top)
     return [(region, reason) for region in regions]
 
 
 def _standouts(
     dataset: Dataset, steps: list[int], labels: Labels, top: int
 ) -> list[tuple[Region, str]]:
-    """Outliers in turn with small clusters, by the fields and their simplest derived features."""
+    """Outliers in turn with small clusters."""
     from avatar.learning.exploring import Explorer
 
-    proposed = propose([dataset], exclude=["neighbourhood", "history", "contact"])
-    components = {name for group in dataset.groups.values() for name in group.fields}
-    plain = [t for t in proposed if t.name not in components or len(proposed) == len(components)]
-    terms = (plain if dataset.geometry().kind != "image" else [t for t in plain if not t.args])[:64]
-    evaluator, rng = Evaluator(dataset, terms), np.random.default_rng(0)
+    evaluator, rng = Evaluator(dataset, _plain_terms(dataset)), np.random.default_rng(0)
+    sizes = {step: dataset.geometry(step).size for step in steps}
     sites = {
-        step: np.unique(
-            rng.integers(max(dataset.geometry(step).size, 1), size=_SAMPLE_ROWS // len(steps) + 1)
-        )
-        for step in steps
+        s: np.unique(rng.integers(n, size=_SAMPLE_ROWS // len(steps) + 1)) for s, n in sizes.items()
     }
     explorer = Explorer(np.hstack([values for _, values in evaluator.at(sites)]))
-    seen = {step: np.empty((2, dataset.geometry(step).size), np.uint8) for step in steps}
+    oddness, membership = ({s: np.empty(n, np.uint8) for s, n in sizes.items()} for _ in range(2))
     for step, window, parts in evaluator.map(
         lambda f: explorer.survey(np.array(evaluator.values(f))), steps
     ):
-        for whole, part in zip(seen[step], parts, strict=True):
-            window.place(whole, window.crop(part))
-    peak = max(int(oddness.max(initial=0)) for oddness, _ in seen.values())
-    level = max(1, min(explorer.outlier_level, peak))
+        window.place(oddness[step], window.crop(parts[0]))
+        window.place(membership[step], window.crop(parts[1]))
 
-    found = []
-    for region in _spread_out(
-        labels, steps, lambda step: (seen[step][0] >= level, seen[step][0]), top
-    ):
-        ((_, values),) = evaluator.at({region.best.step: np.array([region.best.peak])})
-        feature, high = explorer.standout(values[:, 0])
-        found.append(
-            (region, f"outlier: unusually {'high' if high else 'low'} {describe(terms[feature])}")
-        )
-    clusters = []
+    def words(feature: int, high: bool) -> str:
+        return f"{'high' if high else 'low'} {describe(evaluator.terms[feature])}"
+
+    level = max(1, min(explorer.outlier_level, max(int(own.max()) for own in oddness.values())))
+    outliers = _spread_out(labels, oddness, lambda step: oddness[step] >= level, top)
+    peaks = {s: np.array([r.best.peak for r in outliers if r.best.step == s], int) for s in steps}
+    rows = {step: iter(values.T) for step, values in evaluator.at(peaks)}
+    found = [
+        (r, f"outlier: unusually {words(*explorer.standout(next(rows[r.best.step])))}")
+        for r in outliers
+    ]
     for cluster, (share, feature, high) in enumerate(explorer.clusters[: top // 2]):
-        reason = f"cluster of {share:.1%} of the data: {'high' if high else 'low'} {describe(terms[feature])}"
-        members = _spread_out(labels, steps, lambda s, c=cluster: (seen[s][1] == c, seen[s][0]), 1)  # type: ignore[misc]
-        clusters += [(region, reason) for region in members]
-    for place, cluster_found in enumerate(clusters):
-        found.insert(2 * place + 1, cluster_found)
+        members = {step: own == cluster for step, own in membership.items()}
+        for region in _spread_out(labels, oddness, members.__getitem__, 1):
+            found.insert(
+                2 * cluster + 1,
+                (region, f"cluster of {share:.0%} of the data: {words(feature, high)}"),
+            )
     return found
 
 
+def _plain_terms(dataset: Dataset) -> list[Term]:
+    """The fields, with invariants and strain in place of components. An image's bands suffice."""
+    if dataset.geometry().kind != "mesh":
+        return list(propose([dataset], derived=False, include=["invariants", "gradients"]))[:64]
+    terms = propose([dataset], derived=False, include=["invariants", "deformation"])
+    components = {Term(name) for group in dataset.groups.values() for name in group.fields}
+    return ([term for term in terms if term not in components] or list(terms))[:64]
+
+
 def _spread_out(
-    labels: Labels,
-    steps: list[int],
-    interest: Callable[[int], tuple[np.ndarray, np.ndarray]],
-    top: int,
+    labels: Labels, grades: dict[int, np.ndarray], inside: Callable[[int], np.ndarray], top: int
 ) -> list[Region]:
     """The weightiest unpainted regions, sparing steps at or beside those already taken."""
 
     def fetch(step: int) -> tuple[np.ndarray, np.ndarray]:
-        inside, grades = interest(step)
-        return (inside & (labels.painted(step) == UNPAINTED)).astype(np.int8), grades
+        return (inside(step) & (labels.painted(step) == UNPAINTED)).astype(np.int8), grades[step]
 
-    regions, _ = find_regions(labels.dataset, steps, fetch, track=False)
+    regions, _ = find_regions(labels.dataset, list(grades), fetch, track=False)
     weights = np.array([region.best.weight for region in regions]) + 1e-9
     at, chosen = np.array([region.best.step for region in regions]), []
     reach = max(1.0, labels.dataset.step_count / 12) if labels.dataset.temporal else 1e-3

@@ -1,6 +1,7 @@
 """Training an avatar from labelled datasets."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,9 @@ def learn(rows: Rows, labels: Sequence[Labels], options: TrainOptions) -> Avatar
         raise AvatarError(f"{listing(own.dataset.path for own in labels)}: {error}") from None
     used = dict.fromkeys(c.feature for rule in learned.ruleset.rules for c in rule.conditions)
     numbers = {feature: number for number, feature in enumerate(used)}
+    held_out = learned.held_out
+    if held_out and dataset.geometry().kind == "image":
+        held_out = replace(held_out, method=held_out.method.replace("steps", "images"))
     return Avatar(
         user=options.user or current_user(),
         category=options.category or dataset.name,
@@ -82,7 +86,7 @@ def learn(rows: Rows, labels: Sequence[Labels], options: TrainOptions) -> Avatar
         ruleset=learned.ruleset.renumbered(numbers),
         ranges=[_range(rows.sample.values[feature]) for feature in used],
         committee=[member.renumbered(numbers) for member in learned.committee],
-        held_out=learned.held_out,
+        held_out=held_out,
         trained_on=rows.sources,
         options=options.method(),
     )

@@ -72,7 +72,7 @@ def _places(rows: Rows, independent: bool) -> tuple[np.ndarray, int, str]:
         starts = np.unique(sample.steps[sample.levels > 0])[1:]
         units, name = (
             np.searchsorted(starts, sample.steps, side="right"),
-            "blocks of time or images",
+            "blocks of time",
         )
     elif independent:
         places = np.empty(len(sample))

@@ -32,7 +32,8 @@ def choose_writers(annotation: Annotation, write: str | Iterable[str] | None) ->
         return [writer for writer in able.values() if writer.is_default(annotation)]
     if unable := [name for name in names if name not in able]:
         raise AvatarError(
-            f"{annotation.dataset.path} cannot be written as {listing(unable)}; choose from {listing(able)}"
+            f"{annotation.dataset.path} cannot be written as {listing(unable)}; "
+            f"choose from {listing(able)}"
         )
     return [able[name] for name in names]
 

@@ -33,7 +33,7 @@ def avatar_file(trained, tmp_path_factory):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """Runs the command in an empty folder. An exception that would be a traceback fails the test."""
+    """Runs the command in an empty folder. A traceback fails the test."""
     monkeypatch.chdir(tmp_path)
 
     def invoke(*args, status=0):

@@ -45,7 +45,7 @@ def test_label_train_and_apply_through_the_library(run, crush):
         "10-30:5",
     )
     run("train", SAMPLE, "--category", "fast/bits", "--user", "me", "--no-derived")
-    assert "fast/bits" in run("list") and "VELZ <= -4000" in run("rules", "fast/bits")
+    assert "fast/bits" in run("list") and "VELZ <= -400" in run("rules", "fast/bits")
     run("apply", "fast/bits", SAMPLE, "--steps", "17", "-o", "out")
     found = saliency("out/crush.saliency.ex2")
     assert (
@@ -98,7 +98,10 @@ def test_a_batch_passes_a_bad_file_and_resumes(run, avatar_file):
     Path("bad.e").write_bytes(SAMPLE.read_bytes()[:900])
     command = ("apply", avatar_file, "a/run.e", "bad.e", "b/run.e", "-o", "out", "--steps", "9")
     assert "1 of 3 inputs failed: bad.e" in run(*command, status=1)
-    assert Path("out/index.html").exists() and Path("out/b/run.saliency.e").exists()
+    assert (
+        "Not searched: bad.e" in Path("out/index.html").read_text()
+        and Path("out/b/run.saliency.e").exists()
+    )
     assert run(*command, status=1).count("skipped") == 2
     Path("out/a/run.results.txt").unlink()
     assert run(*command, status=1).count("skipped") == 1

@@ -230,7 +230,7 @@ def test_the_index_ranks_runs_and_links_to_them(avatar_for, visit, tmp_path):
         avatar_for(dataset, "heat", (0.4, 0.8)).apply(dataset).save(tmp_path / name, "html")
     results = [avatar.Result(result.store, dataset) for result in avatar.results(tmp_path)]
     with Outputs(tmp_path) as outputs:
-        ReportWriter().write_index(results, outputs)
+        ReportWriter().write_index(results, outputs, [])
     index = visit(tmp_path / "index.html", wait=False)
     assert [row[1].strip() for row in index.cells("#runs")] == [
         "worst <b> #1/run",

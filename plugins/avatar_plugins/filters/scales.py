@@ -157,7 +157,8 @@ class Scales(FeatureFamily):
         plans = [(c, (_OTHER if n else _CHIEF) if flat else _VOLUME) for n, c in enumerate(chosen)]
         if chosen and flat:
             bands = rgb(survey) or spaced(survey.scalars, 8)
-            plans += [(band, _BAND) for band in bands]
+            tints = [Term("balance", pair) for pair in zip(rgb(survey)[1:], bands, strict=False)]
+            plans += [(band, _BAND) for band in (*bands, *tints)]
         terms = (
             Term(name, (channel, float(sigma)))
             for channel, plan in plans

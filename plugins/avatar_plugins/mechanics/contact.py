@@ -14,7 +14,7 @@ from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.stencil import per_mesh
 
 
-@operator("gap to the nearest other body, moved by {0}", takes=("vector",), whole=True, cost=200)
+@operator("gap to the nearest other body ({0})", takes=("vector",), whole=True, cost=200)
 def gap(frame: Frame, displacement: Term) -> np.ndarray:
     """Zero in contact or overlap, and infinite beyond about two elements' width."""
     mesh, bodies = frame.geometry, _bodies(frame.geometry)
@@ -63,8 +63,7 @@ class Bodies(NamedTuple):
 def _bodies(mesh: Mesh) -> Bodies:
     patches, points = mesh.patches, np.ascontiguousarray(mesh.points.T, float)
     first, slots = group(patches.nodes.view(np.int32), mesh.size)
-    lengths = np.diff(patches.offsets.astype(np.int64))
-    owners = np.repeat(np.arange(len(patches), dtype=np.int32), lengths)[slots]
+    owners = np.repeat(np.arange(len(patches), dtype=np.int32), patches.lengths)[slots]
     of_node, number = patches.components(patches.dimensions[owners[first[:-1]]] > 0)
     starts, in_order = group(of_node, number + 1)
     widths = _widths(points, patches.nodes, patches.offsets)
@@ -130,10 +129,12 @@ def _distances(
 
 
 @kernel
-def _hull_distance(arms: np.ndarray, shares: np.ndarray, count: int, enough: float) -> float:
+def _hull_distance(
+    arms: np.ndarray, shares: np.ndarray, count: int | np.integer, enough: float
+) -> float:
     """From the origin to the convex hull of `arms`, by moving weight from the worst corner to the
-    best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives up once the
-    distance cannot be less than `enough`."""
+    best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives
+    up once the distance cannot be less than `enough`."""
     point, total = m.ZERO[0], shares[:count].sum()
     for corner in range(count):
         shares[corner] /= total

@@ -14,12 +14,12 @@ from avatar_plugins.mechanics.stencil import patch_gradients, projector, stencil
 _OF_A_VECTOR = {"takes": ("vector",), "halo": 1}
 
 
-@operator("equivalent strain from {0}", cost=12, **_OF_A_VECTOR)
+@operator("equivalent strain ({0})", cost=12, **_OF_A_VECTOR)
 def strain(frame: Frame, displacement: Term) -> np.ndarray:
     return to_nodes(frame.geometry, _equivalent(_strains(frame, displacement), None))
 
 
-@operator("strain added since the last step, from {0}", cost=12, lookback=1, **_OF_A_VECTOR)
+@operator("strain added in one step ({0})", cost=12, lookback=1, **_OF_A_VECTOR)
 def strain_step(frame: Frame, displacement: Term) -> np.ndarray:
     now, previous = _strains(frame, displacement), frame.previous
     if previous is None:
@@ -30,24 +30,24 @@ def strain_step(frame: Frame, displacement: Term) -> np.ndarray:
     return np.abs(frame[total] - frame.before(total))
 
 
-@operator("strain accumulated over time, from {0}", cost=12, lookback=math.inf, **_OF_A_VECTOR)
+@operator("accumulated strain ({0})", cost=12, lookback=math.inf, **_OF_A_VECTOR)
 def strain_path(frame: Frame, displacement: Term) -> np.ndarray:
     so_far = frame.before(Term("strain_path", (displacement,)))
     added = frame[Term("strain_step", (displacement,))]
     return added if so_far is None else so_far + added
 
 
-@operator("volumetric strain from {0}", cost=12, **_OF_A_VECTOR)
+@operator("volumetric strain ({0})", cost=12, **_OF_A_VECTOR)
 def dilation(frame: Frame, displacement: Term) -> np.ndarray:
     return to_nodes(frame.geometry, _strains(frame, displacement)[:3].sum(axis=0))
 
 
-@operator("largest stretch ratio from {0}", cost=35, **_OF_A_VECTOR)
+@operator("largest stretch ratio ({0})", cost=35, **_OF_A_VECTOR)
 def stretch(frame: Frame, displacement: Term) -> np.ndarray:
     return to_nodes(frame.geometry, _stretches(_strains(frame, displacement)))
 
 
-@operator("rotation in degrees from {0}", cost=60, **_OF_A_VECTOR)
+@operator("rotation in degrees ({0})", cost=60, **_OF_A_VECTOR)
 def rotation(frame: Frame, displacement: Term) -> np.ndarray:
     gradients, stencil = (
         patch_gradients(frame.geometry, frame[displacement]),

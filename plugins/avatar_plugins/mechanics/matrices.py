@@ -13,7 +13,7 @@ ZERO: Matrix = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
 
 
 @kernel
-def vector_at(rows: np.ndarray, column: int, first: int = 0) -> Vector:
+def vector_at(rows: np.ndarray, column: int | np.integer, first: int = 0) -> Vector:
     x, y, z = rows[first, column], rows[first + 1, column], rows[first + 2, column]
     return np.float64(x), np.float64(y), np.float64(z)
 

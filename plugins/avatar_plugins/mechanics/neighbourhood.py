@@ -1,4 +1,4 @@
-"""A quantity among a node's neighbours. A ring is one layer of elements, or of nearest particles."""
+"""A quantity among a node's neighbours. A ring is a layer of elements or particles."""
 
 import numpy as np
 
@@ -12,19 +12,19 @@ MAX_RINGS = 64
 _RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings}
 
 
-@operator("mean over {1} ring(s) of {0}", cost=lambda _, rings: 6 * rings, **_RINGS)
+@operator("{1}-ring mean of {0}", cost=lambda _, rings: 6 * rings, **_RINGS)
 def mean(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     return _moment(frame, scalar, 1, rings)
 
 
-@operator("spread over {1} ring(s) of {0}", cost=lambda _, rings: 8 + 14 * rings, **_RINGS)
+@operator("{1}-ring spread of {0}", cost=lambda _, rings: 8 + 14 * rings, **_RINGS)
 def spread(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     square, centre = (_moment(frame, scalar, power, rings, np.float64) for power in (2, 1))
     variance = square - centre**2
     return np.sqrt(np.where(variance < 1e-14 * square, 0, variance))  # below that it is round-off
 
 
-@operator("excess over its mean within {1} ring(s) of {0}", cost=lambda _, r: 6 * r, **_RINGS)
+@operator("excess of {0} over its {1}-ring mean", cost=lambda _, r: 6 * r, **_RINGS)
 def contrast(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     return frame[scalar] - _moment(frame, scalar, 1, rings)
 
@@ -56,7 +56,9 @@ def _moment(
         def compute() -> np.ndarray:
             if count:
                 return blur(frame.geometry, blurred(power, count - 1))
-            start = np.asarray(values, dtype) if power == 1 else np.asarray(values, dtype) ** power
+            start: np.ndarray = (
+                np.asarray(values, dtype) if power == 1 else np.asarray(values, dtype) ** power
+            )
             return np.where(absent, 0, start) if gaps else start
 
         return frame.shared(("blurred", scalar, power, count, dtype), compute)

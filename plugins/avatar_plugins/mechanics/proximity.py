@@ -64,7 +64,9 @@ def _search(
             ends[start] = node + 1
     nearest, best = np.full(len(bodies), -1, np.int32), np.full(len(bodies), reach * reach)
     nx, ny, nz = shape
-    for cell in np.flatnonzero(first[1:] > first[:-1]):
+    for cell in range(len(first) - 1):
+        if first[cell] == first[cell + 1]:
+            continue
         x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
         for i in (x, x - 1 if x else nx - 1, x + 1 if x + 1 < nx else 0):
             for j in (y, y - 1 if y else ny - 1, y + 1 if y + 1 < ny else 0):

@@ -7,7 +7,7 @@ shells, beams and particles: it is made within the line or plane that a patch sp
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -138,7 +138,7 @@ def _gradients(
     vector: bool | None,
 ) -> None:
     """`vector` is None for a scalar, which compiles its branches away."""
-    zero = (np.float32(0), np.float32(0), np.float32(0))
+    zero: Any = (np.float32(0), np.float32(0), np.float32(0))
     for patch in range(len(offsets) - 1):
         base, x, y, z = nodes[offsets[patch]], zero, zero, zero
         # Differences from one node keep a rigid translation at exactly zero.

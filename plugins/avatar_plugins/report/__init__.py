@@ -20,7 +20,7 @@ class ReportWriter(Writer):
 
         write_report(annotation, outputs)
 
-    def write_index(self, annotations: list[Any], outputs: Outputs) -> None:
+    def write_index(self, annotations: list[Any], outputs: Outputs, errors: list[str]) -> None:
         from avatar_plugins.report.pages import write_index
 
-        write_index(annotations, outputs)
+        write_index(annotations, outputs, errors)

@@ -58,7 +58,7 @@ def write_report(result: Result, outputs: Outputs) -> None:
     )
 
 
-def write_index(results: list[Result], outputs: Outputs) -> None:
+def write_index(results: list[Result], outputs: Outputs, errors: list[str]) -> None:
     """Runs are ranked by their mean level, which weighs how high, how wide and how long."""
     shares = [r.counts / np.maximum(r.counts.sum(axis=1, keepdims=True), 1) for r in results]
     top = max((share[:, 1:].sum(axis=1).max() for share in shares), default=0) or 1
@@ -71,6 +71,7 @@ def write_index(results: list[Result], outputs: Outputs) -> None:
         "index.html",
         outputs.stage("index.html"),
         runs=runs,
+        errors=errors,
         model=model,
         trust=trust_text(model.held_out),
     )
