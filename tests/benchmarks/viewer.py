@@ -15,9 +15,9 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from tests.viewer.driving import Driver, Process
+from tests.viewer.scenes import SAMPLES
 
-SAMPLE = Path(__file__).parents[2] / "sample_meshes" / "crush.ex2"
-# Notes, in the page, when the last input came, and when each picture and state since then did.
+# Notes, in the page, when the last input came, and when each picture since then was shown.
 CLOCK = """() => {
   const start = (event) => (window.clock = { input: event.timeStamp, pictures: [] });
   for (const type of ["keydown", "pointerup"]) addEventListener(type, start, true);
@@ -39,6 +39,7 @@ def measure(browser, data):
     driver = Driver(browser, process)
     try:
         first = time.perf_counter() - started
+        driver.until("live.settled")
         driver.page.evaluate(CLOCK)
         steps = [timed(driver, lambda: driver.press("ArrowRight")) for _ in range(24)]
         driver.press("1")
@@ -50,7 +51,7 @@ def measure(browser, data):
             busy.append(timed(driver, lambda x=across: driver.drag((x, 0.55))))
             driver.until("live.settled")
             driver.drag((across, 0.6))
-            driver.until("live.settled")
+            driver.until("live.settled && live.predicted")
             predictions.append(driver.page.evaluate("clock.pictures.at(-1)") / 1000)
         status = Path(f"/proc/{process.popen.pid}/status").read_text()
         memory = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 2**20
@@ -72,7 +73,7 @@ def main():
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as home:
         os.environ["AVATAR_HOME"] = home
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for data in sys.argv[1:] or [SAMPLE]:
+        for data in sys.argv[1:] or [SAMPLES / "crush.ex2"]:
             print(measure(browser, data), flush=True)
 
 
