@@ -32,7 +32,7 @@ class Forest:
             for state in rng.integers(2**31, size=size).tolist():
                 bag = draw(masses, rows, rng)
                 tree = ExtraTreeRegressor(
-                    min_samples_leaf=leaf, max_features=0.2, random_state=state
+                    min_samples_leaf=leaf, max_features=0.35, random_state=state
                 )
                 trees.append(tree.fit(table[bag], targets.T[bag].astype(float), check_input=False))
         return cls(trees)

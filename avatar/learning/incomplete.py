@@ -10,91 +10,121 @@ from dataclasses import replace
 import numpy as np
 
 from avatar.labels import UNPAINTED
-from avatar.learning.jury import Jury
+from avatar.learning.jury import BROAD, EVEN, STRICT, Jury, Panel, Temper
 from avatar.learning.lesson import Lesson
-from avatar.learning.sample import Sample, thin
+from avatar.learning.sample import Sample
 from avatar.learning.votes import VOTES, above, peak
 from avatar.rules.model import HeldOut
 
-#: Painting that covers this share of its lookalikes is taken as complete.
-COMPLETE = 0.75
-_FOLDS, _ROWS = 4, 40_000
-_ODDS = 0.45  # of painted against unpainted rows in the juries' bags
+#: The share of its lookalikes that painting covers if it is complete, and at most if it is scant.
+_COMPLETE, _SCANT = 0.75, 0.05
+_DAB_SITES = 200
+#: Strokes of low are corrections, so however small, they weigh this share of the salient sites.
+_CORRECTION = 0.2
+
+
+class Reach:
+    """How far the salient strokes generalise. The curves have an entry for each of `VOTES`."""
+
+    def __init__(self, panel: Panel, temper: Temper) -> None:
+        weights, salient = panel.weights, panel.levels > 0
+        self.verdict, painted = panel.judge(~salient, temper), float(weights @ salient)
+        self.votes = self.verdict.votes.mean(axis=0)
+        self.recall = above(self.verdict.unseen, weights[salient]) / painted
+        found = np.maximum(
+            np.mean([above(own, weights) for own in self.verdict.votes], axis=0), 1e-9
+        )
+        #: The share of what is found that is painted: precision, times the unknown coverage.
+        self.purity = self.recall * painted / found
+        self.lift = self.recall - found / weights.sum()
+        self.coverage = float(np.max(self.purity, where=self.recall >= 0.3, initial=1e-9))
+        #: The best F1 of all juries together, were the labels complete.
+        self.fit = float(
+            np.max(
+                2 * above(self.votes, weights * salient) / (painted + above(self.votes, weights))
+            )
+        )
+
+    def last_with(self, recall: float) -> int:
+        """The most votes at which this share of the held-out strokes is still found."""
+        return max(0, int(np.count_nonzero(self.recall >= recall)) - 1)
+
+    def best(self, most: int) -> int:
+        return min(most, peak(self.recall * self.purity))
 
 
 def complete_painting(
     lesson: Lesson, sample: Sample, codes: np.ndarray, workers: int | None
 ) -> Lesson:
     """The lesson with the unpainted lookalikes of the strokes filled in, if there are any."""
-    salient, low = sample.levels > 0, sample.levels == 0
-    unpainted = sample.levels == UNPAINTED
-    if not unpainted.any():
+    if not (sample.levels == UNPAINTED).any():
         return lesson
-    mass = float(sample.weights @ salient)
-    # A stroke of low is a correction, so it counts for more than the sites that it covers.
-    emphasis = np.clip(0.2 * mass / max(float(sample.weights @ low), 1), 1, 20)
-    lesson = replace(lesson, weights=lesson.weights * np.where(low, np.float32(emphasis), 1))
-
-    strata = sample.levels - UNPAINTED
-    interest = 1 / np.maximum(np.bincount(strata, lesson.sites), 1e-9) * np.bincount(strata) ** 0.5
-    rows, weights = thin(lesson.sites, interest[strata], _ROWS, np.random.default_rng(0))
-    painted, seen = salient[rows], codes.take(rows, axis=1)
-    folds = sample.stroke_folds(_FOLDS)[rows]
-    rounds = np.unique(folds[painted])
-    juries, held_out_votes, found = [], np.zeros(len(rows)), np.zeros(len(VOTES))
-    votes = np.zeros(len(rows))
-    for fold in rounds:
-        shown = painted & ((folds != fold) | (len(rounds) == 1))
-        juries.append(
-            Jury.fit(seen, weights * shown, weights * ~painted, int(fold), workers, _ODDS)
+    panel = Panel.of(sample, lesson.sites, codes, workers)
+    if (decision := _decide(panel)) is None:
+        return replace(
+            lesson, weights=_stressed(lesson.weights, sample.levels == 0, sample.levels > 0, 20)
         )
-        own = juries[-1].votes(seen)
-        held_out_votes[folds == fold] = own[folds == fold]
-        found += above(own, weights) / (mass * len(rounds))
-        votes += own / len(rounds)
-    recall, found = above(held_out_votes, weights * painted) / mass, np.maximum(found, 1e-9)
+    (reach, place), held_out = decision, None
+    if len(reach.verdict.juries) > 1:
+        precision = min(1.0, reach.purity[place] / reach.coverage)
+        held_out = HeldOut.of("held-out strokes", precision, reach.recall[place], complete=False)
+    alike, rejected = (
+        reach.verdict.on(codes) > VOTES[place],
+        (reach.votes > VOTES[place]) & (panel.levels == 0),
+    )
+    filled = _fill(lesson, sample.levels, codes, alike, panel, rejected)
+    return replace(filled, held_out=held_out, inferred=True, evidence=1500)
 
-    coverage = float(np.max(recall / found, where=recall >= 0.3, initial=0))
-    fitted = 2 * above(votes, weights * painted) / (mass + above(votes, weights))
-    if coverage >= COMPLETE or fitted.max() >= 0.9:
-        return lesson
 
-    place = peak(recall**2 / found)  # precision × recall, up to the unknown coverage
-    if recall[place] - found[place] * mass / weights.sum() < 0.15:
-        return lesson  # nothing sets the strokes apart, so everything would look alike
-    alike = np.mean([jury.votes(codes) for jury in juries], axis=0) > VOTES[place]
-    held_out = None
-    if len(rounds) > 1:
-        precision = min(1.0, recall[place] / found[place] / max(coverage, 1e-9))
-        held_out = HeldOut.of("held-out strokes", precision, recall[place], complete=False)
-    return replace(_fill(lesson, sample, codes, alike, workers), held_out=held_out, inferred=True)
+def _decide(panel: Panel) -> tuple[Reach, int] | None:
+    """The juries to follow and the place in `VOTES`; or `None`, to take the labels as they are."""
+    reach = Reach(panel, STRICT)
+    folds, place = len(reach.verdict.juries), reach.best(_place(0.58))
+    if folds > 1 and (reach.coverage >= _COMPLETE or reach.fit >= 0.9):
+        return None
+    if folds < 4 or reach.purity[reach.last_with(0.85)] < _SCANT:
+        # Few or small strokes share accidents, such as the side that faced the camera, which
+        # holding some out cannot expose. Only the broadest likeness is to be trusted.
+        reach = Reach(panel, BROAD)
+        # Any one dab can be told from all else, so that says nothing of its completeness.
+        is_dab = panel.weights @ (panel.levels > 0) < min(_DAB_SITES, panel.weights.sum() / 100)
+        if folds == 1 and reach.fit >= 0.7 and not is_dab:
+            return None
+        place = reach.best(max(_place(0.44), reach.last_with(0.99) if folds > 2 else 0))
+    return (reach, place) if reach.lift[place] >= 0.15 else None  # else everything looks alike
+
+
+def _place(votes: float) -> int:
+    return int(np.abs(VOTES - votes).argmin())
 
 
 def _fill(
-    lesson: Lesson, sample: Sample, codes: np.ndarray, alike: np.ndarray, workers: int | None
+    lesson: Lesson,
+    levels: np.ndarray,
+    codes: np.ndarray,
+    alike: np.ndarray,
+    panel: Panel,
+    rejected: np.ndarray,
 ) -> Lesson:
-    salient, added = sample.levels > 0, alike & (sample.levels == UNPAINTED)
+    """`alike` marks the sample's lookalikes, and `rejected` those of the panel painted low."""
+    salient, added = levels > 0, alike & (levels == UNPAINTED)
     targets, weights = lesson.targets.copy(), lesson.sites.copy()
-    weights[salient & ~alike] *= (
-        2  # so that the rules still reach for strokes that the juries missed
-    )
-    rejected = alike & (sample.levels == 0)
+    weights[salient & ~alike] *= 2  # so that the rules still reach for what the juries missed
     if rejected.any():
-        # What clearly resembles the rejected sites goes with them; the rules settle the rest.
-        against = Jury.fit(
-            codes, sample.weights * rejected, sample.weights * salient, 0, workers
-        ).votes(codes)
-        weights[added & (against > 0.5) & (against <= 0.7)] = 0
-        added &= against <= 0.7
-        weights[rejected] *= np.clip(
-            0.2 * (weights @ (added | salient)) / (weights @ rejected), 3, 100
-        )
+        # What resembles the rejected sites more than any held-out stroke does goes with them.
+        verdict = panel.judge(rejected, EVEN)
+        added &= verdict.on(codes) >= min(0.3, float(np.quantile(verdict.unseen, 0.05)))
+        weights = _stressed(weights, alike & (levels == 0), added | salient, 100)
     for target, level in zip(targets, lesson.asked, strict=True):
         if level > lesson.asked[0]:
-            higher = sample.levels >= level
-            jury = Jury.fit(
-                codes, sample.weights * higher, sample.weights * (salient & ~higher), 0, workers
+            yes, no = (
+                lesson.sites * side for side in (levels >= level, salient & (levels < level))
             )
-            added &= jury.votes(codes) > 0.5
+            added &= Jury.fit(codes, yes, no, BROAD, 0, panel.workers).votes(codes) > 0.5
         target[added] = 1
     return replace(lesson, targets=targets, weights=weights)
+
+
+def _stressed(weights: np.ndarray, low: np.ndarray, salient: np.ndarray, most: float) -> np.ndarray:
+    factor = np.clip(_CORRECTION * (weights @ salient) / max(weights @ low, 1), 1, most)
+    return np.where(low, np.float32(factor) * weights, weights)

@@ -24,8 +24,6 @@ from avatar.rules import RuleSet
 from avatar.rules.model import HeldOut
 
 _BLAS = ThreadpoolController()
-#: Neighbouring sites are near copies, so the rarer side counts as at most this many rows.
-_EVIDENCE, _INFERRED_EVIDENCE = 3000, 1500
 #: What a feature must gain in log-likelihood: any, per nanosecond of cost, and if oriented.
 _FEATURE_PRICE, _COST_PRICE, _ORIENTED_PRICE = 5.0, 0.1, 10.0
 #: The rules that each round may add, before and after the held-out labels join.
@@ -94,8 +92,10 @@ class Learner:
         usable = self._usable(lesson, sample, bins)
         if self.levels.ordered or len(lesson.asked) == 1:
             general = [f for f in usable if not self.candidates[f].oriented] or usable
-            infer = spread_painting if is_sparse(sample) else complete_painting
-            lesson = infer(lesson, sample, bins.codes[general], self.workers)
+            if is_sparse(sample):
+                lesson = spread_painting(lesson, sample, general, self.workers)
+            else:
+                lesson = complete_painting(lesson, sample, bins.codes[general], self.workers)
         if len(usable) == len(self.candidates):
             return self._merge(lesson, sample, bins)
         narrow = replace(self, candidates=[self.candidates[f] for f in usable])
@@ -158,8 +158,7 @@ class Learner:
             return lesson.weights / lesson.sites[lesson.sites > 0].min()
         yes = float(lesson.weights @ lesson.targets[0])
         rarer = max(min(yes, float(lesson.weights.sum()) - yes), 1e-9)
-        most = _INFERRED_EVIDENCE if lesson.inferred else _EVIDENCE
-        return (lesson.weights * (np.clip(rarer, 100, most) / rarer)).astype(np.float32)
+        return (lesson.weights * (np.clip(rarer, 100, lesson.evidence) / rarer)).astype(np.float32)
 
     def _prices(self, rows: Rows) -> np.ndarray:
         """Few features make rules that are easy to read, cheap to apply and apt to carry over."""
@@ -169,4 +168,4 @@ class Learner:
             _FEATURE_PRICE + _COST_PRICE * c.cost + _ORIENTED_PRICE * c.oriented
             for c in self.candidates
         ]
-        return min(1.0, float(rows.weights @ rows.targets[0]) / _EVIDENCE) * np.array(prices)
+        return min(1.0, float(rows.weights @ rows.targets[0]) / Lesson.evidence) * np.array(prices)

@@ -21,6 +21,9 @@ class Lesson:
     #: Set where the targets are inferred, and so cannot serve to score the rules.
     held_out: HeldOut | None = None
     inferred: bool = False
+    #: Neighbouring sites are near copies, so the rarer side counts as at most this many rows.
+    #: The more it is, the more rules pay their way.
+    evidence: float = 3000
 
     @classmethod
     def literal(cls, sample: Sample, levels: Levels) -> "Lesson":

@@ -18,7 +18,7 @@ from avatar.rules.model import HeldOut
 from avatar.threads import in_order
 
 _SPARSE = 0.25  # the share of sites with a level, below which the unknown ones are put to use
-_TREES, _TREE_ROWS = 24, 3000
+_TREES, _TREE_ROWS = 40, 1200
 _USUAL_VOTE = 0.56  # salient sites are usually the rarer; estimates from strokes shrink toward this
 
 
@@ -27,10 +27,10 @@ def is_sparse(sample: Sample) -> bool:
 
 
 def spread_painting(
-    lesson: Lesson, sample: Sample, codes: np.ndarray, workers: int | None
+    lesson: Lesson, sample: Sample, features: list[int], workers: int | None
 ) -> Lesson:
     known, target = sample.levels != DONT_KNOW, lesson.targets[0]
-    table, split = np.ascontiguousarray(codes.T, np.float32), folds_of(sample, known, target)
+    table, split = _scaled(sample.values[features]), folds_of(sample, known, target)
     folds = split[0] if split else np.full(len(sample), -1)
 
     def judge(fold: int) -> np.ndarray:
@@ -53,12 +53,26 @@ def spread_painting(
             right / (lesson.sites @ target),
         )
     verdicts = logistic(15 * (votes.mean(axis=0) - needed))
-    # The painted sites together count as much as all the others.
+    # The painted sites together count for a good part of all the others, however few they are.
     weights = np.where(
-        known, lesson.sites * (sample.weights.sum() / lesson.sites.sum()), sample.weights
+        known, 0.15 * lesson.sites * (sample.weights.sum() / lesson.sites.sum()), sample.weights
     )
     targets = np.where(known, lesson.targets, verdicts).astype(np.float32)
-    return replace(lesson, targets=targets, weights=weights, held_out=held_out, inferred=True)
+    return replace(
+        lesson, targets=targets, weights=weights, held_out=held_out, inferred=True, evidence=15_000
+    )
+
+
+def _scaled(values: np.ndarray) -> np.ndarray:
+    """(rows, features) from 0 to 1, and -0.1 where missing. Random cuts carry over to new scenes
+    better when they are even in the values than when they are even in their ranks."""
+    for row in values:
+        finite = np.sort(row[np.isfinite(row)][::8])
+        low, high = (
+            finite[[len(finite) // 1000, -1 - len(finite) // 1000]] if len(finite) else (0, 0)
+        )
+        row[:] = (np.clip(row, low, high) - low) / (high - low or 1)
+    return np.ascontiguousarray(np.nan_to_num(values, nan=-0.1).T)
 
 
 def _best_vote(votes: np.ndarray, yes: np.ndarray, no: np.ndarray, everything: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from avatar.findings.regions import Region, find_regions
 from avatar.labels import UNPAINTED, Labels
 from avatar.viewer.errand import spare_cores
 from avatar.workflow.avatar import Avatar
-from avatar.workflow.search import Searcher, StepResult, novelty, widest
+from avatar.workflow.search import Searcher, StepResult, novelty
 from avatar.workflow.store import Store
 
 #: The timeline covers evenly spaced steps where all of them would be more than this.
@@ -71,7 +71,7 @@ class Forecast:
         self.regions = self._rank("region", steps, tick)
         yield
         self.doubts = self._rank("doubt", steps, tick)
-        self.warnings = novelty(self.avatar, widest(np.array(self._spans)))
+        self.warnings = novelty(self.avatar, np.array(self._spans))
         self.is_complete = True
 
     def sites(self, place: Place) -> np.ndarray:

@@ -82,21 +82,15 @@ def _open(
     data: inputs.Data, labels: Any, mapping: Mapping[str, str]
 ) -> tuple[list[Labels], dict[str, str]]:
     """The labels of each dataset, and the part of `mapping` that names fields."""
-    items, sources = inputs.as_list(data), inputs.as_list(labels or [])
-    if items and len(items) == len(sources):
-        datasets = list(map(inputs.open, items))
-    else:  # it takes the pieces of a split run as one
-        datasets = [own.dataset for own in inputs.open_labelled(items, None)]
-    sources = sources or [None] * len(datasets)
-    if len(sources) != len(datasets):
-        raise AvatarError(f"give one source of labels for each of the {len(datasets)} datasets")
+    pairs = inputs.paired(data, labels)
+    datasets, sources = zip(*pairs, strict=True)
     rename = {ours: own for ours, own in mapping.items() if any(d.find(own) for d in datasets)}
     values = {value: level for value, level in mapping.items() if value not in rename}
     if values and not any(sources):
         raise AvatarError(
             f"{datasets[0].path} has no field {next(iter(values.values()))!r} to map to"
         )
-    return [paintable(*pair, values) for pair in zip(datasets, sources, strict=True)], rename
+    return [paintable(*pair, values) for pair in pairs], rename
 
 
 async def _serve_until_stopped(viewer: "Viewer", port: int, browser: bool) -> None:

@@ -12,7 +12,7 @@ from avatar.data.fingerprint import Fingerprint
 from avatar.labels import Labels
 from avatar.rules import Model
 from avatar.workflow.result import Result
-from avatar.workflow.search import Searcher, novelty, widest
+from avatar.workflow.search import Searcher, novelty
 from avatar.workflow.store import Store
 
 log = logging.getLogger("avatar")
@@ -64,7 +64,7 @@ def apply(
         summaries = search_on_cluster(
             options.client, store, model, dataset, steps, options.rename, tick
         )
-    warnings = novelty(model, widest(np.array([summary.spans for summary in summaries])))
+    warnings = novelty(model, np.array([summary.spans for summary in summaries]))
     for warning in warnings:
         log.warning("%s: %s", dataset.path, warning)
     store.write(

@@ -92,8 +92,8 @@ def labels_to_compare(dataset: Dataset, source: LabelSource, levels: Levels) -> 
     return None
 
 
-def open_labelled(data: Data, labels: Any, **options: Any) -> list[Labels]:
-    """One `Labels` per dataset."""
+def paired(data: Data, labels: Any) -> list[tuple[Dataset, LabelSource]]:
+    """Each dataset, opened, with the source of its labels."""
     datasets = [open(item) for item in as_list(data)]
     if len(as_list(labels or [])) != len(datasets):  # x.e.4.* names one run four times
         datasets = list({tuple(map(Path.resolve, d.files)) or id(d): d for d in datasets}.values())
@@ -102,4 +102,9 @@ def open_labelled(data: Data, labels: Any, **options: Any) -> list[Labels]:
         raise AvatarError(
             f"{len(datasets)} datasets but {len(sources)} label files; give one per dataset"
         )
-    return [open_labels(d, source, **options) for d, source in zip(datasets, sources, strict=True)]
+    return list(zip(datasets, sources, strict=True))
+
+
+def open_labelled(data: Data, labels: Any, **options: Any) -> list[Labels]:
+    """One `Labels` per dataset."""
+    return [open_labels(dataset, source, **options) for dataset, source in paired(data, labels)]

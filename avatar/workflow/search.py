@@ -163,17 +163,21 @@ def _blank(like: StepResult, size: int) -> StepResult:
 
 
 def novelty(model: Model, spans: np.ndarray) -> list[str]:
-    """Warnings for features that lie far outside their range in training, or barely move in it."""
+    """Warnings for features that lie far outside their range in training, or barely move in it.
+
+    `spans` is (steps, features, 2). A few steps may stray further than many, as at an impact.
+    """
     beyond, shrunken = [], []
-    for term, (low, high), (least, most) in zip(
-        model.recipe.terms, model.ranges, spans, strict=True
+    for term, (low, high), (least, most), own in zip(
+        model.recipe.terms, model.ranges, widest(spans), spans.swapaxes(0, 1), strict=True
     ):
         text = (
             f"{term} spans {least:.3g} to {most:.3g}, against {low:.3g} to {high:.3g} in training"
         )
+        excess = np.maximum(low - own[:, 0], own[:, 1] - high)
         if least > most:
             beyond.append(f"{term} is missing everywhere")
-        elif least < low - 2 * (high - low) or most > high + 2 * (high - low):
+        elif excess.max() > 8 * (high - low) or np.mean(excess > 2 * (high - low)) >= 0.25:
             beyond.append(text)
         elif 0 < most - least < (high - low) / 200:
             shrunken.append(text)

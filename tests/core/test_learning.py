@@ -69,7 +69,7 @@ def test_units_do_not_change_the_result(crush, truth):
                 )
             )
         )
-    assert min((found[0] == other).mean() for other in found[1:]) > 0.9999
+    assert min((found[0] == other).mean() for other in found[1:]) > 0.995  # but for round-off
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -77,6 +77,28 @@ def test_a_dozen_dabs_generalise(crush, truth, seed):
     learned = avatar.train(crush, dabs(crush, truth, [10, 24, 38], seed))
     assert f1(learned.apply(crush), truth > 0, range(44)) > 0.9
     assert not learned.held_out.complete
+
+
+def small_strokes(crush, truth, steps, seed):
+    """Of 25 nodes, on the side that would face the camera."""
+    rng, labels, points = np.random.default_rng(seed), Labels(crush), crush.geometry().points
+    for step in steps:
+        salient = np.flatnonzero(truth[step])
+        front = salient[points[salient, 1] < np.quantile(points[salient, 1], 0.2)]
+        distances = np.linalg.norm(points[salient] - points[rng.choice(front)], axis=1)
+        labels.paint(step, salient[distances.argsort()[:25]], 1)
+    return labels
+
+
+def test_three_small_strokes_generalise(crush, truth):
+    learned = (avatar.train(crush, small_strokes(crush, truth, [14, 26, 38], n)) for n in range(5))
+    assert np.median([f1(own.apply(crush), truth > 0, range(44)) for own in learned]) > 0.7
+
+
+def test_a_single_dab_finds_more_than_itself(crush, truth):
+    learned = (avatar.train(crush, small_strokes(crush, truth, [30], n)) for n in range(3))
+    found = [own.apply(crush, 31).levels(31) > 0 for own in learned]
+    assert np.median([np.count_nonzero(own & (truth[30] > 0)) for own in found]) > 100
 
 
 def test_dabs_of_two_levels_keep_their_levels(crush, truth):

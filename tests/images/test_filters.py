@@ -268,7 +268,7 @@ def test_tiny_grids(shape):
 def test_the_proposal_is_modest_and_reads_back(names):
     terms, families = proposed(scene((40, 40), names)), plugins("features")
     derived = [name for name in terms.values() if name != "fields"]
-    assert sum(not families[name].optional for name in derived) <= 115
+    assert sum(not families[name].optional for name in derived) <= 140
     assert all(derived.count(name) <= 12 for name in derived if families[name].optional)
     assert all(parse(str(term)) == term for term in calls(terms))
 

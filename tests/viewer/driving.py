@@ -2,6 +2,7 @@
 
 import io
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,13 @@ class Process:
     def __init__(self, command, **options):
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.popen = subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=self._log, text=True, **options
+            command,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            # A shell's background job ignores Ctrl-C, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **options,
         )
         found = re.search(r"http://\S+", self.popen.stdout.readline())
         assert found, self.stderr

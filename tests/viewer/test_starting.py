@@ -120,7 +120,7 @@ def test_bad_arguments_are_refused_before_anything_is_served():
             "no step 2": {"step": 2},
             "no pixel 99": {"node": 99},
             "no such avatar": {"avatar": "nobody"},
-            "one source of labels": {"labels": ["a.jsonl", "b.jsonl"]},
+            "one per dataset": {"labels": ["a.jsonl", "b.jsonl"]},
             "no field 'speed'": {"mapping": {"VEL": "speed"}},
         }
         for message, options in cases.items():

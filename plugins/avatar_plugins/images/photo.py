@@ -1,11 +1,12 @@
 """PNG and JPEG, which are decoded whole."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
-from avatar.errors import blaming
+from avatar.errors import AvatarError, blaming
 from avatar_plugins.images.cache import Cache
 from avatar_plugins.images.picture import Picture, band_names
 
@@ -13,10 +14,18 @@ from avatar_plugins.images.picture import Picture, band_names
 _OPENERS = {"PNG": PngImagePlugin.PngImageFile, "JPEG": JpegImagePlugin.JpegImageFile}
 
 
+def _open(path: Path, format: str) -> ImageFile.ImageFile:
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            return _OPENERS[format](path)
+    except Image.DecompressionBombError:  # Pillow 13 holds a JPEG to that limit regardless
+        raise AvatarError(f"{path} is too large for a {format}; save it as a tiled TIFF") from None
+
+
 class Photo(Picture):
     def __init__(self, path: Path, format: str) -> None:
-        self._open = _OPENERS[format]
-        with self._open(path) as image:
+        self._format = format
+        with _open(path, format) as image:
             exif = Image.Image.getexif(image)  # PNG's own method would decode every pixel
             super().__init__(path, image.size[::-1], exif.get(ExifTags.Base.Orientation, 1))
             self._deep = format == "PNG" and str(image.tile[0].args).endswith(";16B")
@@ -37,7 +46,7 @@ class Photo(Picture):
                 import imagecodecs
 
                 return np.atleast_3d(imagecodecs.png_decode(self.path.read_bytes()))
-            with self._open(self.path) as image:
+            with _open(self.path, self._format) as image:
                 if self.palette is None:
                     mode = ("L" if len(self.bands) == 1 else "RGB") + "A" * self.has_opacity
                     converted = image if image.mode == mode else image.convert(mode)

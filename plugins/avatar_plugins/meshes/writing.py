@@ -3,7 +3,6 @@
 import errno
 import os
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pyvista as pv
@@ -14,34 +13,15 @@ from avatar.data.from_vtk import VtkDataset
 from avatar.data.vtk import to_pyvista
 from avatar.files import Outputs
 from avatar.plugin import Annotation
+from avatar_plugins.meshes.collection import write_steps
 from avatar_plugins.meshes.loading import raising_vtk_errors
 from avatar_plugins.meshes.series import Series
 
 
 def write_vtk(annotation: Annotation, outputs: Outputs) -> None:
-    dataset = annotation.dataset
-    stem = f"{dataset.name}.{annotation.kind}"
-    if dataset.step_count == 1:
-        _save(_annotated(annotation, 0), outputs.stage(f"{stem}.vtu"))
-        return
-    root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
-    collection = ElementTree.SubElement(root, "Collection")
-    for step, time in enumerate(_ascending(dataset.times)):
-        name = f"{stem}/step_{step + 1:04}.vtu"
-        _save(_annotated(annotation, step), outputs.stage(name))
-        ElementTree.SubElement(collection, "DataSet", timestep=repr(time), part="0", file=name)
-    ElementTree.indent(root)
-    ElementTree.ElementTree(root).write(outputs.stage(f"{stem}.pvd"), "utf-8", True)
-
-
-def _ascending(times: np.ndarray) -> list[float]:
-    """Steps of equal time would be read as one, so a repeated time is moved up a little."""
-    nudge = 1e-9 * (np.abs(times).max() or 1)
-    moved = times.tolist()
-    for step in range(1, len(moved)):
-        if moved[step] <= moved[step - 1]:
-            moved[step] = moved[step - 1] + float(nudge)
-    return moved
+    write_steps(
+        annotation, outputs, "vtu", lambda step, to: _save(_annotated(annotation, step), to)
+    )
 
 
 def _annotated(annotation: Annotation, step: int) -> pv.UnstructuredGrid:

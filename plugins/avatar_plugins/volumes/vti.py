@@ -1,16 +1,17 @@
 """A VTI file, or a PVD series of them, as a dataset; and any grid written as such."""
 
+from functools import partial
 from pathlib import Path
 from typing import cast
-from xml.etree import ElementTree
 
 import numpy as np
 
 from avatar.data import Box, Dataset, Field, Grid, Window
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, blaming
 from avatar.files import Outputs
 from avatar.plugin import Annotation
 from avatar_plugins.images.cache import Cache
+from avatar_plugins.meshes.collection import write_steps
 from avatar_plugins.meshes.sources import find_source
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
@@ -18,7 +19,8 @@ _RESULTS = ("saliency", "saliency_score")
 
 
 def is_vti_series(path: Path) -> bool:
-    members = find_source(path).files[1:] if path.suffix.lower() == ".pvd" else []
+    with blaming(path):
+        members = find_source(path).files[1:] if path.suffix.lower() == ".pvd" else []
     return {member.suffix.lower() for member in members} == {".vti"}
 
 
@@ -73,19 +75,7 @@ class VtiDataset(Volume):
 
 
 def write_vti(annotation: Annotation, outputs: Outputs) -> None:
-    """One step gives NAME.KIND.vti. More give NAME.KIND.pvd, and a folder of that name."""
-    dataset = annotation.dataset
-    stem = f"{dataset.name}.{annotation.kind}"
-    if dataset.step_count == 1:
-        _write_step(annotation, 0, outputs.stage(f"{stem}.vti"))
-        return
-    root = ElementTree.Element("VTKFile", type="Collection", version="1.0")
-    collection = ElementTree.SubElement(root, "Collection")
-    for step, time in enumerate(dataset.times.tolist()):
-        name = f"{stem}/{dataset.name}_{step + 1:04}.vti"
-        _write_step(annotation, step, outputs.stage(name))
-        ElementTree.SubElement(collection, "DataSet", timestep=repr(time), file=name)
-    ElementTree.ElementTree(root).write(outputs.stage(f"{stem}.pvd"), "utf-8")
+    write_steps(annotation, outputs, "vti", partial(_write_step, annotation))
 
 
 def _write_step(annotation: Annotation, step: int, path: Path) -> None:
