@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from avatar.cli.allocator import keep_freed_memory
+from avatar.cli.tuning import tune_memory
 from avatar.errors import AvatarError
 
 # In the order of the work. Modules import little until they run, so that --help is quick.
@@ -48,5 +48,5 @@ def main() -> None:
 
     Start with: avatar demo
     """
-    keep_freed_memory()
+    tune_memory()
     logging.getLogger("avatar").handlers = [Warnings()]

@@ -5,6 +5,7 @@ import click
 
 from avatar.cli import options
 from avatar.cli.output import progress_bars
+from avatar.cli.tuning import import_numba_without_blas
 
 if TYPE_CHECKING:
     from avatar.workflow.batch import Job
@@ -34,6 +35,7 @@ def command(
     scheduler: str | None,
 ) -> None:
     """Search data with an avatar, and write the results."""
+    import_numba_without_blas()
     from avatar.workflow.apply import ApplyOptions
     from avatar.workflow.avatar import load
     from avatar.workflow.batch import Batch

@@ -1,7 +1,8 @@
 """Searching a dataset into a store."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from avatar.data import Dataset, Steps, select_steps
 from avatar.data.fingerprint import Fingerprint
 from avatar.labels import Labels
 from avatar.rules import Model
-from avatar.workflow.result import Result
+from avatar.workflow.result import Result, as_scores
 from avatar.workflow.search import Searcher, novelty
 from avatar.workflow.store import Store
 
@@ -37,50 +38,82 @@ class Summary(NamedTuple):
     spans: np.ndarray
 
 
-def apply(
-    model: Model,
-    dataset: Dataset,
-    store: Store,
-    options: ApplyOptions,
-    labels: Labels | None = None,
-    progress: Progress | None = None,
-) -> Result:
-    steps = select_steps(options.steps, dataset.step_count, dataset.path)
-    model.recipe.bind(dataset, options.rename)  # a missing field is reported before anything goes
-    store.clear()
-    done = 0.0
+class Search:
+    """A search, and meanwhile an annotation whose steps other threads can wait for."""
 
-    def tick(count: float) -> None:
-        nonlocal done
-        done += count
-        if progress:
-            progress(min(round(done, 6), len(steps)), len(steps))
+    kind = "saliency"
 
-    if options.client is None:
-        summaries = search_into(store, model, dataset, steps, options.rename, options.workers, tick)
-    else:
-        from avatar.workflow.cluster import search_on_cluster
+    def __init__(
+        self,
+        model: Model,
+        dataset: Dataset,
+        store: Store,
+        options: ApplyOptions,
+        labels: Labels | None = None,
+    ) -> None:
+        self.dataset, self.level_names = dataset, model.levels
+        self.steps = select_steps(options.steps, dataset.step_count, dataset.path)
+        model.recipe.bind(dataset, options.rename)  # reports a missing field before anything goes
+        self._model, self._store, self._options, self._labels = model, store, options, labels
+        self._stored: dict[int, Future[None]] = {step: Future() for step in self.steps}
 
-        summaries = search_on_cluster(
-            options.client, store, model, dataset, steps, options.rename, tick
-        )
-    warnings = novelty(model, np.array([summary.spans for summary in summaries]))
-    for warning in warnings:
-        log.warning("%s: %s", dataset.path, warning)
-    store.write(
-        {
+    def run(self, progress: Progress | None = None) -> Result:
+        try:
+            self._store.clear()
+            self._record(self._summaries(progress))
+        finally:
+            for stored in self._stored.values():
+                stored.cancel()  # so that nobody waits for a step that will not come
+        return Result(self._store, self.dataset, self._labels)
+
+    def levels_at(self, step: int) -> np.ndarray:
+        return self._load(step, "levels", np.int8(-1))
+
+    def scores_at(self, step: int) -> np.ndarray:
+        return as_scores(self._load(step, "grades", np.uint8(0)))
+
+    def _load(self, step: int, name: str, unsearched: np.integer) -> np.ndarray:
+        if step not in self._stored:
+            return np.full(self.dataset.geometry(step).size, unsearched)
+        self._stored[step].result()
+        return self._store.load(step, name)
+
+    def _summaries(self, progress: Progress | None) -> list[Summary]:
+        options, done = self._options, 0.0
+        job = self._store, self._model, self.dataset, self.steps, options.rename
+
+        def tick(count: float) -> None:
+            nonlocal done
+            done += count
+            if progress:
+                progress(min(round(done, 6), len(self.steps)), len(self.steps))
+
+        if options.client is not None:
+            from avatar.workflow.cluster import search_on_cluster
+
+            return search_on_cluster(options.client, *job, tick)
+        summaries = []
+        for step, summary in zip(self.steps, search_into(*job, options.workers, tick), strict=True):
+            self._stored[step].set_result(None)
+            summaries.append(summary)
+        return summaries
+
+    def _record(self, summaries: list[Summary]) -> None:
+        dataset = self.dataset
+        warnings = novelty(self._model, np.array([summary.spans for summary in summaries]))
+        for warning in warnings:
+            log.warning("%s: %s", dataset.path, warning)
+        record = {
             "name": dataset.name,
             "source": str(dataset.path.resolve()),
-            "fingerprint": Fingerprint(dataset).probes(steps[-1]),
-            "rename": options.rename,
-            "steps": steps,
+            "fingerprint": Fingerprint(dataset).probes(self.steps[-1]),
+            "rename": self._options.rename,
+            "steps": self.steps,
             "counts": [summary.counts.tolist() for summary in summaries],
             "fired": [summary.fired.tolist() for summary in summaries],
             "warnings": warnings,
-        },
-        model,
-    )
-    return Result(store, dataset, labels)
+        }
+        self._store.write(record, self._model)
 
 
 def search_into(
@@ -91,10 +124,8 @@ def search_into(
     rename: dict[str, str],
     workers: int | None,
     tick: Callable[[float], None] | None = None,
-) -> list[Summary]:
+) -> Iterator[Summary]:
     """The work on a run of steps, the same on threads and on a cluster."""
-    summaries = []
     for found in Searcher(model, dataset, rename, workers).search(steps, tick=tick):
         store.save(found.step, levels=found.levels, grades=found.grades)
-        summaries.append(Summary(found.counts, found.fired, found.spans))
-    return summaries
+        yield Summary(found.counts, found.fired, found.spans)

@@ -13,7 +13,7 @@ from avatar.errors import AvatarError, listing
 from avatar.files import home, write_text
 from avatar.rules import Model
 from avatar.workflow import inputs
-from avatar.workflow.apply import ApplyOptions, Progress, apply
+from avatar.workflow.apply import ApplyOptions, Progress, Search
 from avatar.workflow.result import Result
 from avatar.workflow.store import Store
 
@@ -43,14 +43,8 @@ class Avatar(Model):
         dataset = inputs.open(data)
         options = ApplyOptions(steps, dict(rename or {}), workers, client)
         store = Store.temporary(scratch or (Path.cwd() if client else None))
-        return apply(
-            self,
-            dataset,
-            store,
-            options,
-            inputs.labels_to_compare(dataset, labels, self.levels),
-            progress,
-        )
+        compared = inputs.labels_to_compare(dataset, labels, self.levels)
+        return Search(self, dataset, store, options, compared).run(progress)
 
     def evaluate(self, data: inputs.Data, labels: Any = None, **options: Any) -> dict[str, Any]:
         """Compare with labels; see `avatar.workflow.evaluate.evaluate`."""

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from avatar.plugin import open_dataset, plugins
 from avatar.rules import Model
 from avatar.threads import in_order
 from avatar.workflow import inputs
-from avatar.workflow.apply import ApplyOptions, Progress, apply
+from avatar.workflow.apply import ApplyOptions, Progress, Search
 from avatar.workflow.result import Result
 from avatar.workflow.store import Store, stamps
 from avatar.workflow.writing import choose_writers, write_outputs, writer_names
@@ -119,15 +120,17 @@ class Batch:
         job.outputs = [] if self.force else _still_valid(receipt, order)
         job.skipped = bool(job.outputs)
         if not job.skipped:
-            result = apply(self.model, dataset, store, self.options, labels, progress)
-            choose_writers(result, self.write)
+            search = Search(self.model, dataset, store, self.options, labels)
             if self.options.client is None:
+                finish, workers = partial(search.run, progress), self.options.workers
                 job.outputs = write_outputs(
-                    result, job.folder, self.write, protected, self.options.workers
+                    search, job.folder, self.write, protected, workers, finish
                 )
             else:
                 from avatar.workflow.cluster import write_on_cluster
 
+                result = search.run(progress)
+                choose_writers(result, self.write)
                 job.outputs = write_on_cluster(
                     self.options.client, result, job.folder, self.write, protected
                 )

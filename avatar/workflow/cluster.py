@@ -168,7 +168,8 @@ def _sample(remote: _Remote, terms: list[Term], picks: dict[int, Picks]) -> list
 def _search(
     folder: Path, avatar: dict, remote: _Remote, rename: dict[str, str], steps: list[int]
 ) -> list[Summary]:
-    return search_into(Store(folder), Model.from_json(avatar), remote.dataset(), steps, rename, 1)
+    model = Model.from_json(avatar)
+    return list(search_into(Store(folder), model, remote.dataset(), steps, rename, 1))
 
 
 def _write(

@@ -136,7 +136,7 @@ class Result:
         return self.store.load(step, "grades")
 
     def scores_at(self, step: int) -> np.ndarray:
-        return np.divide(self.grades_at(step), 255, dtype=np.float32)
+        return as_scores(self.grades_at(step))
 
     @cached_property
     def _regions(self) -> tuple[list[Region], int]:
@@ -172,6 +172,10 @@ class Result:
     def __repr__(self) -> str:
         salient = int(self.counts[:, 1:].sum())
         return f"<result for {self.name}: {salient:,} salient sites in {len(self.steps)} steps>"
+
+
+def as_scores(grades: np.ndarray) -> np.ndarray:
+    return np.divide(grades, 255, dtype=np.float32)
 
 
 def results(folder: str | os.PathLike[str]) -> list[Result]:

@@ -1,12 +1,13 @@
 """Choosing writers for an annotation, and running them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from avatar.errors import AvatarError, blaming, listing
 from avatar.files import Outputs
 from avatar.plugin import Annotation, Writer, plugins
-from avatar.threads import in_order
+from avatar.threads import cores
 
 
 def writer_names(write: str | Iterable[str] | None) -> list[str] | None:
@@ -44,13 +45,35 @@ def write_outputs(
     write: str | Iterable[str] | None,
     inputs: Iterable[Path] = (),
     workers: int | None = None,
+    finish: Callable[[], Annotation] | None = None,
 ) -> list[Path]:
-    """Run the writers side by side. All their files appear, or none."""
-    with Outputs(folder, [*annotation.dataset.files, *inputs]) as outputs:
+    """Run the writers side by side. All their files appear, or none.
 
-        def run(writer: Writer) -> None:
+    If `annotation` is still in the making, `finish` makes it, while writers that stream keep pace.
+    """
+    with (
+        Outputs(folder, [*annotation.dataset.files, *inputs]) as outputs,
+        ThreadPoolExecutor(workers or cores()) as pool,
+    ):
+
+        def run(writer: Writer, annotation: Annotation) -> None:
             with blaming(folder, f"cannot write the {writer.name} output"):
                 writer.write(annotation, outputs)
 
-        list(in_order(run, choose_writers(annotation, write), workers))
+        early = _streaming(annotation, write) if finish and workers != 1 else []
+        running = [pool.submit(run, writer, annotation) for writer in early]
+        finished = finish() if finish else annotation
+        late = [writer for writer in choose_writers(finished, write) if writer not in early]
+        for future in running + [pool.submit(run, writer, finished) for writer in late]:
+            future.result()
     return sorted(outputs.paths)
+
+
+def _streaming(annotation: Annotation, write: str | Iterable[str] | None) -> list[Writer]:
+    names = writer_names(write)
+    return [
+        writer
+        for name, writer in plugins("writers").items()
+        if writer.streams and writer.accepts(annotation)
+        if (writer.is_default(annotation) if names is None else name in names)
+    ]

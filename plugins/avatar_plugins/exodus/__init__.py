@@ -25,6 +25,8 @@ class ExodusReader(Reader):
 class ExodusWriter(Writer):
     """A copy of each Exodus file with the saliency added as nodal variables."""
 
+    streams = True
+
     def accepts(self, annotation: Annotation) -> bool:
         return isinstance(annotation.dataset, Run)
 

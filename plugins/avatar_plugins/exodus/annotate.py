@@ -29,7 +29,7 @@ _NAME_LENGTH = 32  # what readers assume where a file does not say
 
 def write_copies(run: Run, annotation: Annotation, outputs: Outputs) -> None:
     sources: dict[str, Any] = {"saliency": annotation.levels_at}
-    if annotation.scores_at(0) is not None:
+    if annotation.kind == "saliency":
         sources["saliency_score"] = annotation.scores_at
     for stage in run.stages:
         steps = [step for step, (owner, _) in enumerate(run.steps) if owner is stage]

@@ -9,11 +9,10 @@ from typing import BinaryIO
 import numpy as np
 
 from avatar.errors import AvatarError
-from avatar.threads import in_order
 from avatar_plugins.exodus.container import Container, Content, Schema
 from avatar_plugins.exodus.header import Header
 
-_BLOCK = 2**22
+_BLOCK, _LEAD_BYTES = 2**22, 2**30
 
 
 class ClassicFile(Container):
@@ -74,7 +73,15 @@ class ClassicFile(Container):
             file.write(header.to_bytes())
             file.truncate(header.file_size)
         write(name for name in schema.variables if name not in timed)
-        list(in_order(lambda step: write(timed, step), range(schema.steps), workers=2))
+        # Copying runs ahead of the new values, which a search may not have ready yet.
+        copied = [name for name in timed if isinstance(contents[name], str)]
+        added = [name for name in timed if not isinstance(contents[name], str)]
+        lead = min(schema.steps, _LEAD_BYTES // max(header.record_size, 1))
+        for step in range(-lead, schema.steps):
+            if step + lead < schema.steps:
+                write(copied, step + lead)
+            if step >= 0:
+                write(added, step)
 
     def _copy(self, source: BinaryIO, start: int, target: BinaryIO, at: int, size: int) -> None:
         """Within the kernel where the system and the file systems allow; else through memory."""

@@ -6,6 +6,8 @@ from avatar.plugin import Annotation, Writer
 
 
 class _TextWriter(Writer):
+    streams = True
+
     def accepts(self, annotation: Annotation) -> bool:
         return True
 

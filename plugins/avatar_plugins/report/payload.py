@@ -14,6 +14,7 @@ from avatar.features import describe
 from avatar.findings.regions import Region, ranks_at
 from avatar.rules import Model
 from avatar.rules.text import condition_text, decision_text
+from avatar.threads import in_order
 from avatar.workflow.export import Painting
 from avatar.workflow.overview import block_sets, region_summary, step_noun
 from avatar.workflow.result import Result
@@ -55,8 +56,10 @@ class Payload:
         self._chunks_of: dict[int, set[int]] = {region.rank: set() for region in listed}
         self._painting = result.labels and Painting(result.labels)
         self._geometries = [self._geometry(*entry) for entry in enumerate(self._steps_of)]
+        findings = in_order(lambda step: self._findings(step, listed), result.steps)
+        self._add({f"findings/{s}": own for s, own in zip(result.steps, findings, strict=True)})
         self._steps = {
-            step: self._step(step, index, listed)
+            step: self._step(step, index)
             for index, steps in enumerate(self._steps_of.values())
             for step in steps
         }
@@ -112,9 +115,8 @@ class Payload:
                 self._add({f"ids/{index}": encode(ids)})
         return entry
 
-    def _step(self, step: int, geometry: int, listed: list[Region]) -> dict[str, Any]:
+    def _step(self, step: int, geometry: int) -> dict[str, Any]:
         dataset = self._dataset
-        self._add({f"findings/{step}": self._findings(step, listed)})
         if self._painting and step in self._painting.steps:
             self._add({f"labels/{step}": encode(self._painting.levels_at(step))})
         entry: dict[str, Any] = {"index": step, "geometry": geometry}
