@@ -10,9 +10,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
 def tune_memory() -> None:
-    # Imports make many objects that all stay. Looking among them for garbage is wasted.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # looking for garbage on the way out takes 0.2 s
     # Each step allocates the arrays that the last one freed. By default glibc hands them back to
     # the system in between, and faulting them in again costs as much as computing the features.
     if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

@@ -132,8 +132,7 @@ class Evaluator:
     def _tiles_of(self, step: int) -> list[Window]:
         geometry, (known, tiles) = self.dataset.geometry(step), self._tiles
         if geometry is not known:
-            tiled = not any(operators.operator_of(c).whole for c in operators.calls(self.terms))
-            tiles = geometry.windows(self.halo) if tiled else [Window(geometry)]
+            tiles = geometry.windows(self.halo)
             self._tiles = geometry, tiles
         return tiles
 

@@ -63,6 +63,14 @@ class Frame:
             return previous[term]
         return previous[term][..., self.shared("nearest", lambda: self._nearest(previous))]
 
+    def whole(self) -> "Frame":
+        """The frame of the whole step, which may be this one."""
+        everything = Window(self.dataset.geometry(self.step))
+        if self.geometry.size == everything.geometry.size:
+            return self
+        arguments = self.dataset, self.step, everything, self._bindings, None, self._dtype
+        return self.shared("whole", lambda: Frame(*arguments))
+
     def field_name(self, term: Term) -> str:
         """What this dataset calls a field that a term names."""
         bound = self._bindings.get(term.name, term.name)
@@ -79,8 +87,6 @@ class Frame:
     def _compute(self, term: Term) -> np.ndarray:
         if term.args:
             operator = operator_of(term)
-            if operator.whole and self.geometry.size != self.dataset.geometry(self.step).size:
-                return self.window.take(self.shared("whole", self._whole)[term])
             with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
                 values: np.ndarray = np.ascontiguousarray(
                     operator.compute(self, *term.args), self._dtype or float
@@ -102,10 +108,6 @@ class Frame:
                 return np.require(values, self._dtype or exact, ["C", "W"])
 
         return self.shared(("field", field), read)
-
-    def _whole(self) -> "Frame":
-        everything = Window(self.dataset.geometry(self.step))
-        return Frame(self.dataset, self.step, everything, self._bindings, None, self._dtype)
 
     def _nearest(self, previous: "Frame") -> np.ndarray:
         from scipy.spatial import KDTree

@@ -29,8 +29,6 @@ class Operator:
     halo: int | Callable[..., int] = 0
     #: How many earlier steps it needs through `frame.before`; `math.inf` for all.
     lookback: float = 0
-    #: Whether a site's value may depend on any other site, so that no halo suffices.
-    whole: bool = False
     #: Roughly the nanoseconds per site, not counting its inputs. Training prefers the cheap.
     cost: float | Callable[..., float] = 1
     #: Raise it when the values change, so that older avatars do not silently misfire.
@@ -103,7 +101,7 @@ def calls(terms: Iterable[Term]) -> list[Term]:
 
 
 def halo(term: Term) -> int:
-    if not term.args or operator_of(term).whole:
+    if not term.args:
         return 0
     own = operator_of(term).halo
     return int(own(*term.args) if callable(own) else own) + max(map(halo, term.inputs), default=0)

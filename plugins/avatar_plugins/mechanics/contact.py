@@ -14,14 +14,17 @@ from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.stencil import per_mesh
 
 
-@operator("gap to the nearest other body ({0})", takes=("vector",), whole=True, cost=200)
+@operator("gap to the nearest other body ({0})", takes=("vector",), cost=200)
 def gap(frame: Frame, displacement: Term) -> np.ndarray:
     """Zero in contact or overlap, and infinite beyond about two elements' width."""
-    mesh, bodies = frame.geometry, _bodies(frame.geometry)
+    whole = frame.whole()  # another body may come from anywhere
+    mesh, bodies = whole.geometry, _bodies(whole.geometry)
     gaps = np.full(mesh.size, np.inf, np.float32)
     if bodies.number > 1 and bodies.reach > 0:
-        places = bodies.points + np.nan_to_num(frame[displacement], posinf=0, neginf=0)
-        nearest = nearest_foreign(places, bodies.of_node, bodies.in_order, bodies.reach)
+        wanted = frame.window.sites(np.arange(frame.geometry.size))
+        places = bodies.points + whole[displacement]
+        np.copyto(places, bodies.points, where=~np.isfinite(places))
+        nearest = nearest_foreign(places, wanted, bodies.of_node, bodies.in_order, bodies.reach)
         patches = mesh.patches
         _distances(
             places,
@@ -33,7 +36,7 @@ def gap(frame: Frame, displacement: Term) -> np.ndarray:
             bodies.widths,
             gaps,
         )
-    return gaps
+    return frame.window.take(gaps)
 
 
 class Contact(FeatureFamily):

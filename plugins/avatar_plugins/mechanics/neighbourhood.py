@@ -1,5 +1,7 @@
 """A quantity among a node's neighbours. A ring is a layer of elements or particles."""
 
+from functools import partial
+
 import numpy as np
 
 from avatar.data import Mesh
@@ -48,21 +50,18 @@ def _moment(
     """The mean of a power of the values that are present. Wider rings build on narrower ones."""
     if rings not in range(1, MAX_RINGS + 1):
         raise AvatarError(f"the rings around {scalar} must be 1 to {MAX_RINGS}, not {rings:g}")
-    values = frame[scalar]
-    absent = frame.shared(("absent", scalar), lambda: ~np.isfinite(values))
-    gaps = absent.any()
+    absent = frame.shared(("absent", scalar), lambda: ~np.isfinite(frame[scalar]))
 
-    def blurred(power: int, count: int) -> np.ndarray:
-        def compute() -> np.ndarray:
-            if count:
-                return blur(frame.geometry, blurred(power, count - 1))
-            start: np.ndarray = (
-                np.asarray(values, dtype) if power == 1 else np.asarray(values, dtype) ** power
-            )
-            return np.where(absent, 0, start) if gaps else start
+    def blurred(power: int) -> np.ndarray:
+        def start() -> np.ndarray:
+            values: np.ndarray = np.asarray(frame[scalar], dtype)
+            values = values if power == 1 else values**power
+            return np.where(absent, 0, values) if absent.any() else values
 
-        return frame.shared(("blurred", scalar, power, count, dtype), compute)
+        values = frame.shared(("blurred", scalar, power, 0, dtype), start)
+        for ring in range(1, int(rings) + 1):
+            wider = partial(blur, frame.geometry, values)
+            values = frame.shared(("blurred", scalar, power, ring, dtype), wider)
+        return values
 
-    return (
-        blurred(power, int(rings)) / blurred(0, int(rings)) if gaps else blurred(power, int(rings))
-    )
+    return blurred(power) / blurred(0) if absent.any() else blurred(power)

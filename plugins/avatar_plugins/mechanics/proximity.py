@@ -6,9 +6,10 @@ from avatar.compiled import kernel
 
 
 def nearest_foreign(
-    places: np.ndarray, bodies: np.ndarray, in_order: np.ndarray, reach: float
+    places: np.ndarray, wanted: np.ndarray, bodies: np.ndarray, in_order: np.ndarray, reach: float
 ) -> np.ndarray:
-    """-1 where none is within `reach`. `in_order` lists the nodes to consider, body by body.
+    """Per node, or -1 where it is not `wanted` or none is within `reach`. `in_order` lists the
+    nodes to consider, body by body.
 
     The grid is periodic. Far-flung nodes wrap around, which costs only needless comparisons.
     """
@@ -16,10 +17,16 @@ def nearest_foreign(
     shape = np.minimum((high - low) / reach + 1, 2**20).astype(np.int64)
     while shape.prod() > 4 * places.shape[1] + 27:
         shape[shape.argmax()] = (shape.max() + 1) // 2
-    first, order = group(_locate(places, low, reach, shape)[in_order], int(shape.prod()))
+    cells, near = _locate(places, low, reach, shape), np.zeros(shape, bool)
+    near.ravel()[cells[wanted]] = True
+    for axis in range(3):
+        near |= np.roll(near, 1, axis) | np.roll(near, -1, axis)
+    in_order = in_order[near.ravel()[cells[in_order]]]
+    first, order = group(cells[in_order], near.size)
     order = in_order[order]
-    found = _search(places.take(order, axis=1), bodies[order], first, shape, reach)
-    nearest = np.full(len(bodies), -1, np.int32)
+    nearest, asked = np.full(len(bodies), -1, np.int32), np.zeros(len(bodies), bool)
+    asked[wanted] = True
+    found = _search(places.take(order, axis=1), bodies[order], asked[order], first, shape, reach)
     nearest[order[found >= 0]] = order[found[found >= 0]]
     return nearest
 
@@ -53,53 +60,76 @@ def _locate(places: np.ndarray, low: np.ndarray, reach: float, shape: np.ndarray
 
 @kernel
 def _search(
-    places: np.ndarray, bodies: np.ndarray, first: np.ndarray, shape: np.ndarray, reach: float
+    places: np.ndarray,
+    bodies: np.ndarray,
+    asked: np.ndarray,
+    first: np.ndarray,
+    shape: np.ndarray,
+    reach: float,
 ) -> np.ndarray:
     """The nodes are sorted by cell and then body, so each body in a cell is one run of them."""
-    ends = np.empty(len(bodies), np.int32)  # at a run's first node: where the run ends
-    for cell in range(len(first) - 1):
-        start = first[cell]
-        for node in range(first[cell], first[cell + 1]):
-            start = start if bodies[node] == bodies[start] else node
-            ends[start] = node + 1
-    nearest, best = np.full(len(bodies), -1, np.int32), np.full(len(bodies), reach * reach)
+    runs, starts, boxes = _runs(places, bodies, first)
+    nearest, best = np.full(len(bodies), -1, np.int32), asked * (reach * reach)
     nx, ny, nz = shape
     for cell in range(len(first) - 1):
-        if first[cell] == first[cell + 1]:
-            continue
         x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
-        for i in (x, x - 1 if x else nx - 1, x + 1 if x + 1 < nx else 0):
-            for j in (y, y - 1 if y else ny - 1, y + 1 if y + 1 < ny else 0):
-                for k in (z, z - 1 if z else nz - 1, z + 1 if z + 1 < nz else 0):
-                    beside = (i * ny + j) * nz + k
-                    theirs = first[beside]
-                    while theirs < first[beside + 1]:
-                        ours = first[cell]
-                        while ours < first[cell + 1]:
-                            if bodies[ours] < bodies[theirs]:
-                                _compare(
-                                    places, ours, ends[ours], theirs, ends[theirs], best, nearest
-                                )
-                            ours = ends[ours]
-                        theirs = ends[theirs]
+        for ours in range(runs[cell], runs[cell + 1]):
+            members = starts[ours], starts[ours + 1]
+            # A node's own cell comes first, and what it finds there rules out most of the rest.
+            for i in (x, x - 1 if x else nx - 1, x + 1 if x + 1 < nx else 0):
+                for j in (y, y - 1 if y else ny - 1, y + 1 if y + 1 < ny else 0):
+                    for k in (z, z - 1 if z else nz - 1, z + 1 if z + 1 < nz else 0):
+                        beside = (i * ny + j) * nz + k
+                        for theirs in range(runs[beside], runs[beside + 1]):
+                            if bodies[starts[theirs]] != bodies[members[0]]:
+                                others = starts[theirs], starts[theirs + 1]
+                                _compare(places, members, others, boxes[theirs], best, nearest)
     return nearest
+
+
+@kernel
+def _runs(
+    places: np.ndarray, bodies: np.ndarray, first: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cell's first run, each run's first node, and each run's least and greatest corner."""
+    runs, starts = np.zeros(len(first), np.int32), np.empty(len(bodies) + 1, np.int32)
+    count = 0
+    for cell in range(len(first) - 1):
+        for node in range(first[cell], first[cell + 1]):
+            if node == first[cell] or bodies[node] != bodies[node - 1]:
+                starts[count] = node
+                count += 1
+        runs[cell + 1] = count
+    starts[count] = len(bodies)
+    boxes = np.empty((count, 2, 3))
+    for run in range(count):
+        for axis in range(3):
+            along = places[axis, starts[run] : starts[run + 1]]
+            boxes[run, 0, axis], boxes[run, 1, axis] = along.min(), along.max()
+    return runs, starts, boxes
 
 
 @kernel
 def _compare(
     places: np.ndarray,
-    a: int,
-    a_end: int,
-    b: int,
-    b_end: int,
+    ours: tuple[int, int],
+    theirs: tuple[int, int],
+    box: np.ndarray,
     best: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
     x, y, z = places[0], places[1], places[2]
-    for one in range(np.uint64(a), np.uint64(a_end)):
-        for other in range(np.uint64(b), np.uint64(b_end)):
-            square = (x[one] - x[other]) ** 2 + (y[one] - y[other]) ** 2 + (z[one] - z[other]) ** 2
-            if square < best[one]:
-                nearest[one], best[one] = other, square
-            if square < best[other]:
-                nearest[other], best[other] = one, square
+    for one in range(np.uint64(ours[0]), np.uint64(ours[1])):
+        least = 0.0
+        for axis in range(3):
+            at = places[axis, one]
+            least += max(box[0, axis] - at, at - box[1, axis], 0.0) ** 2
+        if least < best[one]:
+            closest, found = best[one], np.int64(nearest[one])
+            for other in range(np.uint64(theirs[0]), np.uint64(theirs[1])):
+                square = (
+                    (x[one] - x[other]) ** 2 + (y[one] - y[other]) ** 2 + (z[one] - z[other]) ** 2
+                )
+                if square < closest:
+                    closest, found = square, np.int64(other)
+            best[one], nearest[one] = closest, found
