@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -36,9 +37,10 @@ class Commands(click.Group):
             raise click.ClickException(str(error) or "out of memory") from None
 
 
-class Warnings(logging.Handler):
+class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(f"Warning: {record.getMessage()}", err=True)
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
 
 
 @click.group("avatar", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -49,4 +51,6 @@ def main() -> None:
     Start with: avatar demo
     """
     tune_memory()
-    logging.getLogger("avatar").handlers = [Warnings()]
+    log = logging.getLogger("avatar")
+    log.handlers = [Messages()]
+    log.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)

@@ -34,6 +34,7 @@ def gap(frame: Frame, displacement: Term) -> np.ndarray:
             bodies.first_patch,
             bodies.patches,
             bodies.widths,
+            bodies.most_corners,
             gaps,
         )
     return frame.window.take(gaps)
@@ -57,6 +58,7 @@ class Bodies(NamedTuple):
     in_order: np.ndarray  # the nodes that are in a body, body by body
     points: np.ndarray  # (3, nodes)
     widths: np.ndarray  # of each patch
+    most_corners: int  # of any patch
     reach: float
     first_patch: np.ndarray  # node n is in the patches patches[first_patch[n]:first_patch[n + 1]]
     patches: np.ndarray
@@ -78,6 +80,7 @@ def _bodies(mesh: Mesh) -> Bodies:
         in_order[starts[1] :],
         points,
         widths,
+        int(patches.lengths.max(initial=0)),
         float(max(2 * median, widest)),
         first,
         owners,
@@ -107,13 +110,15 @@ def _distances(
     first_patch: np.ndarray,
     patches: np.ndarray,
     widths: np.ndarray,
+    most_corners: int,
     gaps: np.ndarray,
 ) -> None:
     """Refine each nearest node that is close to the nearest point of the elements around it."""
-    arms = np.empty((3, np.diff(offsets).max()))
-    shares = np.empty(arms.shape[1])
-    for node in np.flatnonzero(nearest >= 0):
+    arms, shares = np.empty((3, most_corners)), np.empty(most_corners)
+    for node in range(len(nearest)):
         other = nearest[node]
+        if other < 0:
+            continue
         arm = m.plus(m.vector_at(places, other, 0), m.vector_at(places, node, 0), -1.0)
         gaps[node] = distance = math.sqrt(m.dot(arm, arm))
         for index in range(first_patch[other], first_patch[other + 1]):
@@ -138,7 +143,9 @@ def _hull_distance(
     """From the origin to the convex hull of `arms`, by moving weight from the worst corner to the
     best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives
     up once the distance cannot be less than `enough`."""
-    point, total = m.ZERO[0], shares[:count].sum()
+    point, total = m.ZERO[0], 0.0
+    for corner in range(count):
+        total += shares[corner]
     for corner in range(count):
         shares[corner] /= total
         point = m.plus(point, m.vector_at(arms, corner, 0), shares[corner])

@@ -24,9 +24,10 @@ def nearest_foreign(
     in_order = in_order[near.ravel()[cells[in_order]]]
     first, order = group(cells[in_order], near.size)
     order = in_order[order]
-    nearest, asked = np.full(len(bodies), -1, np.int32), np.zeros(len(bodies), bool)
-    asked[wanted] = True
-    found = _search(places.take(order, axis=1), bodies[order], asked[order], first, shape, reach)
+    nearest, limits = np.full(len(bodies), -1, np.int32), np.zeros(len(bodies))
+    limits[wanted] = reach * reach
+    found = nearest[order]
+    _search(places.take(order, axis=1), bodies[order], first, shape, limits[order], found)
     nearest[order[found >= 0]] = order[found[found >= 0]]
     return nearest
 
@@ -62,15 +63,15 @@ def _locate(places: np.ndarray, low: np.ndarray, reach: float, shape: np.ndarray
 def _search(
     places: np.ndarray,
     bodies: np.ndarray,
-    asked: np.ndarray,
     first: np.ndarray,
     shape: np.ndarray,
-    reach: float,
-) -> np.ndarray:
-    """The nodes are sorted by cell and then body, so each body in a cell is one run of them."""
+    best: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    """Lower the squared distances `best`. The nodes are sorted by cell and then body, so each
+    body in a cell is one run of them."""
     runs, starts, boxes = _runs(places, bodies, first)
-    nearest, best = np.full(len(bodies), -1, np.int32), asked * (reach * reach)
-    nx, ny, nz = shape
+    nx, ny, nz = shape[0], shape[1], shape[2]
     for cell in range(len(first) - 1):
         x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
         for ours in range(runs[cell], runs[cell + 1]):
@@ -84,7 +85,6 @@ def _search(
                             if bodies[starts[theirs]] != bodies[members[0]]:
                                 others = starts[theirs], starts[theirs + 1]
                                 _compare(places, members, others, boxes[theirs], best, nearest)
-    return nearest
 
 
 @kernel
@@ -104,8 +104,10 @@ def _runs(
     boxes = np.empty((count, 2, 3))
     for run in range(count):
         for axis in range(3):
-            along = places[axis, starts[run] : starts[run + 1]]
-            boxes[run, 0, axis], boxes[run, 1, axis] = along.min(), along.max()
+            low, high = np.inf, -np.inf
+            for node in range(starts[run], starts[run + 1]):
+                low, high = min(low, places[axis, node]), max(high, places[axis, node])
+            boxes[run, 0, axis], boxes[run, 1, axis] = low, high
     return runs, starts, boxes
 
 
