@@ -56,11 +56,12 @@ class Morphology(FeatureFamily):
 def _sweep(frame: Frame, term: Term, radius: float, *extremes: np.ufunc) -> np.ndarray:
     """Take each extreme in turn over a square, leaving out missing pixels."""
     values = pyramid.blurred(frame, term, lambda: image(frame, term, 2), _sigma(radius))
+    cells = _cells(radius)
     for extreme in extremes:
-        for axis in range(2):
-            source, values = values.swapaxes(0, axis), values.copy()
-            target = values.swapaxes(0, axis)
-            for shift in range(1, _cells(radius) + 1):
-                extreme(target[shift:], source[:-shift], out=target[shift:])
-                extreme(target[:-shift], source[shift:], out=target[:-shift])
+        values = np.pad(values, cells, constant_values=np.nan)
+        for _ in range(2):
+            span = 1  # each value so far covers this many rows, which a pass at most doubles
+            while shift := min(span, 2 * cells + 1 - span):
+                values, span = extreme(values[shift:], values[:-shift]), span + shift
+            values = values.T
     return pyramid.enlarged(frame, values, _sigma(radius))
