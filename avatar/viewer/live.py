@@ -1,6 +1,7 @@
 """The live avatar: it learns after each stroke, and searches, on a thread of its own."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from avatar.workflow.avatar import Avatar
 from avatar.workflow.options import TrainOptions
 
 _POLL_SECONDS = 1.0  # for strokes from another viewer on the same file
+_HEAD_START = 0.06  # seconds in which a stroke reaches the screen, before learning takes a core
 
 
 class Live:
@@ -89,9 +91,10 @@ class Live:
     def _work(self) -> None:
         if any([document.labels.refresh() for document in self._documents]):  # noqa: C419
             self._changed()
-        if (sources := self._sources()) != self._learned_from:
+        if self._sources() != self._learned_from:
             self._announce("learning")
-            self._learned_from = sources
+            time.sleep(_HEAD_START)
+            self._learned_from = self._sources()
             self._learn()
         if self.avatar is None or not self._is_lacking():
             return
