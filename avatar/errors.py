@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the wording of messages."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -25,3 +25,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     words = [str(item) for item in items]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
     return (", ".join(words[:most]) or "none") + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (int(count) != 1)}"

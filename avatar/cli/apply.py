@@ -6,6 +6,7 @@ import click
 from avatar.cli import options
 from avatar.cli.output import progress_bars
 from avatar.cli.tuning import import_numba_without_blas
+from avatar.errors import counted
 
 if TYPE_CHECKING:
     from avatar.workflow.batch import Job
@@ -66,7 +67,7 @@ def report(job: "Job") -> None:
         levels, steps = job.result.level_names, len(job.result.steps)
         counts = [*zip(levels.names, job.result.counts.sum(axis=0), strict=True)][levels.ordered :]
         found = ", ".join(f"{count:,} {name}" for name, count in counts)
-        click.echo(f"{job.path}: {found} in {steps} step{'s' * (steps != 1)}")
+        click.echo(f"{job.path}: {found} in {counted(steps, 'step')}")
         for path in job.outputs[:12]:
             click.echo(f"  {path}")
         if len(job.outputs) > 12:

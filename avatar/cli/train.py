@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from avatar.cli import options
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, counted
 
 _NAMES: dict[str, Any] = {"metavar": "NAMES", "multiple": True, "callback": options.names}
 
@@ -64,8 +64,8 @@ def command(
     name = shlex.quote(str(path) if output else avatar.category)
     rows = sum(source.rows for source in avatar.trained_on)
     click.echo(
-        f"Learned {len(avatar.rules)} rules on {len(avatar.recipe.terms)} features "
-        f"from {rows:,} rows."
+        f"Learned {counted(len(avatar.rules), 'rule')} "
+        f"on {counted(len(avatar.recipe.terms), 'feature')} from {rows:,} rows."
     )
     click.echo(trust_text(avatar.held_out))
     click.echo(f"Saved {path}. Read it with: avatar rules {name}")

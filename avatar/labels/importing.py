@@ -11,7 +11,7 @@ from avatar.errors import AvatarError, blaming, listing
 from avatar.features import Evaluator, Frame, Term, parse
 from avatar.labels.labels import Labels, read_header
 from avatar.labels.levels import DONT_KNOW, MAX_LEVELS, Levels
-from avatar.labels.strokes import Mark, Stroke
+from avatar.labels.strokes import CONDITION, Mark, Stroke
 
 _IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"GIF8")
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
@@ -126,7 +126,7 @@ def from_condition(
     for step, _, sites in Evaluator(dataset, [term], dtype=None).map(matches, steps):
         found.setdefault(step, []).append(Mark.of([], 0, dataset.geometry(step).ids_of(sites)).runs)
     marks = (Mark((step,), level, np.concatenate(runs)) for step, runs in found.items())
-    return Stroke(tuple(marks), "condition"), list(steps)
+    return Stroke(tuple(marks), CONDITION), list(steps)
 
 
 def _check_condition(dataset: Dataset, term: Term) -> None:

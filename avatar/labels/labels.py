@@ -14,7 +14,7 @@ from avatar.errors import AvatarError, blaming, listing
 from avatar.files import home
 from avatar.labels.journal import Journal, Record
 from avatar.labels.levels import UNPAINTED, Levels
-from avatar.labels.strokes import Mark, Stroke
+from avatar.labels.strokes import CONDITION, Mark, Stroke
 
 FORMAT, VERSION = "avatar-labels", 1
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
@@ -83,6 +83,11 @@ class Labels:
 
         painted = {step for step, marks in self._marks().items() if has_paint(step, marks)}
         return sorted(painted | self.reviewed)
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether conditions made all of it. They test every site, and so pass none over."""
+        return all(stroke.tool == CONDITION for stroke in self.strokes if stroke.marks)
 
     def painted(self, step: int) -> np.ndarray:
         """An int8 per site: its level, `DONT_KNOW` or `UNPAINTED`."""

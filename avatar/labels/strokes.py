@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+#: The tool of a stroke that a condition made.
+CONDITION = "condition"
+
 
 @dataclass(frozen=True, eq=False)
 class Mark:

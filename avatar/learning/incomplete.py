@@ -10,15 +10,19 @@ from dataclasses import replace
 import numpy as np
 
 from avatar.labels import UNPAINTED
+from avatar.learning import trees
+from avatar.learning.binning import cover
 from avatar.learning.jury import BROAD, EVEN, STRICT, Jury, Panel, Temper
 from avatar.learning.lesson import Lesson
-from avatar.learning.sample import Sample
+from avatar.learning.sample import Sample, thin
 from avatar.learning.votes import VOTES, above, peak
 from avatar.rules.model import HeldOut
 
 #: The share of its lookalikes that painting covers if it is complete, and at most if it is scant.
 _COMPLETE, _SCANT = 0.75, 0.05
-_DAB_SITES = 200
+#: Painting under both of these may be just a dab or two.
+_DAB_SITES, _DAB_SHARE = 500, 0.03
+_TREE_ROWS = 3000
 #: Strokes of low are corrections, so however small, they weigh this share of the salient sites.
 _CORRECTION = 0.2
 
@@ -54,13 +58,17 @@ class Reach:
 
 
 def complete_painting(
-    lesson: Lesson, sample: Sample, codes: np.ndarray, workers: int | None
+    lesson: Lesson, sample: Sample, every: np.ndarray, general: list[int], workers: int | None
 ) -> Lesson:
-    """The lesson with the unpainted lookalikes of the strokes filled in, if there are any."""
+    """The lesson with the unpainted lookalikes of the strokes filled in, if there are any.
+
+    `every` has the codes of all features, but likeness is judged on the `general` ones alone.
+    """
     if not (sample.levels == UNPAINTED).any():
         return lesson
+    codes = every[general]
     panel = Panel.of(sample, lesson.sites, codes, workers)
-    if (decision := _decide(panel)) is None:
+    if (decision := _decide(panel, every.take(panel.rows, axis=1))) is None:
         return replace(
             lesson, weights=_stressed(lesson.weights, sample.levels == 0, sample.levels > 0, 20)
         )
@@ -76,22 +84,40 @@ def complete_painting(
     return replace(filled, held_out=held_out, inferred=True, evidence=1500)
 
 
-def _decide(panel: Panel) -> tuple[Reach, int] | None:
+def _decide(panel: Panel, codes: np.ndarray) -> tuple[Reach, int] | None:
     """The juries to follow and the place in `VOTES`; or `None`, to take the labels as they are."""
     reach = Reach(panel, STRICT)
     folds, place = len(reach.verdict.juries), reach.best(_place(0.58))
-    if folds > 1 and (reach.coverage >= _COMPLETE or reach.fit >= 0.9):
+    # Juries can tell a dab or two from all else, so that says nothing of their completeness.
+    painted = panel.weights @ (panel.levels > 0)
+    is_ample = folds == 4 or painted > min(_DAB_SITES, _DAB_SHARE * panel.weights.sum())
+    if folds > 1 and (reach.coverage >= _COMPLETE or (is_ample and reach.fit >= 0.9)):
+        return None
+    drawn = _tree_fit(panel, codes, reach.votes, leaves=8 if folds == 4 else 4)
+    if drawn >= (0.82 if folds == 4 and painted > _DAB_SITES else 0.9):
         return None
     if folds < 4 or reach.purity[reach.last_with(0.85)] < _SCANT:
         # Few or small strokes share accidents, such as the side that faced the camera, which
         # holding some out cannot expose. Only the broadest likeness is to be trusted.
         reach = Reach(panel, BROAD)
-        # Any one dab can be told from all else, so that says nothing of its completeness.
-        is_dab = panel.weights @ (panel.levels > 0) < min(_DAB_SITES, panel.weights.sum() / 100)
-        if folds == 1 and reach.fit >= 0.7 and not is_dab:
+        if folds == 1 and is_ample and reach.fit >= 0.7:
             return None
         place = reach.best(max(_place(0.44), reach.last_with(0.99) if folds > 2 else 0))
     return (reach, place) if reach.lift[place] >= 0.15 else None  # else everything looks alike
+
+
+def _tree_fit(panel: Panel, codes: np.ndarray, likeness: np.ndarray, leaves: int) -> float:
+    """The F1 of one small tree. Dabs end where the hand stopped, which no feature knows; so if a
+    few conditions draw the border of the painting, the border is meant."""
+    salient, weights = panel.levels > 0, panel.weights
+    rivals = (likeness + 0.02) * ~salient
+    interest = salient / (weights @ salient) + 2 * rivals / (weights @ rivals)
+    rows, own = thin(weights, interest, _TREE_ROWS, np.random.default_rng(0))
+    nodes = trees.grow(codes, rows, salient[rows], leaves, 0, own * (1.0 + salient[rows]), 1, 6)
+    said = np.zeros(len(salient), bool)
+    for leaf in (node for node in nodes if node.is_leaf and node.value > 0.5):
+        said |= cover(leaf.box, codes)
+    return float(2 * (weights @ (said & salient)) / (weights @ said + weights @ salient))
 
 
 def _place(votes: float) -> int:

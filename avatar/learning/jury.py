@@ -86,6 +86,7 @@ class Verdict(NamedTuple):
 class Panel:
     """A bounded subset of the rows, on which juries are fitted and tried."""
 
+    rows: np.ndarray
     codes: np.ndarray
     levels: np.ndarray
     weights: np.ndarray
@@ -100,7 +101,7 @@ class Panel:
         interest = np.bincount(strata) ** 0.5 / np.maximum(np.bincount(strata, sites), 1e-9)
         rows, weights = thin(sites, interest[strata], _PANEL_ROWS, np.random.default_rng(0))
         folds = sample.stroke_folds(_FOLDS)[rows]
-        return cls(codes.take(rows, axis=1), sample.levels[rows], weights, folds, workers)
+        return cls(rows, codes.take(rows, axis=1), sample.levels[rows], weights, folds, workers)
 
     def judge(self, against: np.ndarray, temper: Temper) -> Verdict:
         """Tell the salient rows from those in the mask `against`, without each fold in turn."""

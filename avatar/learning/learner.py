@@ -53,6 +53,8 @@ class Learner:
     levels: Levels
     #: True for the rows of a table; neighbouring sites are near copies, and prove less.
     independent: bool = False
+    #: Whether unpainted sites are known to be low.
+    exhaustive: bool = False
     partitions: int = 8
     partition_by: str = "random"
     max_rules: int = 40
@@ -94,8 +96,8 @@ class Learner:
             general = [f for f in usable if not self.candidates[f].oriented] or usable
             if is_sparse(sample):
                 lesson = spread_painting(lesson, sample, general, self.workers)
-            else:
-                lesson = complete_painting(lesson, sample, bins.codes[general], self.workers)
+            elif not self.exhaustive:
+                lesson = complete_painting(lesson, sample, bins.codes, general, self.workers)
         if len(usable) == len(self.candidates):
             return self._merge(lesson, sample, bins)
         narrow = replace(self, candidates=[self.candidates[f] for f in usable])

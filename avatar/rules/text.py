@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
+from avatar.errors import counted
 from avatar.features import Term, describe
 from avatar.rules.ruleset import UNREACHABLE, Condition
 
@@ -58,7 +59,7 @@ def decision_text(model: "Model") -> str:
 
 
 def model_text(model: "Model") -> str:
-    lines = [f"{model.user}'s avatar for {model.category}: {len(model.rules)} rules"]
+    lines = [f"{model.user}'s avatar for {model.category}: {counted(len(model.rules), 'rule')}"]
     lines += [f"Trained on {s.name}, steps {s.steps} ({s.rows:,} rows)." for s in model.trained_on]
     lines += [trust_text(model.held_out), decision_text(model), ""]
     lines.append("rule  points    support  precision  if")

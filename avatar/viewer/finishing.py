@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, counted
 from avatar.plugin import plugins
 from avatar.viewer.errand import Errand, Progress
 from avatar.viewer.session import Session
@@ -31,7 +31,10 @@ class Finishing:
     def choices(self) -> dict[str, Any]:
         """What the dialogs offer."""
         stored = [
-            {"path": str(path), "name": f"{own.category} ({own.user}, {len(own.rules)} rules)"}
+            {
+                "path": str(path),
+                "name": f"{own.category} ({own.user}, {counted(len(own.rules), 'rule')})",
+            }
             for path, own in library()
         ]
         folder = Path.cwd() / "avatar-results"

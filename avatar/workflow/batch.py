@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from avatar.data import Dataset
-from avatar.errors import AvatarError, blaming
+from avatar.errors import AvatarError, blaming, counted
 from avatar.files import Outputs, write_text
 from avatar.labels import Labels
 from avatar.plugin import open_dataset, plugins
@@ -103,7 +103,8 @@ class Batch:
             jobs.append(job)
         if labels and len(labels) != len(jobs):
             raise AvatarError(
-                f"{len(jobs)} datasets but {len(labels)} label files; give one per dataset"
+                f"{counted(len(jobs), 'dataset')} but {counted(len(labels), 'label file')}; "
+                "give one per dataset"
             )
         for job, source in zip(jobs, labels, strict=False):
             job.labels = source

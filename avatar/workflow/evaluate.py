@@ -78,7 +78,7 @@ def evaluate(
     if not confusion.matrix.any():
         raise AvatarError(f"{labelled[0].dataset.path}: no site has both a label and a result")
     sample = Sample.join(parts)
-    complete = _looks_complete(sample, levels)
+    complete = all(own.is_exhaustive for own in labelled) or _looks_complete(sample, levels)
     if (sample.levels == UNPAINTED).any():
         notes.append(_UNPAINTED if complete else _INCOMPLETE)
     answer = confusion.to_json() | {
@@ -134,7 +134,8 @@ def _looks_complete(sample: Sample, levels: Levels) -> bool:
     ):
         return True
     bins = Bins.of(sample.values, sample.levels - UNPAINTED, np.zeros(len(sample.values)), None)
-    return not complete_painting(Lesson.literal(sample, levels), sample, bins.codes, None).inferred
+    lesson, features = Lesson.literal(sample, levels), list(range(len(sample.values)))
+    return not complete_painting(lesson, sample, bins.codes, features, None).inferred
 
 
 def _importance(model: Model, sample: Sample, levels: Levels) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from avatar.data import Dataset
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, counted
 from avatar.labels import Labels, Levels
 from avatar.labels.labels import read_header
 from avatar.plugin import open_dataset
@@ -100,7 +100,8 @@ def paired(data: Data, labels: Any) -> list[tuple[Dataset, LabelSource]]:
     sources = as_list(labels) if labels else [None] * len(datasets)
     if not datasets or len(sources) != len(datasets):
         raise AvatarError(
-            f"{len(datasets)} datasets but {len(sources)} label files; give one per dataset"
+            f"{counted(len(datasets), 'dataset')} but {counted(len(sources), 'label file')}; "
+            "give one per dataset"
         )
     return list(zip(datasets, sources, strict=True))
 

@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 
 from avatar.data import Geometry, Grid, Mesh, describe_steps
+from avatar.errors import counted
 from avatar.findings.regions import Region
 from avatar.workflow.result import Result
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
 
 
 def step_noun(result: Result) -> str:

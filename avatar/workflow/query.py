@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from avatar.data import Geometry, Grid, Steps, describe_steps, select_steps
-from avatar.errors import AvatarError, listing
+from avatar.errors import AvatarError, counted, listing
 from avatar.findings.metrics import OUTCOMES
 from avatar.findings.regions import Region, ranks_at
 from avatar.rules.text import trust_text
@@ -287,6 +287,6 @@ def _regions(result: Result, given: Numbers) -> list[Region]:
         if high < 1 or low > len(regions):
             raise NotHereError(
                 f"{result.name} has no region {spans_text([(low, high)])}; "
-                f"it has {overview.counted(len(regions), 'ranked region')}"
+                f"it has {counted(len(regions), 'ranked region')}"
             )
     return [r for r in regions if any(low <= r.rank <= high for low, high in spans)]

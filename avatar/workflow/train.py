@@ -60,6 +60,7 @@ def learner_for(rows: Rows, labels: Sequence[Labels], options: TrainOptions) -> 
         rows.candidates,
         rows.levels,
         independent=not labels[0].dataset.geometry().dimension,
+        exhaustive=all(own.is_exhaustive for own in labels),
         partitions=options.partitions,
         partition_by=options.partition_by,
         max_rules=options.max_rules,

@@ -35,6 +35,24 @@ def test_complete_labels_are_learned_and_not_inflated(trained, crush, truth):
     assert trained.held_out.complete and trained.trained_on[0].rows == 221_936
 
 
+@pytest.mark.parametrize(
+    ("condition", "steps"),
+    [
+        ("VELX > 1000", "20,30,40"),
+        ("strain_path(DISPL) > 0.3 and VELY < 0", "10,20,30"),
+        ("DISPLX > 0.5 or ACCLY > 2e7", "odd"),
+        ("abs(DISPLY) > 1 and ACCLZ > 0", "30"),
+    ],
+)
+@pytest.mark.parametrize("as_paint", [False, True])
+def test_labels_that_depend_on_a_direction_are_not_inflated(crush, condition, steps, as_paint):
+    labels = avatar.label(crush, where=condition, level=1, steps=steps)
+    wanted = np.array([labels.painted(step) > 0 for step in range(44)])
+    if as_paint:
+        labels = complete(crush, wanted, labels.steps)
+    assert f1(avatar.train(crush, labels).apply(crush, steps), wanted, labels.steps) > 0.9
+
+
 def test_workers_do_not_change_the_avatar(trained, crush):
     for workers in (1, 5):
         assert (

@@ -11,6 +11,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from avatar.errors import counted
 from avatar.files import Outputs
 from avatar.findings.regions import Region
 from avatar.rules.text import condition_text, trust_text
@@ -121,7 +122,7 @@ def _environment() -> Environment:
         (_FOLDER / "static" / name).read_text("utf-8")
     )
     environment.filters |= {
-        "counted": overview.counted,
+        "counted": counted,
         "commas": "{:,}".format,
         "percent": _percent,
     }
