@@ -47,7 +47,7 @@ class Recipe:
         asked = _spell_out(rename or {}, dataset)
         found = {name: dataset.find(asked.get(name.lower(), name)) for name in self.fields}
         if missing := [name for name, own in found.items() if own not in dataset.fields]:
-            guess = get_close_matches(missing[0].lower(), map(str.lower, dataset.fields), 1, 0.4)
+            guess = get_close_matches(missing[0].lower(), map(str.lower, dataset.fields), 1, 0.5)
             example = f"{missing[0]}={dataset.find(guess[0]) if guess else 'NAME'}"
             raise AvatarError(
                 f"{dataset.path} has no field {listing(missing)}. "

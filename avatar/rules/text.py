@@ -48,10 +48,13 @@ def decision_text(model: "Model") -> str:
     """How points become a level."""
     cuts, levels = model.ruleset.cuts, model.levels
     if levels.ordered:
-        starts = [f"{levels[k]} from {cut}" for k, cut in enumerate(cuts, 1) if cut != UNREACHABLE]
-        return (
-            f"Add the points of the rules that hold: {', '.join(starts)}; below that, {levels[0]}."
-        )
+        # Of levels that start together, only the highest is ever given.
+        given = {
+            cut: levels[k] for k, cut in enumerate((-UNREACHABLE, *cuts)) if cut != UNREACHABLE
+        }
+        least = given.pop(-UNREACHABLE)
+        starts = [f"{name} from {cut}" for cut, name in given.items()]
+        return f"Add the points of the rules that hold: {', '.join(starts)}; below that, {least}."
     starts = [f"{levels[k]} {-cut:+}" for k, cut in enumerate(cuts) if cut != UNREACHABLE]
     return (
         f"Each rule adds to its class, and the most points win. They start at: {', '.join(starts)}."
