@@ -19,7 +19,7 @@ from avatar.threads import in_order
 
 _SPARSE = 0.25  # the share of sites with a level, below which the unknown ones are put to use
 _TREES, _TREE_ROWS = 40, 1200
-_USUAL_VOTE = 0.56  # salient sites are usually the rarer; estimates from strokes shrink toward this
+_USUAL_VOTE = 0.56  # salient sites are usually the rarer
 
 
 def is_sparse(sample: Sample) -> bool:
@@ -41,10 +41,9 @@ def spread_painting(
     needed, held_out = _USUAL_VOTE, None
     if split:
         unseen = votes[folds, 0, np.arange(len(sample))]
-        needed = (
-            needed
-            + _best_vote(unseen, lesson.sites * target, lesson.sites * (1 - target), sample.weights)
-        ) / 2
+        needed = _best_vote(
+            unseen, lesson.sites * target, lesson.sites * (1 - target), sample.weights
+        )
         said = lesson.sites * (unseen > needed)
         right = float(said @ target)
         held_out = HeldOut.of(
@@ -81,5 +80,7 @@ def _best_vote(votes: np.ndarray, yes: np.ndarray, no: np.ndarray, everything: n
     recall, alarms, found = (above(votes, w) / w.sum() for w in (yes, no, everything))
     lift = recall - alarms
     share = np.clip((found - alarms) @ lift / max(lift @ lift, 1e-9), 0.03, 0.7)
-    by_share = peak(2 * share * recall / (share + share * recall + (1 - share) * alarms))
-    return float(VOTES[by_share] + VOTES[peak(recall**2 / np.maximum(found, 1e-4))]) / 2
+    by_share = VOTES[peak(2 * share * recall / (share + share * recall + (1 - share) * alarms))]
+    by_finds = VOTES[peak(recall**2 / np.maximum(found, 1e-4))]
+    # Both are noisy, so they shrink toward the usual; but a rare class needs its high bar.
+    return float(max((2 * _USUAL_VOTE + by_share + by_finds) / 4, by_finds - 0.05))
