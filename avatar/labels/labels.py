@@ -43,7 +43,7 @@ class Labels:
         self._redoable: list[str] = []
         # Per step, the strokes that marked it as reviewed; `None` for a mark made by itself.
         self._reviews: dict[int, set[str | None]] = {}
-        self._fingerprint = Fingerprint(dataset)
+        self.fingerprint = Fingerprint(dataset)
         self._probes: dict[str, str] = {}
         self._by_step: tuple[int, dict[int, list[Mark]]] = 0, {}
         self._journal = Journal(self.path, _OPENING) if self.path else None
@@ -144,9 +144,6 @@ class Labels:
         with self._editing():
             self._record({"review" if reviewed else "unreview": self._keys([step])}, step)
 
-    def rename_levels(self, levels: Levels) -> None:
-        self.add(Stroke((), "levels"), levels=levels)
-
     def undo(self) -> Stroke | None:
         """Take back the last stroke, with the review marks that came with it, and return it."""
         with self._editing():
@@ -196,8 +193,8 @@ class Labels:
         if self._journal is None:
             self._apply(record)
             return
-        if self._probes and step > self._fingerprint.reach(self._probes):
-            record["fingerprint"] = self._fingerprint.probes(step)  # the run has grown
+        if self._probes and step > self.fingerprint.reach(self._probes):
+            record["fingerprint"] = self.fingerprint.probes(step)  # the run has grown
         self._journal.append([record] if self._probes else [self._header(), record])
         self.refresh()
 
@@ -206,7 +203,7 @@ class Labels:
             "format": FORMAT,
             "version": VERSION,
             "data": self.dataset.path.name,
-            "fingerprint": self._fingerprint.probes(),
+            "fingerprint": self.fingerprint.probes(),
             "levels": list(self.levels.names),
             "ordered": self.levels.ordered,
         }
@@ -219,7 +216,7 @@ class Labels:
                 raise AvatarError(f"{self.path} was written by a newer Avatar; upgrade to open it")
         if not self._probes or "fingerprint" in record:
             probes = self._probes | record["fingerprint"]
-            if not self._fingerprint.matches(probes):
+            if not self.fingerprint.matches(probes):
                 raise OtherDataError(
                     f"{self.path} was painted on other data or a longer run "
                     f"({record.get('data', 'since it grew')}): "
@@ -254,14 +251,14 @@ class Labels:
         self.revision += 1
 
     def _keys(self, steps: Iterable[int]) -> list[str]:
-        keys, steps = self._fingerprint.keys, list(steps)
+        keys, steps = self.fingerprint.keys, list(steps)
         if not all(0 <= step < len(keys) for step in steps):
             raise AvatarError(f"the step indices of {self.dataset.path} are 0 to {len(keys) - 1}")
         return [keys[step] for step in steps]
 
     def _steps(self, keys: Iterable[str]) -> tuple[int, ...]:
         """Labels on steps that this copy of the data lacks stay in the file, unused."""
-        known = self._fingerprint.steps
+        known = self.fingerprint.steps
         return tuple(known[key] for key in keys if key in known)
 
     def __repr__(self) -> str:

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from avatar.data import Dataset, select_steps
+from avatar.data.fingerprint import Fingerprint
 from avatar.errors import AvatarError, blaming
 from avatar.features import Recipe, describe
 from avatar.labels import Levels
@@ -45,6 +47,8 @@ class Source:
     steps: str
     rows: int
     counts: list[int]
+    #: Of the last of those steps. Runs of a study often share a name.
+    fingerprint: dict[str, str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +72,16 @@ class Model:
     @property
     def rules(self) -> tuple[Rule, ...]:
         return self.ruleset.rules
+
+    def steps_seen(self, dataset: Dataset) -> set[int]:
+        """The steps of this data that it was trained on."""
+        fingerprint = Fingerprint(dataset)
+        return {
+            step
+            for source in self.trained_on
+            if fingerprint.matches(source.fingerprint)
+            for step in select_steps(source.steps, 2**31, source.name)
+        }
 
     def rule_text(self, rule: Rule, words: bool = False) -> str:
         """The rule's conditions, with features as terms or in plain words."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data import Steps, select_steps
+from avatar.data import Steps
 from avatar.errors import AvatarError, listing
 from avatar.features import describe
 from avatar.findings.metrics import Confusion
@@ -112,19 +112,13 @@ def _align(ours: Levels, labelled: Sequence[Labels]) -> tuple[Levels, list[np.nd
 
 
 def _seen_before(model: Model, labels: Labels, steps: list[int]) -> list[str]:
-    name = labels.dataset.path.name
-    trained = {
-        s
-        for source in model.trained_on
-        if source.name == name
-        for s in select_steps(source.steps, 2**62, name)
-    }
-    if not (shared := len(trained.intersection(steps))):
+    dataset = labels.dataset
+    if not (shared := len(model.steps_seen(dataset).intersection(steps))):
         return []
-    which = f"{shared} of these {len(steps)} steps of " if labels.dataset.step_count > 1 else ""
+    which = f"{shared} of these {len(steps)} steps of " if dataset.step_count > 1 else ""
     return [
-        f"The avatar was trained on {which}a file named {name}. "
-        "If this is that data, the figures flatter it; see --folds."
+        f"The avatar was trained on {which}{dataset.path.name}, so the figures flatter it; "
+        "see --folds."
     ]
 
 

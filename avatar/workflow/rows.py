@@ -148,10 +148,9 @@ def assemble(
                 renumber, sum(picked.counts for picked in steps.values()), len(levels)
             )
             rows = sum(picked.rows for picked in steps.values())
+            name, probes = own.dataset.path.name, own.fingerprint.probes(max(steps))
             sources.append(
-                Source(
-                    own.dataset.path.name, describe_steps(steps), rows, counts.astype(int).tolist()
-                )
+                Source(name, describe_steps(steps), rows, counts.astype(int).tolist(), probes)
             )
     if not samples:
         raise AvatarError(f"{labels[0].dataset.path}: every labelled site lacks data")

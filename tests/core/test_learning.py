@@ -1,5 +1,7 @@
 """What training promises, on the sample and on other kinds of event."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,14 @@ def test_labels_that_depend_on_a_direction_are_not_inflated(crush, condition, st
     if as_paint:
         labels = complete(crush, wanted, labels.steps)
     assert f1(avatar.train(crush, labels).apply(crush, steps), wanted, labels.steps) > 0.9
+
+
+def test_training_data_is_known_by_content_and_not_by_name(trained, crush, tmp_path):
+    moved = avatar.open(shutil.copy(crush.path, tmp_path / "other.e"))
+    assert trained.steps_seen(moved) == set(range(0, 44, 2))
+    namesake = rescaled(crush, 2)
+    namesake.path = crush.path
+    assert not trained.steps_seen(namesake)
 
 
 def test_workers_do_not_change_the_avatar(trained, crush):

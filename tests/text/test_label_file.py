@@ -175,10 +175,10 @@ def test_a_bad_stroke_does_not_reach_the_file(run, path, stroke):
 
 def test_levels_are_renamed_for_everyone_and_never_dropped_while_painted(run, path):
     first, second = Labels(run, path), Labels(run, path)
-    first.rename_levels(Levels(("a", "b", "c", "d")))
+    first.add(Stroke((), "levels"), levels=Levels(("a", "b", "c", "d")))
     second.paint(0, np.arange(6) == 2, 3)
     with pytest.raises(AvatarError, match="level 3 is painted"):
-        first.rename_levels(Levels())
+        first.add(Stroke((), "levels"), levels=Levels())
     assert first.levels[first.painted(0)[2]] == "d"
 
 

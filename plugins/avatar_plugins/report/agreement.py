@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data import describe_steps, select_steps
+from avatar.data import describe_steps
 from avatar.findings.metrics import Confusion
 from avatar.labels import UNPAINTED
 from avatar.workflow.export import Painting
@@ -15,7 +15,8 @@ def agreement(result: Result) -> list[dict[str, Any]]:
     """A comparison for the labelled steps that the avatar never saw, and one for those it did."""
     if not result.labels or len(result.labels.levels) != len(result.level_names):
         return []
-    steps, trained = set(result.labels.steps) & set(result.steps), _trained_steps(result)
+    steps = set(result.labels.steps) & set(result.steps)
+    trained = result.model.steps_seen(result.dataset)
     groups = [(False, sorted(steps - trained)), (True, sorted(steps & trained))]
     painting = Painting(result.labels)
     return [_compare(result, painting, own) | {"trained": seen} for seen, own in groups if own]
@@ -34,15 +35,4 @@ def _compare(result: Result, painting: Painting, steps: list[int]) -> dict[str, 
         "false": int(matrix[0, 1:].sum()),
         "wrong": int(matrix.sum() - np.trace(matrix)),
         "unpainted": int(unpainted),
-    }
-
-
-def _trained_steps(result: Result) -> set[int]:
-    """The avatar knows its training data by name alone."""
-    dataset = result.dataset
-    return {
-        step
-        for source in result.model.trained_on
-        if source.name in (dataset.name, dataset.path.name)
-        for step in select_steps(source.steps, 2**31, source.name)
     }
