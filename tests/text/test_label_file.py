@@ -10,7 +10,7 @@ from avatar.data import Mesh
 from avatar.data.fingerprint import Fingerprint
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
-from avatar.labels import DONT_KNOW, UNPAINTED, Labels, Levels, Mark
+from avatar.labels import DONT_KNOW, UNPAINTED, Labels, Levels, Mark, Stroke
 from avatar.labels.labels import OtherDataError, takes_labels
 
 STEP = st.integers(0, 3)
