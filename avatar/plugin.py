@@ -76,7 +76,7 @@ class Writer(Plugin):
     """Writes an annotation. Its name is the word that `--write` takes."""
 
     #: Whether it can start while a search still runs. It then gets no more than `Annotation` has,
-    #: and asking for a step's values waits for them, so only `write` may ask.
+    #: and asking for a step's values waits for them.
     streams = False
 
     @abstractmethod

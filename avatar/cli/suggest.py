@@ -28,9 +28,11 @@ def command(
     """Name the steps and regions most worth labelling next."""
     import shlex
 
+    from avatar.workflow import inputs
     from avatar.workflow.suggest import suggest
 
-    found = suggest(data, avatar, steps, top, labels, mapping)
+    dataset = inputs.open(data)
+    found = suggest(dataset, avatar, steps, top, labels, mapping)
     if as_json:
         print_json({"suggestions": found})
     elif not found:
@@ -38,5 +40,7 @@ def command(
     else:
         columns = ["rank", "step", "node", "size", "reason"]
         print_table(columns, ([entry[key] for key in columns] for entry in found))
+        if dataset.geometry().kind == "table":
+            return
         place = f"--step {found[0]['step']} --node {found[0]['node']}"
         click.echo(f"\nGo to the first with: avatar view {shlex.quote(str(data))} {place}")

@@ -47,17 +47,25 @@ class Recipe:
         asked = _spell_out(rename or {}, dataset)
         found = {name: dataset.find(asked.get(name.lower(), name)) for name in self.fields}
         if missing := [name for name, own in found.items() if own not in dataset.fields]:
-            guess = get_close_matches(missing[0].lower(), map(str.lower, dataset.fields), 1, 0.5)
-            example = f"{missing[0]}={dataset.find(guess[0]) if guess else 'NAME'}"
             raise AvatarError(
                 f"{dataset.path} has no field {listing(missing)}. "
                 f"It has {listing(dataset.fields, 30)}. "
-                f"If one goes by another name there, map it: --map {example}"
+                f"If one goes by another name there, map it: {self._likely_maps(missing, dataset)}"
             )
         bindings: dict[str, str | Group] = {name: own for name, own in found.items() if own}
         for name, group in self.groups.items():
             bindings[name] = Group(tuple(part and found[part] for part in group.components))
         return bindings
+
+    def _likely_maps(self, missing: list[str], dataset: Dataset) -> str:
+        """The options to try, with a vector or a tensor mapped as one."""
+        group_of = {field: name for name, group in self.groups.items() for field in group.fields}
+        options = []
+        for name in list(dict.fromkeys(group_of.get(field, field) for field in missing))[:4]:
+            theirs = dataset.groups if name in self.groups else dataset.fields
+            guess = get_close_matches(name.lower(), map(str.lower, theirs), 1, 0.5)
+            options.append(f"--map {name}={dataset.find(guess[0]) if guess else 'NAME'}")
+        return " ".join(options)
 
     def to_json(self) -> dict[str, Any]:
         groups = {name: list(group.components) for name, group in self.groups.items()}

@@ -1,6 +1,7 @@
 """Searching a dataset into a store."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -56,6 +57,7 @@ class Search:
         model.recipe.bind(dataset, options.rename)  # reports a missing field before anything goes
         self._model, self._store, self._options, self._labels = model, store, options, labels
         self._stored: dict[int, Future[None]] = {step: Future() for step in self.steps}
+        self._thread = threading.current_thread()
 
     def run(self, progress: Progress | None = None) -> Result:
         try:
@@ -73,7 +75,8 @@ class Search:
         return as_scores(self._load(step, "grades", np.uint8(0)))
 
     def _load(self, step: int, name: str, unsearched: np.integer) -> np.ndarray:
-        if step not in self._stored:
+        # The searching thread cannot wait for itself. It asks only while it chooses the writers.
+        if step not in self._stored or threading.current_thread() is self._thread:
             return np.full(self.dataset.geometry(step).size, unsearched)
         self._stored[step].result()
         return self._store.load(step, name)

@@ -130,8 +130,8 @@ class Batch:
             else:
                 from avatar.workflow.cluster import write_on_cluster
 
+                choose_writers(search, self.write)
                 result = search.run(progress)
-                choose_writers(result, self.write)
                 job.outputs = write_on_cluster(
                     self.options.client, result, job.folder, self.write, protected
                 )

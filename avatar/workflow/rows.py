@@ -91,9 +91,11 @@ def plan(labels: Sequence[Labels], options: TrainOptions) -> tuple[list[list[int
         steps.append([step for step in own.steps if step in asked])
     if not any(steps):
         where = f" on the steps {options.steps}" if options.steps not in (None, "all") else ""
+        is_table = labels[0].dataset.geometry().kind == "table"
+        advice = "Name the class column with --class" if is_table else "Paint with `avatar view`"
         raise AvatarError(
             f"{listing(own.dataset.path for own in labels)}: there are no labels{where}. "
-            "Paint some with `avatar view`, import them with `avatar label`, or give --labels"
+            f"{advice}, import some with `avatar label`, or give --labels"
         )
     return steps, step_budget(sum(map(len, steps)))
 

@@ -51,6 +51,7 @@ def write_outputs(
 
     If `annotation` is still in the making, `finish` makes it, while writers that stream keep pace.
     """
+    writers = choose_writers(annotation, write)
     with (
         Outputs(folder, [*annotation.dataset.files, *inputs]) as outputs,
         ThreadPoolExecutor(workers or cores()) as pool,
@@ -60,20 +61,10 @@ def write_outputs(
             with blaming(folder, f"cannot write the {writer.name} output"):
                 writer.write(annotation, outputs)
 
-        early = _streaming(annotation, write) if finish and workers != 1 else []
+        early = [writer for writer in writers if writer.streams and workers != 1]
         running = [pool.submit(run, writer, annotation) for writer in early]
         finished = finish() if finish else annotation
-        late = [writer for writer in choose_writers(finished, write) if writer not in early]
-        for future in running + [pool.submit(run, writer, finished) for writer in late]:
+        running += [pool.submit(run, writer, finished) for writer in writers if writer not in early]
+        for future in running:
             future.result()
     return sorted(outputs.paths)
-
-
-def _streaming(annotation: Annotation, write: str | Iterable[str] | None) -> list[Writer]:
-    names = writer_names(write)
-    return [
-        writer
-        for name, writer in plugins("writers").items()
-        if writer.streams and writer.accepts(annotation)
-        if (writer.is_default(annotation) if names is None else name in names)
-    ]

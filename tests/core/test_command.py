@@ -14,6 +14,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 
 import avatar
 from avatar.plugin import plugins
+from avatar.workflow.store import Store
 from tests.core.conftest import SAMPLE, SAMPLE_LABELS
 from tests.events import dabs
 
@@ -111,6 +112,37 @@ def test_a_batch_passes_a_bad_file_and_resumes(run, avatar_file):
         and "b/run.e: skipped" not in output
     )
     assert "skipped" not in run(*command[:-1], "10", status=1)
+
+
+def test_an_unsuitable_writer_is_refused_before_earlier_results_go(run, avatar_file):
+    run("apply", avatar_file, SAMPLE, "-o", "out", "--write", "flat")
+    refusal = run("apply", avatar_file, SAMPLE, "-o", "out", "--write", "image", status=1)
+    assert "cannot be written as image" in refusal and "searched" not in refusal
+    assert "region" in run("query", "out")
+
+
+def test_a_search_that_fails_midway_stops_the_writers(run, avatar_file, monkeypatch):
+    def save(store, step, **arrays):
+        if step == 20:
+            raise OSError(errno.EIO, "the disk broke")
+        working(store, step, **arrays)
+
+    working = Store.save
+    monkeypatch.setattr(Store, "save", save)
+    assert "the disk broke" in run("apply", avatar_file, SAMPLE, "-o", "out", status=1)
+    assert [path.name for path in Path("out").iterdir()] == [".avatar"]
+
+
+def test_a_writer_may_look_at_values_to_decide(run, avatar_file, monkeypatch):
+    monkeypatch.setattr(plugins("writers")["flat"], "accepts", lambda a: a.scores_at(0) is not None)
+    assert "results.txt" in run("apply", avatar_file, SAMPLE, "-o", "out", "--write", "flat")
+
+
+def test_the_advice_on_other_names_works(run, avatar_file, shared):
+    command = ("apply", avatar_file, shared / "exodus/seacas_block_crush.ex2", "-o", "out")
+    advice = run(*command, status=1).partition("map it: ")[2].split()
+    assert advice == ["--map", "DISPL=displ", "--map", "VEL=vel"]
+    run(*command, *advice)
 
 
 def test_pieces_of_a_run_are_one_input(run, shared):
