@@ -68,14 +68,18 @@ def view(
     if node is not None:
         page.review.site_of(node)  # refused now, rather than in the page
         viewer.opening = lambda: page.review.find(node)
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
+    if _is_in_event_loop():
+        _start(viewer, port, browser)
+    else:
         with suppress(KeyboardInterrupt):
             asyncio.run(_serve_until_stopped(viewer, port, browser))
-    else:
-        _start(viewer, port, browser)
     return viewer
+
+
+def _is_in_event_loop() -> bool:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop().is_running()
+    return False
 
 
 def _open(

@@ -2,9 +2,11 @@
 
 import asyncio
 import io
+import logging
 import os
 import secrets
 import socket
+import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -26,6 +28,7 @@ from avatar.viewer.raster import Raster
 HOST = "127.0.0.1"
 _WEB = Path(__file__).with_name("web")
 _NEWS_SECONDS = 0.04  # background work redraws the page no more often than this
+_NETWORK_LOGS = ("wslink.protocol", "aiohttp.server", "asyncio")
 
 
 class Viewer:
@@ -76,6 +79,8 @@ class Viewer:
     async def _serve(self, port: int, announce: Callable[[], Awaitable[None]]) -> None:
         server = self._server
         self._configure(server)
+        for name in _NETWORK_LOGS:
+            logging.getLogger(name).addFilter(self._is_worth_logging)
         serving = server.start(port, thread=True, open_browser=False, exec_mode="task", timeout=0)
         helpers: list[asyncio.Future[Any]] = []
         try:
@@ -92,10 +97,17 @@ class Viewer:
             await asyncio.to_thread(self._worker.shutdown)  # it may yet need the loop, for GL
             self._loop = None
             self._raster.close()
+            for name in _NETWORK_LOGS:
+                logging.getLogger(name).removeFilter(self._is_worth_logging)
+
+    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
+        """A tab that closes while it is being answered is no fault."""
+        error = record.exc_info[1] if record.exc_info else sys.exception()
+        return not isinstance(error, ConnectionResetError)
 
     def _configure(self, server: Server) -> None:
         # trame would read its options, the host and the key among them, from our command line.
-        options = [f"--host={HOST}", f"--authKey={self._key}", "--nowscompress"]
+        options = [f"--host={HOST}", f"--authKey={self._key}", "--no-ws-compress"]
         server.cli.parse_known_args = partial(server.cli.parse_known_args, options)
         server.client_type = "vue3"
         server.enable_module(

@@ -100,7 +100,7 @@ def test_only_the_key_opens_it_and_it_is_on_no_command_line(browser, crush, tmp_
     assert len(key) >= 32
     process.popen.send_signal(signal.SIGINT)
     process.popen.communicate(timeout=60)
-    assert (process.popen.returncode, "Traceback" in process.stderr) == (0, False)
+    assert process.popen.returncode == 0 and "Traceback" not in process.stderr, process.stderr
 
 
 def test_without_gl_it_says_what_to_install(crush):
