@@ -67,5 +67,5 @@ def command(
         f"Learned {counted(len(avatar.rules), 'rule')} "
         f"on {counted(len(avatar.recipe.terms), 'feature')} from {rows:,} rows."
     )
-    click.echo(trust_text(avatar.held_out))
+    click.echo(trust_text(avatar))
     click.echo(f"Saved {path}. Read it with: avatar rules {name}")

@@ -28,6 +28,8 @@ _BLAS = ThreadpoolController()
 _FEATURE_PRICE, _COST_PRICE, _ORIENTED_PRICE = 5.0, 0.1, 10.0
 #: The rules that each round may add, before and after the held-out labels join.
 _ROUNDS, _LAST_ROUNDS = (4, 8, 10, 10, 10), (8, 6)
+#: The fewest rows that are worth a partition.
+_PARTITION_ROWS = 32
 
 
 class Candidate(NamedTuple):
@@ -136,7 +138,8 @@ class Learner:
 
     def _merge(self, lesson: Lesson, sample: Sample, bins: Bins) -> Learned:
         """Merge on three quarters of the labels, score on the rest, then carry on with all."""
-        partitions = sample.partitions(self.partitions, self.partition_by)
+        count = min(self.partitions, max(1, len(sample) // _PARTITION_ROWS))
+        partitions = sample.partitions(count, self.partition_by)
         rows = Rows(bins.codes, lesson.targets, self._weights(lesson), partitions)
         card = Scorecard(self.levels.ordered or len(lesson.asked) == 1, np.zeros(len(lesson.asked)))
         merger = Merger(card, self._prices(rows), self.max_rules, self.workers)

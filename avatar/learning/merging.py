@@ -123,6 +123,8 @@ class Merger:
         keys, repeats = np.unique((2 * drawn + too_low)[::stride], return_counts=True)
         owners = rows.partitions[keys // 2]
         members = [np.flatnonzero(owners == owner) for owner in np.unique(owners)]
+        if not any(np.ptp(keys[own] % 2) for own in members):
+            members = [np.arange(len(keys))]  # no partition has both sides to tell apart
         members *= -(-4 // len(members))  # few partitions grow several trees each
         seeds = self._rng.integers(2**31, size=len(members)).tolist()
 

@@ -8,7 +8,7 @@ from avatar.features import Term, describe
 from avatar.rules.ruleset import UNREACHABLE, Condition
 
 if TYPE_CHECKING:
-    from avatar.rules.model import HeldOut, Model
+    from avatar.rules.model import Model
 
 
 def condition_text(condition: Condition, term: Term, words: bool = False) -> str:
@@ -29,9 +29,14 @@ def condition_text(condition: Condition, term: Term, words: bool = False) -> str
     return f"({text} or missing)" if condition.missing else text
 
 
-def trust_text(held_out: "HeldOut | None") -> str:
+def trust_text(model: "Model") -> str:
     """How far to trust the avatar, in a sentence or two."""
-    if held_out is None:
+    if not model.rules:
+        return (
+            "Nothing was found that tells the labels apart, so every site gets the same level. "
+            "Label more, or add features."
+        )
+    if (held_out := model.held_out) is None:
         return "There were too few labels to hold any out, so its accuracy is unknown."
     if held_out.complete:
         return (
@@ -64,7 +69,7 @@ def decision_text(model: "Model") -> str:
 def model_text(model: "Model") -> str:
     lines = [f"{model.user}'s avatar for {model.category}: {counted(len(model.rules), 'rule')}"]
     lines += [f"Trained on {s.name}, steps {s.steps} ({s.rows:,} rows)." for s in model.trained_on]
-    lines += [trust_text(model.held_out), decision_text(model), ""]
+    lines += [trust_text(model), decision_text(model), ""]
     lines.append("rule  points    support  precision  if")
     terms = model.recipe.terms
     in_words = [len(describe(term)) < len(str(term)) for term in terms]  # whichever is shorter

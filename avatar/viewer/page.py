@@ -208,7 +208,7 @@ def _avatar(avatar: Avatar) -> dict[str, Any]:
         "category": avatar.category,
         "levels": [{"name": levels[k], "colour": levels.colour(k)} for k in range(len(levels))],
         "heldOut": avatar.held_out and asdict(avatar.held_out),
-        "trust": trust_text(avatar.held_out),
+        "trust": trust_text(avatar),
         "decision": decision_text(avatar),
         "rules": [
             {

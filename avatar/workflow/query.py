@@ -268,7 +268,7 @@ def _summary(result: Result, top: int) -> dict[str, Any]:
         "category": model.category,
         "searched": overview.searched(result),
         "found": overview.headline(result),
-        "trust": trust_text(model.held_out),
+        "trust": trust_text(model),
         "warnings": [*result.warnings, *result.dataset.notes],
         "levels": list(result.level_names.names),
         "steps": [step + 1 for step in result.steps],

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import avatar
-from avatar.data import Geometry
+from avatar.data import Geometry, Mesh
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, Labels
@@ -84,6 +84,35 @@ def test_many_partitions_cost_little(crush, truth, by):
         for n in (1, 16)
     )
     assert many > one - 0.02
+
+
+def particles(heat):
+    positions = np.random.default_rng(0).random((heat.shape[1], 3))
+    return ArrayDataset(Mesh(positions, []), {"heat": heat})
+
+
+@pytest.mark.parametrize(("sites", "partitions"), [(6, 8), (9, 8), (14, 8), (300, 1024)])
+def test_few_rows_are_not_spread_too_thinly_to_learn_from(sites, partitions):
+    heat = np.arange(float(sites))[None]
+    data = particles(heat)
+    labels = avatar.label(data, where=f"heat >= {sites // 2}", level=1)
+    found = avatar.train(data, labels, partitions=partitions).apply(data)
+    assert np.array_equal(levels(found), heat >= sites // 2)
+
+
+def test_partitions_that_each_hold_one_level_still_learn():
+    heat = np.random.default_rng(0).random((4, 200)) + np.arange(4)[:, None]
+    data = particles(heat)
+    labels = avatar.label(data, where="heat >= 2", level=1)
+    found = avatar.train(data, labels, partition_by="step").apply(data)
+    assert np.array_equal(levels(found), heat >= 2)
+
+
+def test_an_avatar_without_rules_says_that_it_learned_nothing():
+    data = particles(np.ones((1, 50)))
+    labels = Labels(data)
+    labels.paint(0, np.arange(20), level=1)
+    assert "Nothing was found that tells the labels apart" in str(avatar.train(data, labels))
 
 
 def test_units_do_not_change_the_result(crush, truth):

@@ -43,7 +43,7 @@ def write_report(result: Result, outputs: Outputs) -> None:
         geometry=result.dataset.geometry(result.steps[0]),
         searched=overview.searched(result),
         headline=overview.headline(result),
-        trust=trust_text(model.held_out),
+        trust=trust_text(model),
         chart=chart(result, result.counts),
         regions=[overview.region_summary(result, region) for region in listed],
         behind=[reasons.behind(region) for region in listed[:PICTURED]],
@@ -74,7 +74,7 @@ def write_index(results: list[Result], outputs: Outputs, errors: list[str]) -> N
         runs=runs,
         errors=errors,
         model=model,
-        trust=trust_text(model.held_out),
+        trust=trust_text(model),
     )
 
 
