@@ -14,14 +14,14 @@ _HOMES = {
     "Avatar": "avatar.workflow.avatar",
     "AvatarError": "avatar.errors",
     "Labels": "avatar.labels",
-    "Result": "avatar.workflow.result",
+    "Result": "avatar.findings.result",
     "export": "avatar.workflow.export",
     "label": "avatar.workflow.labelling",
-    "load": "avatar.workflow.avatar",
+    "load": "avatar.workflow.library",
     "open": "avatar.workflow.inputs",
-    "results": "avatar.workflow.result",
+    "results": "avatar.findings.result",
     "suggest": "avatar.workflow.suggest",
-    "train": "avatar.workflow.train",
+    "train": "avatar.workflow.training.train",
     "view": "avatar.viewer",
 }
 __all__ = list(_HOMES)

@@ -13,7 +13,7 @@ from avatar.data import Dataset, Window
 from avatar.features import Evaluator, Frame, describe, operators, parse
 from avatar.features.survey import Example, propose
 from avatar.files import Outputs
-from avatar.plugin import Annotation, FeatureFamily, Reader, Writer, plugins
+from avatar.registry import Annotation, FeatureFamily, Reader, Writer, plugins
 from avatar.threads import in_order
 
 _STEPS = 4

@@ -9,7 +9,7 @@ from avatar.cli.tuning import import_numba_without_blas
 from avatar.errors import counted
 
 if TYPE_CHECKING:
-    from avatar.workflow.batch import Job
+    from avatar.workflow.applying.batch import Job
 
 
 @click.command()
@@ -37,9 +37,9 @@ def command(
 ) -> None:
     """Search data with an avatar, and write the results."""
     import_numba_without_blas()
-    from avatar.workflow.apply import ApplyOptions
-    from avatar.workflow.avatar import load
-    from avatar.workflow.batch import Batch
+    from avatar.workflow.applying.batch import Batch
+    from avatar.workflow.applying.search import ApplyOptions
+    from avatar.workflow.library import load
     from avatar.workflow.scheduler import connected
 
     model, jobs = load(avatar), []

@@ -37,7 +37,7 @@ def command(
     **choices: Any,
 ) -> None:
     """Score an avatar against labels."""
-    from avatar.workflow.avatar import load
+    from avatar.workflow.library import load
 
     model = load(avatar)
     ours = {name.lower() for name in (*model.recipe.fields, *model.recipe.groups)}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @options.as_json
 def command(data: Path, as_json: bool) -> None:
     """Describe a mesh, an image, a volume or a table."""
-    from avatar.plugin import open_dataset
+    from avatar.registry import open_dataset
 
     dataset = open_dataset(data)
     facts = _facts(dataset)

@@ -8,7 +8,7 @@ from avatar.cli.output import print_json, print_table
 @options.as_json
 def command(as_json: bool) -> None:
     """List the avatars in your library."""
-    from avatar.workflow.avatar import library
+    from avatar.workflow.library import library
 
     entries = [
         {

@@ -51,6 +51,14 @@ mapping = click.option(
     help="Read a value, word or colour in the labels as a level; or, where an avatar is applied, "
     "its field A as the data's field B.",
 )
+classes = click.option(
+    "--classes",
+    metavar="NAMES",
+    multiple=True,
+    callback=names,
+    help="Unordered classes in place of levels, such as land,water,road. "
+    "The first is the background.",
+)
 class_field = click.option(
     "--class", "class_field", metavar="NAME", help="Take the labels from this column or variable."
 )

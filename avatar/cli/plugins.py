@@ -10,7 +10,7 @@ from avatar.cli.output import print_json, print_table
 @options.as_json
 def command(as_json: bool) -> None:
     """List the readers, feature families, writers and selection tools."""
-    from avatar.plugin import KINDS, discover
+    from avatar.registry import KINDS, discover
 
     logging.getLogger("avatar").handlers = [logging.NullHandler()]  # the table says what is broken
     entries = [

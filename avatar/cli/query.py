@@ -54,7 +54,7 @@ def command(
     With no filter, prints a summary and the top regions.
     """
     from avatar.cli.output import print_json
-    from avatar.workflow.query import answer_all
+    from avatar.findings.query import answer_all
 
     question = {key: None if value == () else value for key, value in question.items()}
     question["step"] = question["step"] and ",".join(question["step"])

@@ -9,7 +9,7 @@ from avatar.cli.output import print_json
 @options.as_json
 def command(avatar: str, as_json: bool) -> None:
     """Print an avatar's rules. AVATAR is a path, or a category in your library."""
-    from avatar.workflow.avatar import load
+    from avatar.workflow.library import load
 
     if as_json:
         print_json(load(avatar).to_json())

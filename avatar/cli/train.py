@@ -55,7 +55,7 @@ def command(
     import shlex
 
     from avatar.rules.text import trust_text
-    from avatar.workflow.train import train
+    from avatar.workflow.training.train import train
 
     if output and output.resolve() in {path.resolve() for path in (*data, *labels)}:
         raise AvatarError(f"{output} is an input and would be overwritten; write elsewhere")

@@ -2,14 +2,13 @@
 
 from avatar.data.dataset import Dataset, Field
 from avatar.data.geometry import Geometry, Window
-from avatar.data.grid import Box, Grid
+from avatar.data.grid import Grid, Tile
 from avatar.data.groups import Group
 from avatar.data.mesh import Block, Mesh
 from avatar.data.steps import Steps, describe_steps, select_steps
 
 __all__ = [
     "Block",
-    "Box",
     "Dataset",
     "Field",
     "Geometry",
@@ -17,6 +16,7 @@ __all__ = [
     "Group",
     "Mesh",
     "Steps",
+    "Tile",
     "Window",
     "describe_steps",
     "select_steps",

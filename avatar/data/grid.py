@@ -57,7 +57,7 @@ class Grid(Geometry):
             found.append((self.box(core, halo), members))
         return found
 
-    def box(self, core: tuple[slice, ...], halo: int) -> "Box":
+    def box(self, core: tuple[slice, ...], halo: int) -> "Tile":
         """The window with this core and at least this halo."""
         unit = self.alignment
         extent = tuple(
@@ -70,7 +70,7 @@ class Grid(Geometry):
         corner = np.ravel_multi_index([span.start for span in extent], self.shape)
         origin = tuple(self.positions(np.array([corner]))[0])
         part = Grid(tuple(span.stop - span.start for span in extent), self.spacing, origin)
-        return Box(part, self.shape, extent, core)
+        return Tile(part, self.shape, extent, core)
 
     def _spans(self, length: int, most: int) -> list[slice]:
         """Nearly equal parts, since a sliver costs a whole halo."""
@@ -82,7 +82,7 @@ class Grid(Geometry):
 
 
 @dataclass(frozen=True, eq=False)
-class Box(Window):
+class Tile(Window):
     """A tile. `extent` (with the halo) and `core` are slices of the whole grid."""
 
     geometry: Grid

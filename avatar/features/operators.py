@@ -9,7 +9,7 @@ import numpy as np
 
 from avatar.errors import AvatarError, listing
 from avatar.features.terms import INFIX, Term, argument_text
-from avatar.plugin import plugins
+from avatar.registry import plugins
 
 if TYPE_CHECKING:
     from avatar.features.frame import Frame

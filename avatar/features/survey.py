@@ -12,7 +12,7 @@ from avatar.errors import AvatarError, listing
 from avatar.features.evaluation import Evaluator
 from avatar.features.recipe import Recipe
 from avatar.features.terms import Term, parse
-from avatar.plugin import plugins
+from avatar.registry import plugins
 
 log = logging.getLogger("avatar")
 FIELDS, EXPRESSIONS = "fields", "expressions"

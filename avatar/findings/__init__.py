@@ -1,1 +1,1 @@
-"""From levels to answers: regions through time, and how well they match labels."""
+"""What a search found: its store, regions through time, queries and tables."""

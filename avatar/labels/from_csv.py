@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from avatar.data import Dataset, Grid
-from avatar.data.delimited import read_csv
-from avatar.data.sheet import Sheet
+from avatar.data.text.columns import TextColumns
+from avatar.data.text.delimited import read_csv
 from avatar.errors import AvatarError, listing
 from avatar.labels.levels import Levels
 from avatar.labels.strokes import Mark
@@ -93,7 +93,7 @@ def _has_needed(dataset: Dataset, columns: dict[str, int]) -> bool:
 
 
 def _levels(
-    sheet: Sheet, column: int, levels: Levels, mapping: Mapping[str, str] | None
+    sheet: TextColumns, column: int, levels: Levels, mapping: Mapping[str, str] | None
 ) -> np.ndarray:
     words, codes = sheet.words(column)
     parsed = np.empty(len(words), np.int8)
@@ -106,7 +106,7 @@ def _levels(
 
 
 def _rows_by_step(
-    dataset: Dataset, sheet: Sheet, column: int | None, wanted: Sequence[int] | None
+    dataset: Dataset, sheet: TextColumns, column: int | None, wanted: Sequence[int] | None
 ) -> dict[int, np.ndarray]:
     if column is None:
         if wanted is None and dataset.step_count > 1:
@@ -129,7 +129,7 @@ def _rows_by_step(
     return {step: rows for step, rows in enumerate(groups) if len(rows) and step in kept}
 
 
-def _steps(dataset: Dataset, sheet: Sheet, column: int) -> np.ndarray:
+def _steps(dataset: Dataset, sheet: TextColumns, column: int) -> np.ndarray:
     """Each row's step index, from its number or, in a folder of images, its file name."""
     if dataset.step_names and not sheet.holds_numbers(column):
         words, codes = sheet.words(column)

@@ -13,7 +13,7 @@ from avatar.errors import AvatarError, listing
 from avatar.labels.levels import DONT_KNOW, UNPAINTED, Levels
 from avatar.labels.mask_values import Runs, read_levels
 from avatar.labels.strokes import Mark, Stroke
-from avatar.plugin import open_dataset
+from avatar.registry import open_dataset
 
 log = logging.getLogger("avatar")
 # Words by which the name of a mask differs from that of its image.

@@ -6,7 +6,7 @@ from avatar.labels import DONT_KNOW
 from avatar.learning.lesson import Lesson
 from avatar.learning.sample import Sample
 from avatar.rules import RuleSet
-from avatar.rules.model import HeldOut
+from avatar.rules.provenance import HeldOut
 
 
 def hold_out(sample: Sample, lesson: Lesson, independent: bool) -> tuple[np.ndarray, str] | None:

@@ -16,7 +16,7 @@ from avatar.learning.jury import BROAD, EVEN, STRICT, Jury, Panel, Temper
 from avatar.learning.lesson import Lesson
 from avatar.learning.sample import Sample, thin
 from avatar.learning.votes import VOTES, above, peak
-from avatar.rules.model import HeldOut
+from avatar.rules.provenance import HeldOut
 
 #: The share of its lookalikes that painting covers if it is complete, and at most if it is scant.
 _COMPLETE, _SCANT = 0.75, 0.05

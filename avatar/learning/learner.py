@@ -21,7 +21,7 @@ from avatar.learning.small import SMALL, augment
 from avatar.learning.sparse import is_sparse, spread_painting
 from avatar.learning.trials import worthwhile
 from avatar.rules import RuleSet
-from avatar.rules.model import HeldOut
+from avatar.rules.provenance import HeldOut
 
 _BLAS = ThreadpoolController()
 #: What a feature must gain in log-likelihood: any, per nanosecond of cost, and if oriented.

@@ -6,7 +6,7 @@ import numpy as np
 
 from avatar.labels import DONT_KNOW, Levels
 from avatar.learning.sample import Sample
-from avatar.rules.model import HeldOut
+from avatar.rules.provenance import HeldOut
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from avatar.learning.lesson import Lesson
 from avatar.learning.sample import Sample
 from avatar.learning.scorecard import logistic
 from avatar.learning.votes import VOTES, above, peak
-from avatar.rules.model import HeldOut
+from avatar.rules.provenance import HeldOut
 from avatar.threads import in_order
 
 _SPARSE = 0.25  # the share of sites with a level, below which the unknown ones are put to use

@@ -11,44 +11,13 @@ from avatar.data.fingerprint import Fingerprint
 from avatar.errors import AvatarError, blaming
 from avatar.features import Recipe, describe
 from avatar.labels import Levels
+from avatar.rules.provenance import HeldOut, Source
 from avatar.rules.ruleset import Condition, Rule, RuleSet
 from avatar.rules.text import condition_text, model_text
 
 FORMAT, VERSION = "avatar", 1
 MAX_RULES, MAX_POINTS = 200, 150  # so that any total fits the kernel's 16 bits
 _MAX_BYTES = 2**24
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """How the avatar did on labels that it was not shown: means over the salient levels.
-
-    With incomplete labels, only recall is measured, and the other two are estimates.
-    """
-
-    method: str
-    precision: float
-    recall: float
-    f1: float
-    complete: bool = True
-
-    @classmethod
-    def of(cls, method: str, precision: float, recall: float, complete: bool = True) -> Self:
-        f1 = 2 * precision * recall / max(precision + recall, 1e-9)
-        precision, recall, f1 = (round(float(share), 4) for share in (precision, recall, f1))
-        return cls(method, precision, recall, f1, complete)
-
-
-@dataclass(frozen=True)
-class Source:
-    """One dataset that the avatar was trained on. `counts` are the painted sites per level."""
-
-    name: str
-    steps: str
-    rows: int
-    counts: list[int]
-    #: Of the last of those steps. Runs of a study often share a name.
-    fingerprint: dict[str, str]
 
 
 @dataclass(frozen=True, repr=False)

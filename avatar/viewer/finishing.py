@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from avatar.errors import AvatarError, counted
-from avatar.plugin import plugins
+from avatar.findings.store import Store
+from avatar.registry import plugins
 from avatar.viewer.errand import Errand, Progress
 from avatar.viewer.session import Session
-from avatar.workflow.avatar import Avatar, library, load
-from avatar.workflow.store import Store
+from avatar.workflow.avatar import Avatar
+from avatar.workflow.library import library, load
 
 
 class Finishing:
@@ -64,7 +65,7 @@ class Finishing:
 
     def apply(self, folder: str, write: str = "", overwrite: bool = False) -> dict[str, str] | None:
         """Search every step of the open dataset, and write the outputs, in the background."""
-        from avatar.workflow.writing import writer_names
+        from avatar.findings.writing import writer_names
 
         avatar, rename = self._avatar(), self._session.live.rename
         dataset, labels = self._session.document.dataset, self._session.document.labels

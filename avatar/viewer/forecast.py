@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.findings.regions import Region, find_regions
+from avatar.findings.store import Store
 from avatar.labels import UNPAINTED, Labels
+from avatar.rules.search import Searcher, StepResult, novelty
 from avatar.viewer.errand import spare_cores
 from avatar.workflow.avatar import Avatar
-from avatar.workflow.search import Searcher, StepResult, novelty
-from avatar.workflow.store import Store
 
 #: The timeline covers evenly spaced steps where all of them would be more than this.
 _MOST_STEPS, _MOST_SITES = 400, 2**27

@@ -51,7 +51,7 @@ def view(
     from avatar.viewer.page import Page
     from avatar.viewer.server import Viewer
     from avatar.viewer.session import Session
-    from avatar.workflow.options import TrainOptions
+    from avatar.workflow.training.options import TrainOptions
 
     labelled, rename = _open(data, labels, mapping or {})
     viewer = Viewer()

@@ -11,7 +11,7 @@ from avatar.viewer.errand import Abandoned, failure_text, spare_cores
 from avatar.viewer.forecast import Forecast
 from avatar.viewer.memory import Memo
 from avatar.workflow.avatar import Avatar
-from avatar.workflow.options import TrainOptions
+from avatar.workflow.training.options import TrainOptions
 
 _POLL_SECONDS = 1.0  # for strokes from another viewer on the same file
 _HEAD_START = 0.06  # seconds in which a stroke reaches the screen, before learning takes a core
@@ -119,7 +119,7 @@ class Live:
         labelled = [document.labels for document in self._documents]
         try:
             # Slow to import, so it is done here and before the first stroke.
-            from avatar.workflow.train import Trainer
+            from avatar.workflow.training.train import Trainer
 
             if avatar is None and any(labels.steps for labels in labelled):
                 trainer = self._memo("trainer", labelled, lambda: Trainer(labelled, self._options))

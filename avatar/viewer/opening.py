@@ -12,7 +12,7 @@ from avatar.errors import AvatarError, blaming
 from avatar.files import Outputs, home
 from avatar.labels import Labels, Stroke
 from avatar.labels.labels import read_header
-from avatar.workflow.inputs import LabelSource
+from avatar.labels.opening import LabelSource
 
 # A missing file with such a name is a slip of the hand, not a label file to be made.
 _IMPORTED = {".csv", ".tsv", ".txt", ".png", ".tif", ".tiff", ".jpg", ".jpeg"}

@@ -10,7 +10,7 @@ from avatar.data import Grid, Mesh
 from avatar.errors import AvatarError
 from avatar.features import Term, describe
 from avatar.labels import DONT_KNOW, UNPAINTED
-from avatar.plugin import plugins
+from avatar.registry import plugins
 from avatar.rules.text import condition_text, decision_text, trust_text
 from avatar.viewer import inspection
 from avatar.viewer.display import COLOUR_MAPS, colour_table, magnitudes

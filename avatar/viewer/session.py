@@ -9,7 +9,7 @@ from avatar.errors import AvatarError
 from avatar.features import Term
 from avatar.features.survey import propose
 from avatar.labels import UNPAINTED, Labels
-from avatar.plugin import SelectionTool, plugins
+from avatar.registry import SelectionTool, plugins
 from avatar.viewer.display import value_range
 from avatar.viewer.document import Document
 from avatar.viewer.errand import Errand, Progress
@@ -21,7 +21,7 @@ from avatar.viewer.raster import require_gl
 from avatar.viewer.scene import Scene
 from avatar.viewer.selection import Gesture, View
 from avatar.workflow import inputs
-from avatar.workflow.options import TrainOptions
+from avatar.workflow.training.options import TrainOptions
 
 
 class Session:

@@ -6,7 +6,7 @@ import numpy as np
 import pyvista as pv
 
 from avatar.data import Mesh
-from avatar.data.vtk import to_pyvista
+from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.viewer.camera import Camera
 from avatar.viewer.display import Display
 

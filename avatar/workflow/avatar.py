@@ -1,7 +1,6 @@
-"""An avatar, and the user's library of them."""
+"""An avatar: a model that can search data and be saved."""
 
 import json
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,15 +8,15 @@ from typing import Any
 from urllib.parse import quote
 
 from avatar.data import Steps
-from avatar.errors import AvatarError, listing
+from avatar.errors import AvatarError
 from avatar.files import home, write_text
+from avatar.findings.result import Result
+from avatar.findings.store import Store
+from avatar.labels.opening import LabelSource, labels_to_compare
 from avatar.rules import Model
 from avatar.workflow import inputs
-from avatar.workflow.apply import ApplyOptions, Progress, Search
-from avatar.workflow.result import Result
-from avatar.workflow.store import Store
+from avatar.workflow.applying.search import ApplyJob, ApplyOptions, Progress
 
-log = logging.getLogger("avatar")
 SUFFIX = ".avatar.json"
 
 
@@ -30,7 +29,7 @@ class Avatar(Model):
         steps: Steps = None,
         *,
         rename: Mapping[str, str] | None = None,
-        labels: inputs.LabelSource = None,
+        labels: LabelSource = None,
         progress: Progress | None = None,
         workers: int | None = None,
         client: Any = None,
@@ -43,12 +42,12 @@ class Avatar(Model):
         dataset = inputs.open(data)
         options = ApplyOptions(steps, dict(rename or {}), workers, client)
         store = Store.temporary(scratch or (Path.cwd() if client else None))
-        compared = inputs.labels_to_compare(dataset, labels, self.levels)
-        return Search(self, dataset, store, options, compared).run(progress)
+        compared = labels_to_compare(dataset, labels, self.levels)
+        return ApplyJob(self, dataset, store, options, compared).run(progress)
 
     def evaluate(self, data: inputs.Data, labels: Any = None, **options: Any) -> dict[str, Any]:
-        """Compare with labels; see `avatar.workflow.evaluate.evaluate`."""
-        from avatar.workflow.evaluate import evaluate
+        """Compare with labels; see `avatar.workflow.training.evaluate.evaluate`."""
+        from avatar.workflow.training.evaluate import evaluate
 
         return evaluate(self, data, labels, **options)
 
@@ -76,32 +75,3 @@ class Avatar(Model):
             quote(name, safe=" ").replace(".", "%2E") for name in (self.user, self.category)
         )
         return home() / "avatars" / user / f"{category}{SUFFIX}"
-
-
-def library() -> list[tuple[Path, Avatar]]:
-    found = []
-    for path in sorted(home().glob(f"avatars/*/*{SUFFIX}")):
-        try:
-            found.append((path, Avatar.read(path)))
-        except AvatarError as error:
-            log.warning("%s", error)
-    return found
-
-
-def load(name: str | os.PathLike[str], user: str | None = None) -> Avatar:
-    """An avatar by its path, or from the library by `category` or `user/category`."""
-    if (path := Path(name).expanduser()).is_file():
-        return Avatar.read(path)
-    held = [own for _, own in library() if user in (None, own.user)]
-    named = [own for own in held if str(name) in (own.category, f"{own.user}/{own.category}")]
-    named = [own for own in named if own.user == inputs.current_user()] or named
-    if len(named) > 1:
-        raise AvatarError(
-            f"several users have one: say {listing(f'{a.user}/{a.category}' for a in named)}"
-        )
-    if not named:
-        categories = listing(own.category for own in held)
-        raise AvatarError(
-            f"{name}: no such avatar file, nor a category in your library ({categories})"
-        )
-    return named[0]

@@ -4,30 +4,11 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
 from avatar.errors import AvatarError
-from avatar.labels import UNPAINTED, Labels
-from avatar.workflow.inputs import Data, LabelSource, open_labelled
-from avatar.workflow.writing import write_outputs
-
-
-class Painting:
-    """Labels as an annotation: unpainted sites of a browsed step count as low."""
-
-    kind = "labeled"
-
-    def __init__(self, labels: Labels) -> None:
-        self.labels, self.dataset, self.level_names = labels, labels.dataset, labels.levels
-        self.steps = labels.steps
-
-    def levels_at(self, step: int) -> np.ndarray:
-        levels = self.labels.painted(step)
-        levels[levels == UNPAINTED] = 0 if step in self.steps else -1
-        return levels
-
-    def scores_at(self, step: int) -> None:
-        return None
+from avatar.findings.writing import write_outputs
+from avatar.labels.opening import LabelSource
+from avatar.labels.painting import Painting
+from avatar.workflow.inputs import Data, open_labelled
 
 
 def export(

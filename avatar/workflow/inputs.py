@@ -3,22 +3,18 @@
 import getpass
 import logging
 import os
-from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, counted
-from avatar.labels import Labels, Levels
-from avatar.labels.labels import read_header
-from avatar.plugin import open_dataset
+from avatar.labels import Labels
+from avatar.labels.opening import LabelSource, open_labels
+from avatar.registry import open_dataset
 
 log = logging.getLogger("avatar")
 #: A path, an open dataset, or a PyVista mesh.
 Data = Any
-#: A label file, a CSV, a mask or several; or `None` for the user's own labels.
-LabelSource = Labels | str | os.PathLike[str] | None
 
 
 def open(data: Data) -> Dataset:
@@ -32,7 +28,7 @@ def open(data: Data) -> Dataset:
         return dataset
     if not type(data).__module__.startswith(("pyvista", "vtk")):
         raise AvatarError(f"cannot open a {type(data).__name__}; give a path or a PyVista mesh")
-    from avatar.data.from_vtk import from_pyvista
+    from avatar.data.vtk.from_pyvista import from_pyvista
 
     return from_pyvista(data)
 
@@ -46,50 +42,6 @@ def current_user() -> str:
 
 def as_list(items: Any) -> list[Any]:
     return list(items) if isinstance(items, list | tuple) else [items]
-
-
-def open_labels(
-    dataset: Dataset,
-    source: LabelSource = None,
-    levels: Levels | None = None,
-    mapping: Mapping[str, str] | None = None,
-    class_field: str | None = None,
-) -> Labels:
-    """Labels to read. Imported forms stay in memory, and no file is written."""
-    if isinstance(source, Labels):
-        return source
-    if source is None:
-        variable = class_field or dataset.class_field
-        own = None if class_field else Labels.own(dataset)
-        if own and (own.steps or not variable):
-            return own
-        from avatar.labels.importing import from_variable, levels_of_field
-
-        name = dataset.field(str(variable)).name
-        labels = Labels(dataset, levels=levels or levels_of_field(dataset, name))
-        labels.add(from_variable(dataset, name, labels.levels, range(dataset.step_count), mapping))
-        return labels
-    path = Path(source).expanduser()
-    if not path.exists():
-        raise AvatarError(f"{path}: no such label file")
-    if path.is_file() and read_header(path):
-        return Labels(dataset, path)
-    from avatar.labels.importing import from_file
-
-    labels = Labels(dataset, levels=levels)
-    labels.add(*from_file(dataset, [path], labels.levels, mapping=mapping))
-    return labels
-
-
-def labels_to_compare(dataset: Dataset, source: LabelSource, levels: Levels) -> Labels | None:
-    """The labels that a report holds results against: those given, or the user's own if any."""
-    if source is not None:
-        return open_labels(dataset, source, levels)
-    with suppress(AvatarError):  # labels that were not asked for must not stop a search
-        labels = open_labels(dataset, None, levels)
-        if labels.steps and len(labels.levels) == len(levels):
-            return labels
-    return None
 
 
 def paired(data: Data, labels: Any) -> list[tuple[Dataset, LabelSource]]:

@@ -12,6 +12,7 @@ from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, Labels, Levels, Stroke
 from avatar.labels.importing import from_condition, from_file, from_variable
 from avatar.labels.labels import takes_labels
+from avatar.labels.opening import LabelSource
 from avatar.workflow import inputs
 
 File = str | os.PathLike[str]
@@ -25,7 +26,7 @@ def label(
     where: str | None = None,
     level: str | int | None = None,
     steps: Steps = None,
-    labels: inputs.LabelSource = None,
+    labels: LabelSource = None,
     levels: Levels | str | Iterable[str] | None = None,
     mapping: Mapping[str, str] | None = None,
 ) -> Labels:

@@ -11,10 +11,11 @@ from avatar.features import Evaluator, Term, describe
 from avatar.features.survey import propose
 from avatar.findings.regions import Region, find_regions
 from avatar.labels import UNPAINTED, Labels
+from avatar.labels.opening import LabelSource, open_labels
 from avatar.rules import Model
+from avatar.rules.search import Searcher
 from avatar.workflow import inputs
-from avatar.workflow.avatar import load
-from avatar.workflow.search import Searcher
+from avatar.workflow.library import load
 
 _MAX_STEPS, _MAX_SITE_STEPS, _SAMPLE_ROWS = 48, 8_000_000, 20_000
 
@@ -24,7 +25,7 @@ def suggest(
     avatar: Model | str | Path | None = None,
     steps: Steps = None,
     top: int = 10,
-    labels: inputs.LabelSource = None,
+    labels: LabelSource = None,
     rename: dict[str, str] | None = None,
 ) -> list[dict[str, Any]]:
     """Unpainted regions, best first: where an avatar is in doubt, or without one, what stands out.
@@ -36,7 +37,7 @@ def suggest(
     if steps is None:
         most = int(np.clip(_MAX_SITE_STEPS // max(dataset.geometry().size, 1), 3, _MAX_STEPS))
         chosen = chosen[:: -((len(chosen) - 1) // most + 1)][::-1]
-    painted = Labels.own(dataset) if labels is None else inputs.open_labels(dataset, labels)
+    painted = Labels.own(dataset) if labels is None else open_labels(dataset, labels)
     if avatar is None:
         found = _standouts(dataset, chosen, painted, top)
     else:

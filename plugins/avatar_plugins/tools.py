@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.plugin import SelectionTool
+from avatar.plugin import AvatarError, SelectionTool
 
 if TYPE_CHECKING:
-    from avatar.viewer.selection import Gesture, View
+    from avatar.plugin.tools import Gesture, View
 
 
 class Brush(SelectionTool):

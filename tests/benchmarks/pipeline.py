@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import avatar
-from avatar.workflow.options import TrainOptions
-from avatar.workflow.rows import Sampler
-from avatar.workflow.train import learn
+from avatar.workflow.training.options import TrainOptions
+from avatar.workflow.training.rows import Sampler
+from avatar.workflow.training.train import learn
 from tests import events
 from tests.benchmarks import peer
 from tests.benchmarks.timing import (

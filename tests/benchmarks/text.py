@@ -12,10 +12,10 @@ import numpy as np
 
 from avatar.data import Mesh
 from avatar.data.memory import ArrayDataset
+from avatar.findings.writing import write_outputs
 from avatar.labels import Levels
 from avatar.workflow.inputs import open
 from avatar.workflow.labelling import label
-from avatar.workflow.writing import write_outputs
 
 NODES, STEPS, FIELDS = 1_000_000, 44, 9
 Job = tuple[str, Callable[[], object], str, Callable[[], object]]

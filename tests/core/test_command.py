@@ -13,8 +13,8 @@ import pytest
 from sklearn.metrics import confusion_matrix, f1_score
 
 import avatar
-from avatar.plugin import plugins
-from avatar.workflow.store import Store
+from avatar.findings.store import Store
+from avatar.registry import plugins
 from tests.core.conftest import SAMPLE, SAMPLE_LABELS
 from tests.events import dabs
 

@@ -11,9 +11,9 @@ import pyvista as pv
 from PIL import Image
 
 import avatar
-from avatar.plugin import plugins
+from avatar.labels.painting import Painting
+from avatar.registry import plugins
 from avatar.testing import check_family, check_reader, check_writer
-from avatar.workflow.export import Painting
 from tests.conftest import ROOT
 from tests.core.conftest import SAMPLE
 

@@ -12,7 +12,7 @@ from avatar.errors import AvatarError
 from avatar.features import Evaluator, Frame, parse
 from avatar.features.operators import calls, halo
 from avatar.features.survey import Example, propose
-from avatar.plugin import open_dataset, plugins
+from avatar.registry import open_dataset, plugins
 
 RGB = ("red", "green", "blue")
 

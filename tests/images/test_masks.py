@@ -9,7 +9,7 @@ from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, UNPAINTED, Labels, Levels
 from avatar.labels.from_masks import from_masks
-from avatar.plugin import open_dataset
+from avatar.registry import open_dataset
 
 WATER, GRASS = (226, 169, 41), (254, 221, 58)
 

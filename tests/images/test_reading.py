@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from avatar.data import Window
 from avatar.errors import AvatarError
-from avatar.plugin import open_dataset
+from avatar.registry import open_dataset
 
 PIXELS = np.random.default_rng(0).integers(1, 256, (150, 210, 3), np.uint8)
 

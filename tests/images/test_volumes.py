@@ -9,7 +9,7 @@ from avatar.data import Window
 from avatar.errors import AvatarError
 from avatar.labels import Labels, Levels
 from avatar.labels.from_masks import from_masks
-from avatar.plugin import open_dataset
+from avatar.registry import open_dataset
 
 SHAPE, SPACING, ORIGIN, TIMES = (10, 12, 14), (0.5, 1.0, 2.0), (1.0, 2.0, 3.0), [0.5, 2.0]
 FLOW = np.random.default_rng(0).normal(size=(2, *SHAPE, 3)).astype(np.float32)

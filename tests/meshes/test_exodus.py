@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from vtkmodules.vtkCommonDataModel import vtkGenericCell
 
 import avatar
-from avatar.data.vtk import to_pyvista
+from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.errors import AvatarError
 from avatar_plugins.exodus import ExodusReader
 from avatar_plugins.exodus.container import Schema, Variable
@@ -240,7 +240,7 @@ _WRITE_WITH_LITTLE_ROOM = """
 import resource, sys
 from pathlib import Path
 import avatar
-from avatar.workflow.writing import write_outputs
+from avatar.findings.writing import write_outputs
 from tests.meshes.making import Stripes
 path = Path(sys.argv[1])
 annotation = Stripes(avatar.open(path))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import avatar
-from avatar.data.vtk import to_pyvista
+from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar_plugins.exodus.stage import Stage
 from tests.meshes.making import Stripes, annotate
 from tests.meshes.peers import assert_keeps_everything, ids_in, names_in, raw, vtk_blocks, vtk_nodes

@@ -9,7 +9,7 @@ import pyvista as pv
 from pyvista.examples import cells
 
 import avatar
-from avatar.data.vtk import to_pyvista
+from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.errors import AvatarError
 from avatar_plugins.meshes import VtkWriter
 from tests.meshes.making import Stripes, annotate, plate, write_exodus

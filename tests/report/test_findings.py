@@ -10,11 +10,11 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 import avatar
 from avatar.data import Block, Grid, Mesh
 from avatar.data.memory import ArrayDataset
-from avatar.data.vtk import to_pyvista
+from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.findings import regions
 from avatar.findings.metrics import Confusion
+from avatar.findings.overview import block_sets
 from avatar.labels import Levels
-from avatar.workflow.overview import block_sets
 from avatar_plugins.report.surface import outline
 
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 import avatar
-from avatar.workflow.export import Painting
+from avatar.labels.painting import Painting
 
 NAMES = ["low", "interesting", "very interesting"]
 

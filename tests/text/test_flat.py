@@ -13,10 +13,11 @@ from scipy.io.arff import loadarff
 
 from avatar.data import Field, Geometry, Grid, Mesh
 from avatar.data.memory import ArrayDataset
+from avatar.findings.writing import choose_writers, write_outputs
 from avatar.labels import Labels, Levels
+from avatar.labels.opening import open_labels
 from avatar.workflow.export import export
-from avatar.workflow.inputs import open, open_labels
-from avatar.workflow.writing import choose_writers, write_outputs
+from avatar.workflow.inputs import open
 
 FORMATS = "flat,arff,sandia"
 TEXT = st.text("ab1 ,.:|\\'\"%{}=+-@#;é\t", min_size=1, max_size=6).map(str.strip).filter(bool)

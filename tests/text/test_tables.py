@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.io.arff import loadarff
 
 from avatar.errors import AvatarError
-from avatar.workflow.inputs import open_labels
+from avatar.labels.opening import open_labels
 from avatar_plugins.tables import TableReader
 
 read = TableReader().open

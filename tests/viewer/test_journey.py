@@ -187,7 +187,7 @@ def test_images_of_differing_sizes_a_volume_and_a_tool_from_a_plugin(launch, tmp
     volume["density"] = np.arange(volume.n_points, dtype=float)
     volume.save(tmp_path / "volume.vti")
     (tmp_path / "corner.py").write_text(
-        "from avatar.plugin import SelectionTool\n"
+        "from avatar.registry import SelectionTool\n"
         "class Corner(SelectionTool):\n"
         "    gesture, options = 'form', {'how many': (2, 0, 100)}\n"
         "    def select(self, gesture, view):\n"

@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data.cells import offsets_of
-from avatar.files import Outputs
-from avatar.plugin import Annotation
+from avatar.plugin import Annotation, Outputs
+from avatar.plugin.meshes import offsets_of
 from avatar_plugins.exodus.container import TIME, Content, Variable
 from avatar_plugins.exodus.piece import Piece
 from avatar_plugins.exodus.run import Run

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 from avatar_plugins.exodus.container import Container, Content, Schema
 from avatar_plugins.exodus.header import Header
 

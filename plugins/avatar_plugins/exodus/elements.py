@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from avatar.data import Block
-from avatar.data.cells import POLYGON, SHAPES, offsets_of, polyhedra, ragged_take
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError, Block
+from avatar.plugin.meshes import POLYGON, SHAPES, offsets_of, polyhedra, ragged_take
 from avatar_plugins.exodus.piece import Piece, text
 
 _SPELLINGS = {

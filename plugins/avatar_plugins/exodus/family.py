@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from avatar.errors import AvatarError, listing
+from avatar.plugin import AvatarError, listing
 
 _MEMBER = re.compile(
     r"(?P<base>.+?)(?P<series>-s\.?(?P<stage>\d{2,6}))?(\.(?P<count>[1-9]\d{0,5})\.(?P<rank>\d+))?",

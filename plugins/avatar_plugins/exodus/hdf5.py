@@ -7,7 +7,7 @@ from typing import Any
 import netCDF4
 import numpy as np
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 from avatar_plugins.exodus.container import Container, Content, Schema, Variable
 from avatar_plugins.netcdf import NETCDF_LOCK
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.errors import AvatarError, blaming
+from avatar.plugin import AvatarError, blaming
 from avatar_plugins.exodus.classic import ClassicFile
 from avatar_plugins.exodus.container import Container
 

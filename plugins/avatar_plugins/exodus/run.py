@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Dataset, Field, Mesh
-from avatar.data.cells import element_field_names
-from avatar.data.recent import RecentMeshes
+from avatar.plugin import Dataset, Field, Mesh
+from avatar.plugin.meshes import MeshCache, element_field_names
 from avatar_plugins.exodus.family import Member, find_stages
 from avatar_plugins.exodus.piece import text
 from avatar_plugins.exodus.stage import SplitStage, Stage
@@ -34,7 +33,7 @@ class Run(Dataset):
         self.title = text(self.pieces[0].schema.attributes.get("title", b""))
         self.files = [piece.path for piece in self.pieces]
         self.notes = [note for stage in self.stages for note in stage.notes()]
-        self._meshes = RecentMeshes()
+        self._meshes = MeshCache()
 
     def geometry(self, step: int = 0) -> Mesh:
         stage, _ = self.steps[step]
@@ -44,7 +43,7 @@ class Run(Dataset):
         stage, index = self.steps[step]
         if self.fields[field].location == "site":
             return stage.nodal_values(index, field)
-        from avatar.data.averaging import cells_to_nodes
+        from avatar.plugin.meshes import cells_to_nodes
 
         mesh = self.geometry(step)
         return cells_to_nodes(mesh, stage.element_values(index, self._elemental[field]))

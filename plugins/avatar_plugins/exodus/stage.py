@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Mesh
-from avatar.data.cells import join_blocks, node_ids, renumbered
-from avatar.errors import AvatarError, blaming, listing
+from avatar.plugin import AvatarError, Mesh, blaming, listing
+from avatar.plugin.meshes import join_blocks, node_ids, renumbered
 from avatar_plugins.exodus.elements import read_blocks
 from avatar_plugins.exodus.piece import Piece
 

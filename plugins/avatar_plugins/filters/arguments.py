@@ -1,6 +1,6 @@
 """Checking the numbers in terms, which may come from a user's expression or another's avatar."""
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 
 MAX_SIZE = 256
 DIRECTIONS = {0.0: (0, 1), 45.0: (-1, 1), 90.0: (-1, 0), 135.0: (-1, -1)}

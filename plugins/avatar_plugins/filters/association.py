@@ -5,9 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.features import Frame, Survey, Term
-from avatar.plugin import FeatureFamily
+from avatar.plugin import AvatarError, FeatureFamily, Frame, Survey, Term
 from avatar_plugins.filters import stencils, windows
 from avatar_plugins.filters.painted import painted_patches
 from avatar_plugins.filters.quantisation import quantised_channels

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from avatar.data import Grid
-from avatar.errors import AvatarError
-from avatar.features import Frame, Survey, Term
+from avatar.plugin import AvatarError, Frame, Grid, Survey, Term
 
 
 def image(frame: Frame, term: Term, dimension: int | None = None) -> np.ndarray:

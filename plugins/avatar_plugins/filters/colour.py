@@ -4,8 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.filters.channels import rgb, spaced
 
 _COLOUR = ("scalar",) * 3

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from avatar.features import Frame, Operator, Survey, Term
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Operator, Survey, Term
 from avatar_plugins.filters import stencils, windows
 from avatar_plugins.filters.arguments import whole
 from avatar_plugins.filters.quantisation import quantised_channels

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.filters import pyramid, stencils
 from avatar_plugins.filters.arguments import DIRECTIONS
 from avatar_plugins.filters.channels import image, texture_channels

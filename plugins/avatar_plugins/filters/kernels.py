@@ -6,7 +6,7 @@ bit, which neither running sums nor a library's mix of vector and scalar code wo
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.plugin.kernels import kernel
 
 
 @kernel

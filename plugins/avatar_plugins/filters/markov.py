@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from avatar.features import Frame, Survey, Term
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Survey, Term
 from avatar_plugins.filters import stencils, windows
 from avatar_plugins.filters.arguments import DIRECTIONS, direction
 from avatar_plugins.filters.channels import image, texture_channels

@@ -4,9 +4,16 @@ from itertools import product
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.features import Evaluator, Frame, Operator, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import (
+    AvatarError,
+    Evaluator,
+    FeatureFamily,
+    Frame,
+    Operator,
+    Survey,
+    Term,
+    operator,
+)
 from avatar_plugins.filters import stencils
 from avatar_plugins.filters.arguments import whole
 from avatar_plugins.filters.channels import image

@@ -4,8 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from avatar.data import Grid
-from avatar.features import Evaluator, Survey, Term
+from avatar.plugin import Evaluator, Grid, Survey, Term
 
 _MAX_IMAGES, _PATCHES_PER_LEVEL = 6, 32  # the latter in each image
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from avatar.features import Frame
+from avatar.plugin import Frame
 from avatar_plugins.filters import stencils
 from avatar_plugins.filters.arguments import size
 

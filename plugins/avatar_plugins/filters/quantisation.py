@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.filters import stencils, windows
 from avatar_plugins.filters.arguments import odd, whole
 from avatar_plugins.filters.channels import raised, texture_channels

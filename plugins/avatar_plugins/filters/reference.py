@@ -12,11 +12,20 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Dataset, Grid
-from avatar.errors import AvatarError, blaming
-from avatar.features import Frame, Survey, Term, operator
-from avatar.files import Outputs, home
-from avatar.plugin import FeatureFamily, open_dataset
+from avatar.plugin import (
+    AvatarError,
+    Dataset,
+    FeatureFamily,
+    Frame,
+    Grid,
+    Outputs,
+    Survey,
+    Term,
+    blaming,
+    home,
+    open_dataset,
+    operator,
+)
 from avatar_plugins.filters.channels import spaced
 
 _MAX_FIELDS = 4

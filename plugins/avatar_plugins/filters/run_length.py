@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from avatar.features import Frame, Operator, Survey, Term
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Operator, Survey, Term
 from avatar_plugins.filters import windows
 from avatar_plugins.filters.arguments import direction
 from avatar_plugins.filters.quantisation import quantised_channels

@@ -5,8 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from avatar.features import Frame, Operator, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Operator, Survey, Term, operator
 from avatar_plugins.filters import pyramid
 from avatar_plugins.filters.channels import channels, image, raised, rgb, spaced
 from avatar_plugins.filters.stencils import correlate

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.features import Frame, Survey, Term
-from avatar.features.terms import argument_text
-from avatar.plugin import FeatureFamily
+from avatar.plugin import AvatarError, FeatureFamily, Frame, Survey, Term, argument_text
 from avatar_plugins.filters import windows
 from avatar_plugins.filters.channels import image, texture_channels
 from avatar_plugins.filters.painted import painted_patches, rounded_quantiles

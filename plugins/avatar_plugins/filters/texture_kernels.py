@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.plugin.kernels import kernel
 from avatar_plugins.filters.windows import CELL, MAX_LEVELS
 
 

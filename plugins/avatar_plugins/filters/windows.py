@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.features import Frame, Operator, Term
+from avatar.plugin import AvatarError, Frame, Operator, Term
 from avatar_plugins.filters import stencils
 from avatar_plugins.filters.arguments import odd
 from avatar_plugins.filters.channels import image

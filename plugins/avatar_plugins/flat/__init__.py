@@ -1,8 +1,6 @@
 """Flat text files: a row per site for other learners, and the ids of salient sites."""
 
-from avatar.data import Grid
-from avatar.files import Outputs
-from avatar.plugin import Annotation, Writer
+from avatar.plugin import Annotation, Grid, Outputs, Writer
 
 
 class _TextWriter(Writer):

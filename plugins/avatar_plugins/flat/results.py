@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from avatar.compiled import kernel
 from avatar.plugin import Annotation
+from avatar.plugin.kernels import kernel
 from avatar_plugins.flat.spelling import in_c45
 
 _IDS_PER_LINE = 10

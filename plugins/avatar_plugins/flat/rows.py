@@ -9,11 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avatar.data import Field
-from avatar.errors import AvatarError
-from avatar.labels.importing import levels_of_field
-from avatar.plugin import Annotation
-from avatar.threads import in_order
+from avatar.plugin import Annotation, AvatarError, Field
+from avatar.plugin.kernels import in_order
+from avatar.plugin.text import levels_of_field
 from avatar_plugins.flat.spelling import Spelling, spell_apart
 
 _BLOCK_CELLS = 2**19

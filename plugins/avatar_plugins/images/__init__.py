@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from avatar.data import Dataset, Grid
-from avatar.files import Outputs
-from avatar.plugin import Annotation, Reader, Writer
+from avatar.plugin import Annotation, Dataset, Grid, Outputs, Reader, Writer
 from avatar_plugins.images.dataset import ImageDataset, format_of, members
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Box, Dataset, Field, Grid, Window
-from avatar.errors import AvatarError, blaming, listing
+from avatar.plugin import AvatarError, Dataset, Field, Grid, Tile, Window, blaming, listing
 from avatar_plugins.images.cache import Cache
 from avatar_plugins.images.picture import RGB, Picture
 
@@ -116,7 +115,7 @@ class ImageDataset(Dataset):
     def _samples(self, step: int, window: Window) -> np.ndarray:
         picture = self.pictures[step]
         whole = tuple(slice(0, length) for length in picture.shape)
-        extent = window.extent if isinstance(window, Box) else whole
+        extent = window.extent if isinstance(window, Tile) else whole
         key = step, *((span.start, span.stop) for span in extent)
         samples = self._windows.get(key, lambda: picture.samples(extent, self._decoded))
         return samples.reshape(len(samples), -1)

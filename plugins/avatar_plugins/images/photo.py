@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
-from avatar.errors import AvatarError, blaming
+from avatar.plugin import AvatarError, blaming
 from avatar_plugins.images.cache import Cache
 from avatar_plugins.images.picture import Picture, band_names
 

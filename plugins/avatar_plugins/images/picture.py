@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 from avatar_plugins.images.cache import Cache
 
 RGB = ("red", "green", "blue")

@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from avatar.errors import AvatarError, blaming
+from avatar.plugin import AvatarError, blaming
 from avatar_plugins.images.cache import Cache
 from avatar_plugins.images.picture import RGB, Picture, band_names
 

@@ -10,10 +10,7 @@ import numpy as np
 import tifffile
 from PIL import Image, ImageColor
 
-from avatar.data import Grid
-from avatar.files import Outputs
-from avatar.labels import DONT_KNOW, Levels
-from avatar.plugin import Annotation
+from avatar.plugin import DONT_KNOW, Annotation, Grid, Levels, Outputs
 from avatar_plugins.images.dataset import ImageDataset
 from avatar_plugins.images.tiff import NODATA_TAG, TiffPicture
 

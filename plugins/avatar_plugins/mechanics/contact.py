@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.compiled import kernel
-from avatar.data import Mesh
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.stencil import per_mesh

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from avatar.compiled import kernel
-from avatar.data import Grid
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Grid, Survey, Term, operator
+from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.invariants import lengths
 from avatar_plugins.mechanics.stencil import patch_gradients, to_nodes

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
 
 
 @operator("change since the last step in {0}", lookback=1)

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from avatar.compiled import kernel
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
+from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.plugin.kernels import kernel
 
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]

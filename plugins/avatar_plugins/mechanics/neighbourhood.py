@@ -4,10 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from avatar.data import Mesh
-from avatar.errors import AvatarError
-from avatar.features import Frame, Survey, Term, operator
-from avatar.plugin import FeatureFamily
+from avatar.plugin import AvatarError, FeatureFamily, Frame, Mesh, Survey, Term, operator
 from avatar_plugins.mechanics.stencil import blur
 
 MAX_RINGS = 64

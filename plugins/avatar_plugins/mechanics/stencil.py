@@ -12,9 +12,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from avatar.compiled import kernel
-from avatar.data import Mesh
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError, Mesh
+from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 
 Derived = TypeVar("Derived")

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from avatar.data import Dataset
-from avatar.files import Outputs
-from avatar.plugin import Annotation, Reader, Writer
+from avatar.plugin import Annotation, Dataset, Outputs, Reader, Writer
 from avatar_plugins.meshes.sources import find_source, is_mesh
 
 

@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from avatar.files import Outputs
-from avatar.plugin import Annotation
+from avatar.plugin import Annotation, Outputs
 
 
 def write_steps(

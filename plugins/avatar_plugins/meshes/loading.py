@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from avatar.errors import blaming
+from avatar.plugin import blaming
 from avatar_plugins.meshes.through_meshio import load_meshio
 
 COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts")

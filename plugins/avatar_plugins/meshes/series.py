@@ -6,12 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Dataset, Field, Geometry, Mesh
-from avatar.data.from_vtk import Snapshot
-from avatar.data.groups import find_displacement, find_groups
-from avatar.data.recent import RecentMeshes, same_cells
-from avatar.errors import AvatarError, blaming
-from avatar.threads import cores
+from avatar.plugin import AvatarError, Dataset, Field, Geometry, Mesh, blaming
+from avatar.plugin.kernels import cores
+from avatar.plugin.meshes import MeshCache, find_displacement, find_groups, same_cells
+from avatar.plugin.vtk import Snapshot
 from avatar_plugins.meshes.sources import Source
 
 
@@ -42,7 +40,7 @@ class Series(Dataset):
         if path.suffix.lower() == ".series":
             self.name = Path(path.stem).stem
         self.format, self.files = source.format, source.files
-        self._meshes = RecentMeshes()
+        self._meshes = MeshCache()
 
     def snapshot(self, step: int) -> Snapshot:
         with self._lock, blaming(self.path):

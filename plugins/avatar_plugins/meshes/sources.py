@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 from avatar_plugins.meshes.loading import COLLECTIONS, VTK_SUFFIXES, load, load_parts
 from avatar_plugins.meshes.through_meshio import meshio_formats
 

@@ -6,7 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 
 _NOT_FOR_MESHIO = {"exodus", "svg"}
 #: The readers that keep asking for more at the end of a file, and whether they read text.

@@ -8,11 +8,8 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
 
-from avatar.data import Dataset
-from avatar.data.from_vtk import VtkDataset
-from avatar.data.vtk import to_pyvista
-from avatar.files import Outputs
-from avatar.plugin import Annotation
+from avatar.plugin import Annotation, Dataset, Outputs
+from avatar.plugin.vtk import VtkDataset, to_pyvista
 from avatar_plugins.meshes.collection import write_steps
 from avatar_plugins.meshes.loading import raising_vtk_errors
 from avatar_plugins.meshes.series import Series

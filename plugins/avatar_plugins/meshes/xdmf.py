@@ -17,7 +17,7 @@ import numpy as np
 import pyvista as pv
 from meshio.xdmf.common import translate_mixed_cells, xdmf_to_meshio_type
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 from avatar_plugins.netcdf import NETCDF_LOCK
 
 _CELL_TYPES = {name.lower(): kind for name, kind in xdmf_to_meshio_type.items()}

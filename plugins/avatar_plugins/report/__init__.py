@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from avatar.files import Outputs
-from avatar.plugin import Annotation, Writer
+from avatar.plugin import Annotation, Outputs, Writer
 
 
 class ReportWriter(Writer):

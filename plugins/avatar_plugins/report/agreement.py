@@ -4,11 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data import describe_steps
-from avatar.findings.metrics import Confusion
-from avatar.labels import UNPAINTED
-from avatar.workflow.export import Painting
-from avatar.workflow.result import Result
+from avatar.plugin import UNPAINTED, describe_steps
+from avatar.plugin.results import Confusion, Painting, Result
 
 
 def agreement(result: Result) -> list[dict[str, Any]]:

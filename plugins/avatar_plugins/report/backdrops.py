@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data import Dataset, Grid
-from avatar.workflow.result import Result
+from avatar.plugin import Dataset, Grid
+from avatar.plugin.results import Result
 from avatar_plugins.report.columns import Columns, encode
 
 _MAX_CELLS = 1_300_000

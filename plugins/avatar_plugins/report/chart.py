@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.workflow.result import Result
+from avatar.plugin.results import Result
 
 _MAX_BARS = 400
 

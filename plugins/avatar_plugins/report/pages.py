@@ -11,12 +11,17 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from avatar.errors import counted
-from avatar.files import Outputs
-from avatar.findings.regions import Region
-from avatar.rules.text import condition_text, trust_text
-from avatar.workflow import overview
-from avatar.workflow.result import Result
+from avatar.plugin import Outputs, counted
+from avatar.plugin.results import (
+    Region,
+    Result,
+    condition_text,
+    headline,
+    region_summary,
+    searched,
+    top_regions,
+    trust_text,
+)
 from avatar_plugins.report.agreement import agreement
 from avatar_plugins.report.chart import chart
 from avatar_plugins.report.payload import Payload
@@ -27,7 +32,7 @@ _FOLDER = Path(__file__).parent
 
 
 def write_report(result: Result, outputs: Outputs) -> None:
-    model, listed = result.model, overview.top_regions(result, LISTED)
+    model, listed = result.model, top_regions(result, LISTED)
     reasons = Reasons(result, listed[:PICTURED])
     payload = Payload(result, listed, listed[:PICTURED], reasons)
     command = shlex.join(
@@ -41,11 +46,11 @@ def write_report(result: Result, outputs: Outputs) -> None:
         model=model,
         dataset=result.dataset,
         geometry=result.dataset.geometry(result.steps[0]),
-        searched=overview.searched(result),
-        headline=overview.headline(result),
+        searched=searched(result),
+        headline=headline(result),
         trust=trust_text(model),
         chart=chart(result, result.counts),
-        regions=[overview.region_summary(result, region) for region in listed],
+        regions=[region_summary(result, region) for region in listed],
         behind=[reasons.behind(region) for region in listed[:PICTURED]],
         moments=[_moments(region, alone=len(listed) < 3) for region in listed[:PICTURED]],
         wordings=[
@@ -99,7 +104,7 @@ def _run(result: Result, shares: np.ndarray, top: float, folder: Path) -> dict[s
         "peak": float(salient.max()),
         "peak_step": result.steps[int(salient.argmax())] + 1,
         "first_step": result.steps[int((salient > 0).argmax())] + 1,
-        "regions": result.region_count if overview.top_regions(result, 1) else None,
+        "regions": result.region_count if top_regions(result, 1) else None,
         "warnings": [*result.warnings, *result.dataset.notes],
     }
 

@@ -9,15 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data import Geometry, Grid, Mesh
-from avatar.features import describe
-from avatar.findings.regions import Region, ranks_at
-from avatar.rules import Model
-from avatar.rules.text import condition_text, decision_text
-from avatar.threads import in_order
-from avatar.workflow.export import Painting
-from avatar.workflow.overview import block_sets, region_summary, step_noun
-from avatar.workflow.result import Result
+from avatar.plugin import Geometry, Grid, Mesh, describe
+from avatar.plugin.kernels import in_order
+from avatar.plugin.results import (
+    Model,
+    Painting,
+    Region,
+    Result,
+    block_sets,
+    condition_text,
+    decision_text,
+    ranks_at,
+    region_summary,
+    step_noun,
+)
 from avatar_plugins.report.backdrops import backdrop
 from avatar_plugins.report.columns import (
     CHUNK,

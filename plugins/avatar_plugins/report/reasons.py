@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.findings.regions import Region
-from avatar.rules import Model
-from avatar.workflow.result import Result
+from avatar.plugin.results import Model, Region, Result
 from avatar_plugins.report.columns import Columns, encode, fit
 
 #: With more sites × steps than these, computing every feature again would double the job.

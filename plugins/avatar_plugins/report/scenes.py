@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.data import Dataset, Mesh
+from avatar.plugin import Dataset, Mesh
 from avatar_plugins.report.columns import Columns, encode, in_units, unit_for
 from avatar_plugins.report.surface import outline
 

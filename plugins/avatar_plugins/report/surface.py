@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from avatar.data import Block, Mesh
+from avatar.plugin import Block, Mesh
 
 _TETRA = [(0, 1, 2), (0, 1, 3), (1, 2, 3), (0, 2, 3)]
 _PYRAMID = [(0, 1, 2, 3), (0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)]

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from avatar.data import Dataset
-from avatar.plugin import Reader
+from avatar.plugin import Dataset, Reader
 
 _C45 = (".data", ".names", ".test")
 

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from avatar.data.delimited import after_line, read_utf8
-from avatar.data.sheet import Records, Sheet
-from avatar.errors import AvatarError, blaming
+from avatar.plugin import AvatarError, blaming
+from avatar.plugin.text import Records, TextColumns, after_line, read_utf8
 from avatar_plugins.tables.table import Column, Table
 
 MAX_SPARSE_CELLS = 10**8
@@ -59,7 +58,7 @@ def read_arff(path: Path) -> Table:
             yield line, cells
 
     plain = None if any(mark in body for mark in b"'\"{%") else body
-    table = Table(Sheet(path, [c.name for c in columns], records, plain), columns, "ARFF")
+    table = Table(TextColumns(path, [c.name for c in columns], records, plain), columns, "ARFF")
     table.title = title
     return table
 

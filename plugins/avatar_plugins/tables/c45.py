@@ -5,9 +5,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from avatar.data.delimited import read_utf8
-from avatar.data.sheet import Records, Sheet
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
+from avatar.plugin.text import Records, TextColumns, read_utf8
 from avatar_plugins.tables.table import Column, Table, read_plain
 
 # While text is split up, escaped punctuation is kept as characters that Unicode leaves unassigned.
@@ -32,7 +31,9 @@ def read_c45(path: Path) -> Table:
                 yield line, cells
 
     is_plain = not any(mark in data for mark in (b"\\", b"|", b"#", b";", b'"', b".\n", b" \n"))
-    sheet = Sheet(rows, [column.name for column in columns], records, data if is_plain else None)
+    sheet = TextColumns(
+        rows, [column.name for column in columns], records, data if is_plain else None
+    )
     table = Table(sheet, columns, "C4.5")
     table.files.append(names)
     return table

@@ -8,12 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Dataset, Field, Geometry
-from avatar.data.delimited import read_csv
-from avatar.data.numerals import MISSING
-from avatar.data.sheet import Sheet
-from avatar.errors import AvatarError, listing
-from avatar.labels.levels import MAX_LEVELS
+from avatar.plugin import AvatarError, Dataset, Field, Geometry, listing
+from avatar.plugin.text import MAX_LEVELS, MISSING, TextColumns, read_csv
 
 _CLASS_NAMES = ("class", "label", "saliency", "target")
 
@@ -43,7 +39,7 @@ class Table(Dataset):
 
     temporal = False
 
-    def __init__(self, sheet: Sheet, columns: list[Column], format: str) -> None:
+    def __init__(self, sheet: TextColumns, columns: list[Column], format: str) -> None:
         super().__init__(sheet.path, [])
         self.format, self._geometry = format, Geometry(len(sheet))
         self._values: dict[str, np.ndarray] = {}
@@ -77,7 +73,7 @@ class Table(Dataset):
         return self._values[field]
 
     def _column(
-        self, sheet: Sheet, index: int, column: Column, field: Field
+        self, sheet: TextColumns, index: int, column: Column, field: Field
     ) -> tuple[Field, np.ndarray]:
         if column.categories:
             codes = {category: float(code) for code, category in enumerate(column.categories)}
@@ -117,7 +113,7 @@ def read_plain(path: Path) -> Table:
 
 
 def _converted(
-    sheet: Sheet, index: int, convert: Callable[[str], float], expected: str
+    sheet: TextColumns, index: int, convert: Callable[[str], float], expected: str
 ) -> np.ndarray:
     words, codes = sheet.words(index)
     values = np.full(len(words), np.nan)

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from avatar.data import Dataset, Grid
-from avatar.files import Outputs
-from avatar.plugin import Annotation, Reader, Writer
+from avatar.plugin import Annotation, Dataset, Grid, Outputs, Reader, Writer
 from avatar_plugins.volumes.arrays import ArraysDataset
 from avatar_plugins.volumes.containers import HDF5_SUFFIXES, NETCDF_SUFFIXES
 from avatar_plugins.volumes.vti import VtiDataset, is_vti_series, write_vti

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Box, Field, Grid, Window
-from avatar.errors import AvatarError, blaming, listing
+from avatar.plugin import AvatarError, Field, Grid, Tile, Window, blaming, listing
 from avatar_plugins.volumes.containers import Array, open_arrays
 from avatar_plugins.volumes.layout import TIME, Layout, find_layout, find_series
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
@@ -35,7 +34,7 @@ class ArraysDataset(Volume):
 
     def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
         series, component = self._sources[field]
-        extent = window.extent if isinstance(window, Box) else (slice(None),) * 3
+        extent = window.extent if isinstance(window, Tile) else (slice(None),) * 3
         with blaming(self.path):
             return series[min(step, len(series) - 1)].read(step, component, extent)
 

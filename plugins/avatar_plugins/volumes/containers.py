@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError
 from avatar_plugins.netcdf import NETCDF_LOCK
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5")

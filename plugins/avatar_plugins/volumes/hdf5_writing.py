@@ -6,8 +6,7 @@ from typing import cast
 import h5py
 import numpy as np
 
-from avatar.data import Grid
-from avatar.plugin import Annotation
+from avatar.plugin import Annotation, Grid
 from avatar_plugins.volumes.arrays import ArraysDataset
 
 _CHUNK = {2: 512, 3: 64}

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.data import Dataset, Grid, Window
-from avatar.errors import AvatarError
+from avatar.plugin import AvatarError, Dataset, Grid, Window
 
 MAX_VOXELS, MAX_COMPONENTS = 2**32, 64
 _COMPONENTS = {

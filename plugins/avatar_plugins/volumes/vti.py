@@ -6,10 +6,17 @@ from typing import cast
 
 import numpy as np
 
-from avatar.data import Box, Dataset, Field, Grid, Window
-from avatar.errors import AvatarError, blaming
-from avatar.files import Outputs
-from avatar.plugin import Annotation
+from avatar.plugin import (
+    Annotation,
+    AvatarError,
+    Dataset,
+    Field,
+    Grid,
+    Outputs,
+    Tile,
+    Window,
+    blaming,
+)
 from avatar_plugins.images.cache import Cache
 from avatar_plugins.meshes.collection import write_steps
 from avatar_plugins.meshes.sources import find_source
@@ -63,7 +70,7 @@ class VtiDataset(Volume):
         """Whole rows are read, since the file keeps them together, and the next tile needs them."""
         file, (name, component) = self.steps[step], self._sources[field]
         whole = tuple(slice(0, length) for length in file.shape)
-        z, y, x = (whole[0], *(window.extent if isinstance(window, Box) else whole))[-3:]
+        z, y, x = (whole[0], *(window.extent if isinstance(window, Tile) else whole))[-3:]
         if name not in file.arrays:
             return np.full(window.geometry.size, np.nan, np.float32)
         key = step, name, z.start, z.stop, y.start, y.stop

@@ -11,8 +11,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter
 
-from avatar.data import Grid
-from avatar.errors import blaming
+from avatar.plugin import Grid, blaming
 from avatar_plugins.meshes.loading import raising_vtk_errors
 
 

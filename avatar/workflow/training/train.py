@@ -9,11 +9,12 @@ import numpy as np
 from avatar.errors import AvatarError, listing
 from avatar.features import Recipe
 from avatar.labels import Labels, Levels
-from avatar.learning.learner import Learner
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.inputs import Data, current_user, open_labelled
-from avatar.workflow.options import TrainOptions
-from avatar.workflow.rows import Rows, Sampler
+from avatar.workflow.training.fitting import learner_for
+from avatar.workflow.training.on_cluster import sample_on_cluster
+from avatar.workflow.training.options import TrainOptions
+from avatar.workflow.training.rows import Rows, Sampler
 
 
 def train(
@@ -40,8 +41,6 @@ def train(
     labelled, chosen = open_labelled(data, labels, **reading), TrainOptions(**options)
     if client is None:
         return Trainer(labelled, chosen).train()
-    from avatar.workflow.cluster import sample_on_cluster
-
     return learn(sample_on_cluster(client, labelled, chosen), labelled, chosen)
 
 
@@ -53,19 +52,6 @@ class Trainer:
 
     def train(self) -> Avatar:
         return learn(self._sampler.rows(), self._sampler.labels, self._sampler.options)
-
-
-def learner_for(rows: Rows, labels: Sequence[Labels], options: TrainOptions) -> Learner:
-    return Learner(
-        rows.candidates,
-        rows.levels,
-        independent=not labels[0].dataset.geometry().dimension,
-        exhaustive=all(own.is_exhaustive for own in labels),
-        partitions=options.partitions,
-        partition_by=options.partition_by,
-        max_rules=options.max_rules,
-        workers=options.workers,
-    )
 
 
 def learn(rows: Rows, labels: Sequence[Labels], options: TrainOptions) -> Avatar:

@@ -15,7 +15,7 @@ from avatar.data.dataset import Dataset, Field
 from avatar.data.geometry import Geometry
 from avatar.data.grid import Grid
 from avatar.data.mesh import Block, Mesh
-from avatar.data.vtk_cells import PART, blocks_of, single_grid
+from avatar.data.vtk.blocks import PART, blocks_of, single_grid
 from avatar.errors import AvatarError
 
 _COMPONENTS = {

@@ -11,18 +11,18 @@ from avatar.errors import AvatarError, listing
 from avatar.features import describe
 from avatar.findings.metrics import Confusion
 from avatar.labels import UNPAINTED, Labels, Levels
+from avatar.labels.painting import Painting
 from avatar.learning.binning import Bins
 from avatar.learning.incomplete import complete_painting
 from avatar.learning.lesson import Lesson
 from avatar.learning.sample import Sample
 from avatar.rules import Model
-from avatar.workflow.export import Painting
+from avatar.rules.search import Searcher
 from avatar.workflow.inputs import Data, open_labelled
-from avatar.workflow.options import TrainOptions
-from avatar.workflow.rows import as_sample, plan
-from avatar.workflow.sampling import pick
-from avatar.workflow.search import Searcher
-from avatar.workflow.validation import cross_validate, weighted_matrix
+from avatar.workflow.training.cross_validation import cross_validate, weighted_matrix
+from avatar.workflow.training.options import TrainOptions
+from avatar.workflow.training.rows import as_sample, plan
+from avatar.workflow.training.sampling import pick
 
 _UNPAINTED = (
     "Unpainted sites count as low. If any is in truth salient, precision is higher than shown."

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from avatar.data.numerals import MISSING, NO_NUMBER, NUMBER, decimal_mark, is_number, to_number
+from avatar.data.text.numerals import MISSING, NO_NUMBER, NUMBER, decimal_mark, is_number, to_number
 from avatar.errors import AvatarError
 
 #: The cells of each row that is not blank, with its line number.
@@ -21,7 +21,7 @@ Records = Iterator[tuple[int, list[str]]]
 _GLANCE = 200  # rows
 
 
-class Sheet:
+class TextColumns:
     """Rows are indices from 0, and columns are indices into `names`.
 
     `records` defines the content, and is slow. `plain` is the same rows as ordinary CSV, if the

@@ -2,20 +2,22 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from avatar.data import Dataset, Steps, select_steps
 from avatar.data.fingerprint import Fingerprint
+from avatar.findings.result import Result, as_scores
+from avatar.findings.store import Store
 from avatar.labels import Labels
 from avatar.rules import Model
-from avatar.workflow.result import Result, as_scores
-from avatar.workflow.search import Searcher, novelty
-from avatar.workflow.store import Store
+from avatar.rules.search import novelty
+from avatar.workflow.applying.on_cluster import search_on_cluster
+from avatar.workflow.applying.steps import Summary, search_into
 
 log = logging.getLogger("avatar")
 #: Hears how many steps are done, and of how many. Raising from it cancels the job.
@@ -31,15 +33,7 @@ class ApplyOptions:
     client: Any = None
 
 
-class Summary(NamedTuple):
-    """All that a step leaves in memory."""
-
-    counts: np.ndarray
-    fired: np.ndarray
-    spans: np.ndarray
-
-
-class Search:
+class ApplyJob:
     """A search, and meanwhile an annotation whose steps other threads can wait for."""
 
     kind = "saliency"
@@ -92,8 +86,6 @@ class Search:
                 progress(min(round(done, 6), len(self.steps)), len(self.steps))
 
         if options.client is not None:
-            from avatar.workflow.cluster import search_on_cluster
-
             return search_on_cluster(options.client, *job, tick)
         summaries = []
         for step, summary in zip(self.steps, search_into(*job, options.workers, tick), strict=True):
@@ -117,18 +109,3 @@ class Search:
             "warnings": warnings,
         }
         self._store.write(record, self._model)
-
-
-def search_into(
-    store: Store,
-    model: Model,
-    dataset: Dataset,
-    steps: Sequence[int],
-    rename: dict[str, str],
-    workers: int | None,
-    tick: Callable[[float], None] | None = None,
-) -> Iterator[Summary]:
-    """The work on a run of steps, the same on threads and on a cluster."""
-    for found in Searcher(model, dataset, rename, workers).search(steps, tick=tick):
-        store.save(found.step, levels=found.levels, grades=found.grades)
-        yield Summary(found.counts, found.fired, found.spans)

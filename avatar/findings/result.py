@@ -17,12 +17,12 @@ from avatar.data.fingerprint import Fingerprint
 from avatar.errors import AvatarError, blaming
 from avatar.files import write_text
 from avatar.findings.regions import Part, Region, find_regions
+from avatar.findings.store import STORE, Store
+from avatar.findings.writing import choose_writers, write_outputs
 from avatar.labels import Labels
-from avatar.plugin import open_dataset
+from avatar.registry import open_dataset
 from avatar.rules import Model
-from avatar.workflow.search import Searcher
-from avatar.workflow.store import STORE, Store
-from avatar.workflow.writing import choose_writers, write_outputs
+from avatar.rules.search import Searcher
 
 if TYPE_CHECKING:
     import pyvista
@@ -64,7 +64,7 @@ class Result:
 
     def mesh(self, step: int) -> "pyvista.DataSet":
         """The undeformed step with its fields, `saliency` and `saliency_score`."""
-        from avatar.data.vtk import to_pyvista
+        from avatar.data.vtk.to_pyvista import to_pyvista
 
         index, dataset = self._index(step), self.dataset
         mesh = to_pyvista(dataset.geometry(index))
@@ -78,8 +78,8 @@ class Result:
         return mesh
 
     def query(self, **question: Any) -> dict[str, Any]:
-        """Answer as `avatar query` does; see `avatar.workflow.query.answer`."""
-        from avatar.workflow.query import answer
+        """Answer as `avatar query` does; see `avatar.findings.query.answer`."""
+        from avatar.findings.query import answer
 
         return answer(self, **question)
 

@@ -8,7 +8,7 @@ import numpy as np
 from avatar.data import Geometry, Grid, Mesh, describe_steps
 from avatar.errors import counted
 from avatar.findings.regions import Region
-from avatar.workflow.result import Result
+from avatar.findings.result import Result
 
 
 def step_noun(result: Result) -> str:

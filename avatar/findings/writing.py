@@ -6,7 +6,7 @@ from pathlib import Path
 
 from avatar.errors import AvatarError, blaming, listing
 from avatar.files import Outputs
-from avatar.plugin import Annotation, Writer, plugins
+from avatar.registry import Annotation, Writer, plugins
 from avatar.threads import cores
 
 

@@ -10,9 +10,9 @@ from avatar.findings.metrics import Confusion
 from avatar.labels import DONT_KNOW, Labels, Levels
 from avatar.learning.peers import peer_predictions
 from avatar.learning.sample import Sample
-from avatar.workflow.options import TrainOptions
-from avatar.workflow.rows import Rows, Sampler
-from avatar.workflow.train import learner_for
+from avatar.workflow.training.fitting import learner_for
+from avatar.workflow.training.options import TrainOptions
+from avatar.workflow.training.rows import Rows, Sampler
 
 
 def cross_validate(

@@ -10,12 +10,8 @@ import numpy as np
 
 from avatar.data import Geometry, Grid, Steps, describe_steps, select_steps
 from avatar.errors import AvatarError, counted, listing
-from avatar.findings.metrics import OUTCOMES
-from avatar.findings.regions import Region, ranks_at
-from avatar.rules.text import trust_text
-from avatar.workflow import overview
-from avatar.workflow.export import Painting
-from avatar.workflow.filters import (
+from avatar.findings import overview
+from avatar.findings.filters import (
     Numbers,
     Span,
     parse_boxes,
@@ -23,8 +19,12 @@ from avatar.workflow.filters import (
     parse_spans,
     spans_text,
 )
-from avatar.workflow.inputs import labels_to_compare
-from avatar.workflow.result import Result, results
+from avatar.findings.metrics import OUTCOMES
+from avatar.findings.regions import Region, ranks_at
+from avatar.findings.result import Result, results
+from avatar.labels.opening import labels_to_compare
+from avatar.labels.painting import Painting
+from avatar.rules.text import trust_text
 
 MAX_ROWS = 1_000_000
 #: Up to this many rows of a node or pixel query come with their reasons unasked.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from avatar.data.numerals import MISSING, NO_NUMBER, is_number
-from avatar.data.sheet import Records, Sheet
+from avatar.data.text.columns import Records, TextColumns
+from avatar.data.text.numerals import MISSING, NO_NUMBER, is_number
 from avatar.errors import AvatarError, blaming
 
 _SEPARATORS = "\t;,| "  # a tie goes to the earlier, since commas and spaces also occur within cells
@@ -40,7 +40,7 @@ def after_line(data: bytes, line: int) -> bytes:
     return data[sum(map(len, islice(io.BytesIO(data), line))) :]
 
 
-def read_csv(path: Path, is_header: HeaderTest | None = None) -> Sheet:
+def read_csv(path: Path, is_header: HeaderTest | None = None) -> TextColumns:
     """The table below the first row that passes `is_header`, or else that looks like a header.
 
     Without a header, the sheet's names are all empty.
@@ -64,7 +64,7 @@ def read_csv(path: Path, is_header: HeaderTest | None = None) -> Sheet:
                 yield line, cells
 
     plain = None if lone_quote or b' "' in data[: 2**16] else after_line(data, layout.line)
-    return Sheet(path, layout.names, records, plain, layout.separator)
+    return TextColumns(path, layout.names, records, plain, layout.separator)
 
 
 def _records(path: Path, data: bytes, separator: str, strict: bool = False) -> Records:

@@ -14,15 +14,17 @@ from typing import Any
 from avatar.data import Dataset
 from avatar.errors import AvatarError, blaming, counted
 from avatar.files import Outputs, write_text
+from avatar.findings.result import Result
+from avatar.findings.store import Store, stamps
+from avatar.findings.writing import choose_writers, write_outputs, writer_names
 from avatar.labels import Labels
-from avatar.plugin import open_dataset, plugins
+from avatar.labels.opening import labels_to_compare
+from avatar.registry import open_dataset, plugins
 from avatar.rules import Model
 from avatar.threads import in_order
 from avatar.workflow import inputs
-from avatar.workflow.apply import ApplyOptions, Progress, Search
-from avatar.workflow.result import Result
-from avatar.workflow.store import Store, stamps
-from avatar.workflow.writing import choose_writers, write_outputs, writer_names
+from avatar.workflow.applying.on_cluster import write_on_cluster
+from avatar.workflow.applying.search import ApplyJob, ApplyOptions, Progress
 
 
 @dataclass
@@ -116,20 +118,18 @@ class Batch:
     ) -> None:
         dataset = inputs.open(job.path)
         store = Store.beside(job.folder, dataset.name)
-        labels = inputs.labels_to_compare(dataset, job.labels, self.model.levels)
+        labels = labels_to_compare(dataset, job.labels, self.model.levels)
         receipt, order = store.folder / "receipt.json", self._order(dataset, labels, job)
         job.outputs = [] if self.force else _still_valid(receipt, order)
         job.skipped = bool(job.outputs)
         if not job.skipped:
-            search = Search(self.model, dataset, store, self.options, labels)
+            search = ApplyJob(self.model, dataset, store, self.options, labels)
             if self.options.client is None:
                 finish, workers = partial(search.run, progress), self.options.workers
                 job.outputs = write_outputs(
                     search, job.folder, self.write, protected, workers, finish
                 )
             else:
-                from avatar.workflow.cluster import write_on_cluster
-
                 choose_writers(search, self.write)
                 result = search.run(progress)
                 job.outputs = write_on_cluster(

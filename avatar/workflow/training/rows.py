@@ -12,10 +12,10 @@ from avatar.features.survey import EXPRESSIONS, FIELDS, Example, expand, propose
 from avatar.labels import Labels, Levels
 from avatar.learning.learner import Candidate
 from avatar.learning.sample import Sample
-from avatar.plugin import plugins
-from avatar.rules.model import Source
-from avatar.workflow.options import TrainOptions
-from avatar.workflow.sampling import Picks, pick, step_budget
+from avatar.registry import plugins
+from avatar.rules.provenance import Source
+from avatar.workflow.training.options import TrainOptions
+from avatar.workflow.training.sampling import Picks, pick, step_budget
 
 
 @dataclass

@@ -11,7 +11,7 @@ from avatar.data.mesh import Mesh
 _MOST_NODES = 3_000_000
 
 
-class RecentMeshes:
+class MeshCache:
     """Keeps those used last. Equal meshes are one object for as long as anyone holds it."""
 
     def __init__(self) -> None:

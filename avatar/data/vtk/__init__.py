@@ -1,0 +1,1 @@
+"""To and from PyVista. Importing any module here loads VTK."""

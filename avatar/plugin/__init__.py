@@ -1,0 +1,46 @@
+"""All that a plugin may import. What loads a heavy library is in the modules beside this one."""
+
+from avatar.data import Block, Dataset, Field, Geometry, Grid, Mesh, Tile, Window, describe_steps
+from avatar.data.memory import ArrayDataset
+from avatar.errors import AvatarError, blaming, counted, listing
+from avatar.features import Evaluator, Frame, Operator, Survey, Term, describe, operator
+from avatar.features.terms import argument_text
+from avatar.files import Outputs, home
+from avatar.labels import DONT_KNOW, UNPAINTED, Levels
+from avatar.registry import Annotation, FeatureFamily, Reader, SelectionTool, Writer, open_dataset
+
+__all__ = [
+    "DONT_KNOW",
+    "UNPAINTED",
+    "Annotation",
+    "ArrayDataset",
+    "AvatarError",
+    "Block",
+    "Dataset",
+    "Evaluator",
+    "FeatureFamily",
+    "Field",
+    "Frame",
+    "Geometry",
+    "Grid",
+    "Levels",
+    "Mesh",
+    "Operator",
+    "Outputs",
+    "Reader",
+    "SelectionTool",
+    "Survey",
+    "Term",
+    "Tile",
+    "Window",
+    "Writer",
+    "argument_text",
+    "blaming",
+    "counted",
+    "describe",
+    "describe_steps",
+    "home",
+    "listing",
+    "open_dataset",
+    "operator",
+]

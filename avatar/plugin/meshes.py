@@ -1,0 +1,33 @@
+"""For readers of meshes."""
+
+from avatar.data.averaging import cells_to_nodes
+from avatar.data.cells import (
+    POLYGON,
+    SHAPES,
+    element_field_names,
+    join_blocks,
+    node_ids,
+    offsets_of,
+    polyhedra,
+    ragged_take,
+    renumbered,
+)
+from avatar.data.groups import find_displacement, find_groups
+from avatar.data.mesh_cache import MeshCache, same_cells
+
+__all__ = [
+    "POLYGON",
+    "SHAPES",
+    "MeshCache",
+    "cells_to_nodes",
+    "element_field_names",
+    "find_displacement",
+    "find_groups",
+    "join_blocks",
+    "node_ids",
+    "offsets_of",
+    "polyhedra",
+    "ragged_take",
+    "renumbered",
+    "same_cells",
+]

@@ -1,0 +1,5 @@
+"""For selection tools."""
+
+from avatar.viewer.selection import Gesture, View
+
+__all__ = ["Gesture", "View"]

@@ -1,0 +1,1 @@
+"""From an avatar and datasets to results on disk."""
