@@ -23,6 +23,7 @@ from avatar.cli import options
 @options.steps
 @click.option("--labels", type=options.PATH, help="The label file to add to. [default: your own]")
 @click.option("--levels", metavar="A,B,C", help="Rename the levels, lowest first, or add some.")
+@options.classes
 @options.mapping
 @click.option("--undo", is_flag=True, help="Take back the last stroke or import.")
 @options.as_json
@@ -34,7 +35,7 @@ def command(data: Path, sources: tuple[Path, ...], undo: bool, as_json: bool, **
     if undo and (sources or any(value for name, value in given.items() if name != "labels")):
         raise click.UsageError("--undo takes no other option than --labels")
     labels = label(data, source=sources or None, **given)
-    if undo and not (labels.strokes and labels.undo()):
+    if undo and not labels.undo():
         raise click.ClickException(f"{labels.path} has nothing to undo")
     summary = summarise(labels)
     if as_json:

@@ -10,11 +10,11 @@ import numpy as np
 
 from avatar.data import Dataset, describe_steps
 from avatar.data.fingerprint import Fingerprint
-from avatar.errors import AvatarError, blaming, listing
+from avatar.errors import AvatarError, blaming, counted, listing
 from avatar.files import home
 from avatar.labels.journal import Journal, Record
 from avatar.labels.levels import UNPAINTED, Levels
-from avatar.labels.strokes import CONDITION, Mark, Stroke
+from avatar.labels.strokes import CONDITION, REVIEW, Mark, Stroke
 
 FORMAT, VERSION = "avatar-labels", 1
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
@@ -41,8 +41,6 @@ class Labels:
         self._strokes: dict[str, Stroke] = {}
         self._undone: set[str] = set()
         self._redoable: list[str] = []
-        # Per step, the strokes that marked it as reviewed; `None` for a mark made by itself.
-        self._reviews: dict[int, set[str | None]] = {}
         self.fingerprint = Fingerprint(dataset)
         self._probes: dict[str, str] = {}
         self._by_step: tuple[int, dict[int, list[Mark]]] = 0, {}
@@ -66,13 +64,18 @@ class Labels:
     @property
     def strokes(self) -> list[Stroke]:
         """Those in force, oldest first."""
+        return [stroke for stroke in self._history() if stroke.tool != REVIEW]
+
+    def _history(self) -> list[Stroke]:
         with self._lock:
             return [stroke for key, stroke in self._strokes.items() if key not in self._undone]
 
     @property
     def reviewed(self) -> set[int]:
-        with self._lock:
-            return {step for step, owners in self._reviews.items() if owners - self._undone}
+        steps: set[int] = set()
+        for stroke in self._history():
+            steps = steps.union(stroke.reviewed).difference(stroke.unreviewed)
+        return steps
 
     @property
     def steps(self) -> list[int]:
@@ -131,6 +134,7 @@ class Labels:
             kept = marks
             if levels:
                 record |= {"levels": list(levels.names), "ordered": levels.ordered}
+                record["colours"] = list(levels.colours)
                 kept = marks + [mark for old in self._strokes.values() for mark in old.marks]
             names = (levels or self.levels).names
             if unnamed := {mark.level for mark in kept} - set(range(UNPAINTED, len(names))):
@@ -139,15 +143,20 @@ class Labels:
                 )
             self._record(record, max([0, *reviewed, *(max(mark.steps) for mark in marks)]))
 
+    def set_levels(self, levels: Levels) -> None:
+        """Rename, add or colour levels. Painted sites keep their numbers."""
+        self.add(Stroke((), "none"), levels=levels)
+
     def review(self, step: int, reviewed: bool = True) -> None:
         """Say that whatever is unpainted at this step was seen, and is mostly low."""
         with self._editing():
-            self._record({"review" if reviewed else "unreview": self._keys([step])}, step)
+            record: Record = {"stroke": Stroke((), REVIEW).id, "tool": REVIEW}
+            self._record(record | {"review" if reviewed else "unreview": self._keys([step])}, step)
 
     def undo(self) -> Stroke | None:
-        """Take back the last stroke, with the review marks that came with it, and return it."""
+        """Take back the last stroke, import or review mark, and return it."""
         with self._editing():
-            stroke = next(reversed(self.strokes), None)
+            stroke = next(reversed(self._history()), None)
             if stroke:
                 self._record({"undo": stroke.id})
             return stroke
@@ -158,6 +167,20 @@ class Labels:
             if stroke:
                 self._record({"redo": stroke.id})
             return stroke
+
+    def describe(self, stroke: Stroke) -> str:
+        """A stroke in words, such as "interesting on 12 nodes at step 30"."""
+        steps = stroke.steps
+        place = f"at step{'s' if len(steps) > 1 else ''} {describe_steps(steps)}"
+        if not stroke.marks:
+            return f"the {'removal of the ' if stroke.unreviewed else ''}review mark {place}"
+        names = listing(dict.fromkeys(self.levels[mark.level] for mark in stroke.marks))
+        count = sum(mark.count * len(mark.steps) for mark in stroke.marks)
+        return f"{names} on {counted(count, self.dataset.geometry().site_name)} {place}"
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history())
 
     @property
     def can_redo(self) -> bool:
@@ -226,7 +249,9 @@ class Labels:
 
     def _apply(self, record: Record) -> None:
         if "levels" in record:
-            self.levels = Levels(tuple(record["levels"]), record["ordered"])
+            self.levels = Levels(
+                tuple(record["levels"]), record["ordered"], tuple(record.get("colours", ()))
+            )
         marks = tuple(
             Mark(self._steps(m["steps"]), m["level"], np.array(m["runs"], np.int64).reshape(-1, 2))
             for m in record.get("marks", ())
@@ -234,14 +259,13 @@ class Labels:
         for mark in marks:
             if mark.level not in range(UNPAINTED, len(self.levels)) or mark.runs[:, 1].min() < 1:
                 raise ValueError("a mark has an unknown level, or an empty run")
-        reviewed, owner = self._steps(record.get("review", ())), record.get("stroke")
-        if owner and (marks or record["review"]):
-            self._strokes[owner] = Stroke(marks, record["tool"], record["variable"], owner)
-            self._redoable.clear()
-        for step in reviewed:
-            self._reviews.setdefault(step, set()).add(owner)
-        for step in self._steps(record.get("unreview", ())):
-            self._reviews.pop(step, None)
+        if marks or record.get("review") or record.get("unreview"):
+            key = record.get("stroke", f"mark-{self.revision}")
+            reviews = (self._steps(record.get(kind, ())) for kind in ("review", "unreview"))
+            tool = record.get("tool", REVIEW)
+            self._strokes[key] = Stroke(marks, tool, record.get("variable"), key, *reviews)
+            if "stroke" in record:
+                self._redoable.clear()
         if "undo" in record:
             self._undone.add(self._strokes[record["undo"]].id)
             self._redoable.append(record["undo"])

@@ -8,6 +8,8 @@ import numpy as np
 
 #: The tool of a stroke that a condition made.
 CONDITION = "condition"
+#: The tool of a stroke that only sets or removes review marks.
+REVIEW = "review"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +49,20 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Stroke:
-    """`variable` names the field that the marks were copied from, which must not be a feature."""
+    """Paint, and the steps that were marked as reviewed with it or had that mark removed.
+
+    `variable` names the field that the marks were copied from, which must not be a feature.
+    """
 
     marks: tuple[Mark, ...]
     tool: str
     variable: str | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(6))
+    reviewed: tuple[int, ...] = ()
+    unreviewed: tuple[int, ...] = ()
+
+    @property
+    def steps(self) -> list[int]:
+        """All that it touches."""
+        painted = (step for mark in self.marks for step in mark.steps)
+        return sorted({*painted, *self.reviewed, *self.unreviewed})

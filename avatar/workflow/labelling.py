@@ -28,6 +28,7 @@ def label(
     steps: Steps = None,
     labels: LabelSource = None,
     levels: Levels | str | Iterable[str] | None = None,
+    classes: str | Iterable[str] | None = None,
     mapping: Mapping[str, str] | None = None,
 ) -> Labels:
     """Add labels from files, from a variable, or `where` a condition holds, as one stroke.
@@ -41,7 +42,9 @@ def label(
     if (where is None) != (level is None):
         raise AvatarError("--where and --level go together: --where 'EQPS > 0.3' --level 1")
     target = labels if isinstance(labels, Labels) else _label_file(inputs.open(data), labels)
-    dataset, names = target.dataset, _levels(levels) if levels is not None else target.levels
+    dataset = target.dataset
+    renamed = Levels.of(levels, classes)
+    names = renamed or target.levels
     chosen = select_steps(steps, dataset.step_count, dataset.path)
     reviewed: list[int] = []
     if source is not None:
@@ -56,7 +59,7 @@ def label(
         stroke, reviewed = from_condition(dataset, where, names.parse(level), chosen)
     else:
         stroke = Stroke((), "none")
-    target.add(stroke, reviewed, None if levels is None else names)
+    target.add(stroke, reviewed, renamed)
     return target
 
 
@@ -85,10 +88,3 @@ def _label_file(dataset: Dataset, file: File | None) -> Labels:
             "Import other forms with --from, and give --labels a name such as run.labels.jsonl"
         )
     return Labels(dataset, path)
-
-
-def _levels(levels: Levels | str | Iterable[str]) -> Levels:
-    if isinstance(levels, Levels):
-        return levels
-    names = levels.split(",") if isinstance(levels, str) else levels
-    return Levels(tuple(name.strip() for name in names))

@@ -40,20 +40,19 @@ def path(tmp_path):
 def test_two_writers_and_memory_agree_with_a_stack_of_strokes(make_run, tmp_path_factory, actions):
     run, path = make_run(), tmp_path_factory.mktemp("labels") / "l.jsonl"
     writers, memory = [Labels(run, path), Labels(run, path)], Labels(run)
-    done, undone, reviewed = [], [], set()
+    done, undone = [], []
     for who, (action, *arguments) in actions:
         for labels in (writers[who], memory):
             getattr(labels, action)(*arguments)
-        if action == "paint":
+        if action in ("paint", "review"):
             done, undone = [*done, arguments], []
-        elif action == "review":
-            (reviewed.add if arguments[1] else reviewed.discard)(arguments[0])
         elif action == "undo" and done:
             undone.append(done.pop())
         elif action == "redo" and undone:
             done.append(undone.pop())
         painted = np.full((4, 6), UNPAINTED)
-        for steps, sites, level in done:
+        reviewed = {step for step, is_set in dict(a for a in done if len(a) == 2).items() if is_set}
+        for steps, sites, level in (a for a in done if len(a) == 3):
             painted[np.ix_(steps, sites)] = level
         browsed = reviewed | set(np.flatnonzero((painted != UNPAINTED).any(axis=1)).tolist())
         for labels in (writers[who], memory, Labels(run, path)):
