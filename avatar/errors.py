@@ -3,9 +3,40 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+# One flag for the process, and not a context variable, so that every thread hears it.
+_in_command = False
+
 
 class AvatarError(Exception):
     """Bad input. The message names the file and the cause, and is shown without a traceback."""
+
+
+def advice(*, python: str, command: str) -> str:
+    """Choose the wording of a remedy that suits how Avatar is being used.
+
+    Examples
+    --------
+    >>> advice(python="pass labels=", command="give --labels")
+    'pass labels='
+    """
+    return command if _in_command else python
+
+
+def in_command() -> bool:
+    """Whether `advice` speaks of the command line, which a cluster's workers must be told."""
+    return _in_command
+
+
+@contextmanager
+def command_advice(enabled: bool = True) -> Iterator[None]:
+    """Within this block, `advice` speaks of the command line."""
+    global _in_command
+    before = _in_command
+    _in_command = enabled
+    try:
+        yield
+    finally:
+        _in_command = before
 
 
 @contextmanager
@@ -28,4 +59,5 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+    """A count with its noun, such as `1 step` or `1,200 nodes`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

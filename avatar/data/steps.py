@@ -6,39 +6,64 @@ from numbers import Integral
 
 from avatar.errors import AvatarError
 
+#: Text such as `odd`, `last`, `21-` or `1-10,15,20-40:2`; one number or several; or `None` for all.
 Steps = str | int | Iterable[int] | None
-_RANGE = re.compile(r"(\d+)(?:-(\d+)(?::([1-9]\d*))?)?")
+_RANGE = re.compile(
+    r"(?P<first>\d{1,18})(?:(?P<dash>-)(?P<last>\d{1,18})?(?::(?P<stride>[1-9]\d{0,17}))?)?"
+)
+_SHORTEST_STRIDED = 4  # fewer steps than this read better as a list than as 1-5:2
 
 
 def select_steps(steps: Steps, count: int, source: object) -> list[int]:
-    """Turn `all`, `odd`, `even`, `1-10,15,20-40:2` or step numbers into sorted indices."""
-    if steps is None or isinstance(steps, str):
-        ranges = _parse("all" if steps is None else steps, count)
-    else:
-        numbers = steps if isinstance(steps, Iterable) else [steps]
-        ranges = [range(number, number + 1) for number in map(_whole, numbers)]
-    for number in (end for span in ranges if span for end in (span[0], span[-1])):
-        if not 1 <= number <= count:
-            raise AvatarError(f"{source} has no step {number}; its steps are 1 to {count}")
-    if not any(ranges):
+    """The sorted indices of a selection among the `count` steps of `source`."""
+    ranges = [span for span in step_ranges(steps, count) if span]
+    if not ranges:
         raise AvatarError(f"{source}: the steps {steps!r} select none of its {count} steps")
+    for span in ranges:
+        for number in (span[0], span[-1]):
+            if not 1 <= number <= count:
+                raise AvatarError(f"{source} has no step {number}; its steps are 1 to {count}")
     return sorted({number - 1 for span in ranges for number in span})
+
+
+def step_index(step: int, count: int, source: object) -> int:
+    """The index of one step, given by its number."""
+    indices = select_steps(step, count, source)
+    if len(indices) > 1:
+        raise AvatarError(f"{source}: {step!r} selects several steps; give one")
+    return indices[0]
+
+
+def step_ranges(steps: Steps, count: int) -> list[range]:
+    """The step numbers of a selection, which may lie outside 1 to `count`."""
+    if steps is None:
+        return [range(1, count + 1)]
+    if isinstance(steps, str):
+        text = re.sub(r"\s*([-:])\s*", r"\1", steps.lower().replace("–", "-")).strip(",; ")
+        return [_parse_range(part, count) for part in re.split(r"[,;\s]+", text)]
+    numbers = steps if isinstance(steps, Iterable) else [steps]
+    return [range(number, number + 1) for number in map(_whole, numbers)]
 
 
 def describe_steps(indices: Iterable[int]) -> str:
     """The text that `select_steps` turns back into these indices."""
-    numbers, parts, start = sorted({index + 1 for index in indices}), [], 0
+    numbers = sorted({index + 1 for index in indices})
+    parts = []
+    start = 0
     while start < len(numbers):
         stop = start + 1
         stride = numbers[stop] - numbers[start] if stop < len(numbers) else 1
         while stop < len(numbers) and numbers[stop] - numbers[stop - 1] == stride:
             stop += 1
-        if stop - start < (2 if stride == 1 else 4):
-            parts.append(str(numbers[start]))
-            start += 1
+        span = f"{numbers[start]}-{numbers[stop - 1]}"
+        if stride == 1 and stop - start > 1:
+            parts.append(span)
+        elif stop - start >= _SHORTEST_STRIDED:
+            parts.append(f"{span}:{stride}")
         else:
-            parts.append(f"{numbers[start]}-{numbers[stop - 1]}" + f":{stride}" * (stride > 1))
-            start = stop
+            parts.append(str(numbers[start]))
+            stop = start + 1
+        start = stop
     return ",".join(parts)
 
 
@@ -48,20 +73,20 @@ def _whole(number: object) -> int:
     return int(number)
 
 
-def _parse(text: str, count: int) -> list[range]:
+def _parse_range(text: str, count: int) -> range:
     named = {
         "all": range(1, count + 1),
         "odd": range(1, count + 1, 2),
         "even": range(2, count + 1, 2),
     }
-    ranges = []
-    for part in re.split(r"[,;\s]+", re.sub(r"\s*([-:])\s*", r"\1", text.lower()).strip(",; ")):
-        if part in named:
-            ranges.append(named[part])
-        elif (match := _RANGE.fullmatch(part)) and int(match[1]) <= int(match[2] or match[1]):
-            ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1)))
-        else:
-            raise AvatarError(
-                f"{part!r} is not a step selection; write all, odd, even or 1-10,15,20-40:2"
-            )
-    return ranges
+    if text in named:
+        return named[text]
+    if match := _RANGE.fullmatch(text.replace("last", str(count))):
+        first = int(match["first"])
+        open_end = max(first, count) if match["dash"] else first
+        last = int(match["last"] or open_end)
+        if first <= last:
+            return range(first, last + 1, int(match["stride"] or 1))
+    raise AvatarError(
+        f"{text!r} is not a step selection; write all, odd, even, last, 21- or 1-10,15,20-40:2"
+    )

@@ -10,11 +10,11 @@ from urllib.parse import quote
 from avatar.data import Steps
 from avatar.errors import AvatarError
 from avatar.files import home, write_text
-from avatar.findings.result import Result
 from avatar.findings.store import Store
 from avatar.labels.opening import LabelSource, labels_to_compare
 from avatar.rules import Model
 from avatar.workflow import inputs
+from avatar.workflow.applying.result import Result
 from avatar.workflow.applying.search import ApplyJob, ApplyOptions, Progress
 
 SUFFIX = ".avatar.json"
@@ -43,7 +43,7 @@ class Avatar(Model):
         options = ApplyOptions(steps, dict(rename or {}), workers, client)
         store = Store.temporary(scratch or (Path.cwd() if client else None))
         compared = labels_to_compare(dataset, labels, self.levels)
-        return ApplyJob(self, dataset, store, options, compared).run(progress)
+        return Result(ApplyJob(self, dataset, store, options, compared).run(progress))
 
     def evaluate(self, data: inputs.Data, labels: Any = None, **options: Any) -> dict[str, Any]:
         """Compare with labels; see `avatar.workflow.training.evaluate.evaluate`."""

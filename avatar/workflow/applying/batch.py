@@ -14,8 +14,8 @@ from typing import Any
 from avatar.data import Dataset
 from avatar.errors import AvatarError, blaming, counted
 from avatar.files import Outputs, write_text
-from avatar.findings.result import Result
 from avatar.findings.store import Store, stamps
+from avatar.findings.stored import StoredResult
 from avatar.findings.writing import choose_writers, write_outputs, writer_names
 from avatar.labels import Labels
 from avatar.labels.opening import labels_to_compare
@@ -36,7 +36,7 @@ class Job:
     name: str = ""
     files: list[Path] = field(default_factory=list)
     folder: Path = Path()
-    result: Result | None = None
+    result: StoredResult | None = None
     outputs: list[Path] = field(default_factory=list)
     skipped: bool = False
     error: str = ""
@@ -138,7 +138,7 @@ class Batch:
             write_text(receipt, json.dumps({"order": order, "outputs": stamps(job.outputs)}))
         if release:
             dataset.close()
-        job.result = Result(store, None if release else dataset)
+        job.result = StoredResult(store, None if release else dataset)
 
     def _order(self, dataset: Dataset, labels: Labels | None, job: Job) -> str:
         """A digest of everything that the outputs depend on."""

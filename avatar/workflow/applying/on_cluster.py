@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from avatar.data import Dataset
-from avatar.findings.result import Result
 from avatar.findings.store import Store
+from avatar.findings.stored import StoredResult
 from avatar.findings.writing import write_outputs
 from avatar.rules import Model
 from avatar.workflow.applying.steps import Summary, search_into
@@ -32,7 +32,7 @@ def search_on_cluster(
 
 
 def write_on_cluster(
-    client: Any, result: Result, folder: Path, write: Any, inputs: list[Path]
+    client: Any, result: StoredResult, folder: Path, write: Any, inputs: list[Path]
 ) -> list[Path]:
     remote, protected = (
         RemoteData.of(result.dataset, result.labels),
@@ -54,5 +54,7 @@ def _search(
 def _write(
     store: Path, remote: RemoteData, folder: Path, write: Any, inputs: list[Path]
 ) -> list[Path]:
-    result = Result(Store(store), remote.dataset(), remote.labels() if remote.painting else None)
+    result = StoredResult(
+        Store(store), remote.dataset(), remote.labels() if remote.painting else None
+    )
     return write_outputs(result, folder, write, inputs, 1)

@@ -11,8 +11,8 @@ import numpy as np
 
 from avatar.data import Dataset, Steps, select_steps
 from avatar.data.fingerprint import Fingerprint
-from avatar.findings.result import Result, as_scores
 from avatar.findings.store import Store
+from avatar.findings.stored import StoredResult, as_scores
 from avatar.labels import Labels
 from avatar.rules import Model
 from avatar.rules.search import novelty
@@ -53,14 +53,14 @@ class ApplyJob:
         self._stored: dict[int, Future[None]] = {step: Future() for step in self.steps}
         self._thread = threading.current_thread()
 
-    def run(self, progress: Progress | None = None) -> Result:
+    def run(self, progress: Progress | None = None) -> StoredResult:
         try:
             self._store.clear()
             self._record(self._summaries(progress))
         finally:
             for stored in self._stored.values():
                 stored.cancel()  # so that nobody waits for a step that will not come
-        return Result(self._store, self.dataset, self._labels)
+        return StoredResult(self._store, self.dataset, self._labels)
 
     def levels_at(self, step: int) -> np.ndarray:
         return self._load(step, "levels", np.int8(-1))
