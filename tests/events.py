@@ -121,7 +121,7 @@ def dabs(dataset, truth, steps, seed, count=4, share=0.25, tidy=True):
 
 def f1(result, truth, steps):
     """Averaged over the salient levels."""
-    found = np.minimum([result.levels_at(step) for step in steps], int(truth.max()))
+    found = np.minimum([result.levels(step + 1) for step in steps], int(truth.max()))
     truth = truth[list(steps)]
     pairs = [(found == level, truth == level) for level in range(1, int(truth.max()) + 1)]
     return float(np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in pairs]))

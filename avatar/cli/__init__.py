@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from avatar.cli.tuning import tune_memory
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, command_advice
 
 # In the order of the work. Modules import little until they run, so that --help is quick.
 COMMANDS = "demo info view label train rules apply query evaluate suggest export list plugins"
@@ -28,7 +28,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with command_advice():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (AvatarError, OSError, MemoryError) as error:

@@ -1,14 +1,24 @@
 """What an avatar learned from, and how far to trust it."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+from avatar.data import Dataset, select_steps
+from avatar.data.fingerprint import Fingerprint
+from avatar.errors import counted, listing
+from avatar.rules.ruleset import Rule
+
+#: A range of F1 this wide runs from useless to good, and so tells a user nothing.
+_WIDEST_USEFUL_RANGE = 0.55
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """How the avatar did on labels that it was not shown: means over the salient levels.
+    """What a user can expect on data like the labelled data: means over the salient levels.
 
-    With incomplete labels, only recall is measured, and the other two are estimates.
+    With `complete` labels the figures are measured on some that were held out. Otherwise they
+    are estimated from the strokes. F1 lies between `low` and `high` about four times in five.
     """
 
     method: str
@@ -16,12 +26,41 @@ class HeldOut:
     recall: float
     f1: float
     complete: bool = True
+    low: float | None = None
+    high: float | None = None
 
     @classmethod
-    def of(cls, method: str, precision: float, recall: float, complete: bool = True) -> Self:
-        f1 = 2 * precision * recall / max(precision + recall, 1e-9)
-        precision, recall, f1 = (round(float(share), 4) for share in (precision, recall, f1))
-        return cls(method, precision, recall, f1, complete)
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        shares = {
+            name: float(stored[name])
+            for name in ("precision", "recall", "f1", "low", "high")
+            if stored.get(name) is not None
+        }
+        return cls(method=str(stored["method"]), complete=bool(stored["complete"]), **shares)
+
+    @property
+    def too_early(self) -> bool:
+        if self.low is None or self.high is None:
+            return False
+        return self.high - self.low > _WIDEST_USEFUL_RANGE
+
+    @property
+    def short(self) -> str:
+        if self.too_early:
+            return "too early to say"
+        if self.low is None or self.high is None:
+            return f"F1 {self.f1:.2f}"
+        return f"F1 about {self.f1:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A stroke, by its id, that the rules contradict at a step counted from 1."""
+
+    stroke: str
+    step: int
+    level: int
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -34,3 +73,76 @@ class Source:
     counts: list[int]
     #: Of the last of those steps. Runs of a study often share a name.
     fingerprint: dict[str, str]
+    conflicts: list[Conflict] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            name=str(stored["name"]),
+            steps=str(stored["steps"]),
+            rows=int(stored["rows"]),
+            counts=[int(count) for count in stored["counts"]],
+            fingerprint=dict(stored["fingerprint"]),
+            conflicts=[Conflict(**conflict) for conflict in stored.get("conflicts", ())],
+        )
+
+
+class Trained(Protocol):
+    """The part of a model that says how far to trust it."""
+
+    @property
+    def rules(self) -> Sequence[Rule]: ...
+
+    @property
+    def held_out(self) -> HeldOut | None: ...
+
+    @property
+    def trained_on(self) -> Sequence[Source]: ...
+
+
+def steps_seen(
+    sources: Sequence[Source], dataset: Dataset, among: Iterable[int] | None = None
+) -> set[int]:
+    """The steps of this data, or those `among` some, that an avatar was trained on."""
+    fingerprint = Fingerprint(dataset)
+    seen = {
+        step
+        for source in sources
+        if fingerprint.matches(source.fingerprint)
+        for step in select_steps(source.steps, 2**31, source.name)
+    }
+    return seen if among is None else seen.intersection(among)
+
+
+def precision_text(rule: Rule) -> str:
+    """How far the labels bear a rule out."""
+    if not rule.support:
+        return "no labelled site"
+    return f"{rule.precision:.0%} of {rule.support:,} labelled"
+
+
+def trust_text(model: Trained) -> str:
+    """How far to trust the avatar, in a few sentences."""
+    if not model.rules:
+        return (
+            "Nothing was found that tells the labels apart, so every site gets the same level. "
+            "Label more, or add features."
+        )
+    sentences = [_accuracy_text(model.held_out)]
+    for source in model.trained_on:
+        if source.conflicts:
+            strokes = counted(len({conflict.stroke for conflict in source.conflicts}), "stroke")
+            steps = listing(sorted({conflict.step for conflict in source.conflicts}))
+            sentences.append(f"The rules contradict {strokes} on {source.name}: see step {steps}.")
+    return " ".join(sentences)
+
+
+def _accuracy_text(held_out: HeldOut | None) -> str:
+    if held_out is None:
+        return "Its accuracy has not been measured."
+    if held_out.too_early:
+        return "It is too early to say how good it is. Paint more, on other steps and places."
+    return (
+        f"Expect {held_out.short} on data like this, with precision {held_out.precision:.2f} "
+        f"and recall {held_out.recall:.2f}, judged by {held_out.method}."
+    )

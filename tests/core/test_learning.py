@@ -19,7 +19,7 @@ EVEN = range(1, 44, 2)
 
 
 def levels(result):
-    return np.array([result.levels_at(step) for step in result.steps])
+    return np.array([result.levels(step) for step in result.steps])
 
 
 def rescaled(crush, factor):
