@@ -1,5 +1,5 @@
 """For selection tools."""
 
-from avatar.viewer.selection import Gesture, View
+from avatar.viewer.model.selection import Gesture, View
 
 __all__ = ["Gesture", "View"]

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Any
 from avatar.data import select_steps
 from avatar.errors import AvatarError
 from avatar.labels import Labels
-from avatar.viewer.opening import paintable
-from avatar.viewer.raster import probe
+from avatar.viewer.model.label_files import paintable
+from avatar.viewer.render.raster import probe
 from avatar.workflow import inputs
 
 if TYPE_CHECKING:
-    from avatar.viewer.server import Viewer
+    from avatar.viewer.server.serving import Viewer
     from avatar.workflow.avatar import Avatar
 
 _running: set["asyncio.Task[None]"] = set()  # an event loop holds its tasks only weakly
@@ -48,9 +48,9 @@ def view(
     returns at once, and the viewer serves until its `close()` is called.
     """
     probe()
-    from avatar.viewer.page import Page
-    from avatar.viewer.server import Viewer
-    from avatar.viewer.session import Session
+    from avatar.viewer.model.session import Session
+    from avatar.viewer.server.page import Page
+    from avatar.viewer.server.serving import Viewer
     from avatar.workflow.training.options import TrainOptions
 
     labelled, rename = _open(data, labels, mapping or {})

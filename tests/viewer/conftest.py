@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from avatar.labels import Labels
-from avatar.viewer.page import Page
-from avatar.viewer.raster import Raster
-from avatar.viewer.session import Session
+from avatar.viewer.model.session import Session
+from avatar.viewer.render.raster import Raster
+from avatar.viewer.server.page import Page
 from tests.viewer.driving import Driver, Process
 from tests.viewer.scenes import SAMPLES
 

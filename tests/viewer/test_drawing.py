@@ -5,8 +5,8 @@ import avatar
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import Levels
-from avatar.viewer.display import rgb
-from avatar.viewer.picture import Overlays
+from avatar.viewer.model.display import rgb
+from avatar.viewer.render.picture import Overlays
 from tests.viewer.scenes import cube, grid, pixel
 
 

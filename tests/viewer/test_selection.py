@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import UNPAINTED
-from avatar.viewer.camera import VIEWS, Camera
+from avatar.viewer.model.camera import VIEWS, Camera
 from tests.viewer.scenes import bricks, cube, grid, paint, painted
 
 EVERY = list(product(range(11), repeat=3))

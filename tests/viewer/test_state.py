@@ -10,9 +10,9 @@ import avatar
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import Labels
-from avatar.viewer.errand import Errand
-from avatar.viewer.memory import Values
-from avatar.viewer.opening import paintable
+from avatar.viewer.model.label_files import paintable
+from avatar.viewer.model.memory import Values
+from avatar.viewer.model.tasks import BackgroundTask
 from tests.viewer.scenes import bricks, cube, hot_spots, paint, painted, pixel, wait
 
 
@@ -30,7 +30,7 @@ def taught(show, *others):
 
 
 def test_state_and_selection_load_neither_trame_nor_vtk():
-    code = "import sys, avatar.viewer.page, avatar_plugins.tools; print(*sys.modules)"
+    code = "import sys, avatar.viewer.server.page, avatar_plugins.tools; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not [name for name in loaded if name.startswith(("trame", "vtk", "sklearn"))]
 
@@ -253,7 +253,7 @@ def test_a_read_only_label_file_is_carried_too(tmp_path, monkeypatch):
 
 def test_an_errand_abandons_stale_work():
     started, go_on, done, finished = threading.Event(), threading.Event(), threading.Event(), []
-    errand = Errand(done.set)
+    errand = BackgroundTask(done.set)
 
     def stale(progress):
         started.set()

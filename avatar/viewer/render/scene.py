@@ -3,12 +3,12 @@
 import numpy as np
 
 from avatar.data import Grid, Mesh
-from avatar.viewer.document import Document
-from avatar.viewer.grid_view import GridView
-from avatar.viewer.memory import Memo
-from avatar.viewer.mesh_view import MeshView, Rasterise
-from avatar.viewer.picture import Overlays, draw
-from avatar.viewer.selection import View
+from avatar.viewer.model.document import Document
+from avatar.viewer.model.memory import Memo
+from avatar.viewer.model.selection import View
+from avatar.viewer.render.grid_view import GridView
+from avatar.viewer.render.mesh_view import MeshView, Rasterise
+from avatar.viewer.render.picture import Overlays, draw
 
 
 class Scene:
@@ -43,7 +43,7 @@ class Scene:
         return self._memo("picture", (colouring, display, overlays), colour)
 
     def _mesh_view(self, document: Document, mesh: Mesh) -> MeshView:
-        from avatar.viewer.surface import Surface
+        from avatar.viewer.render.surface import Surface
 
         camera, display = document.camera, document.display
         cut = mesh, display.hidden, display.axis, display.clip, display.flipped, display.edges

@@ -10,10 +10,10 @@ from avatar.data import Geometry, Grid, Mesh, select_steps
 from avatar.errors import AvatarError
 from avatar.features import parse
 from avatar.labels import UNPAINTED, Labels, Mark, Stroke
-from avatar.viewer.camera import VIEWS, Camera
-from avatar.viewer.display import first_display, value_range
-from avatar.viewer.grid_view import grid_positions
-from avatar.viewer.memory import Memo, Values
+from avatar.viewer.model.camera import VIEWS, Camera
+from avatar.viewer.model.display import first_display, value_range
+from avatar.viewer.model.memory import Memo, Values
+from avatar.viewer.render.grid_view import grid_positions
 
 MAX_SITES = 2**28
 _SLICE_VIEWS = ("+x", "-y", "+z")

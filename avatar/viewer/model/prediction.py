@@ -9,7 +9,7 @@ from avatar.findings.regions import Region, find_regions
 from avatar.findings.store import Store
 from avatar.labels import UNPAINTED, Labels
 from avatar.rules.search import Searcher, StepResult, novelty
-from avatar.viewer.errand import spare_cores
+from avatar.viewer.model.tasks import spare_cores
 from avatar.workflow.avatar import Avatar
 
 #: The timeline covers evenly spaced steps where all of them would be more than this.
@@ -30,7 +30,7 @@ class Place:
     reason: str = ""
 
 
-class Forecast:
+class LivePrediction:
     """Steps wait in a temporary folder, so going back in time never replays a history.
 
     One thread fills it in, and any may read it.

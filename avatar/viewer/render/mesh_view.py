@@ -8,11 +8,11 @@ import numpy as np
 
 from avatar.compiled import kernel
 from avatar.data import Mesh
-from avatar.viewer.camera import Camera
-from avatar.viewer.selection import View
+from avatar.viewer.model.camera import Camera
+from avatar.viewer.model.selection import View
 
 if TYPE_CHECKING:
-    from avatar.viewer.surface import Surface
+    from avatar.viewer.render.surface import Surface
 
 #: See `Raster`.
 Rasterise = Callable[[np.ndarray, np.ndarray, tuple[int, int]], np.ndarray]

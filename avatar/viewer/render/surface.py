@@ -7,8 +7,8 @@ import pyvista as pv
 
 from avatar.data import Mesh
 from avatar.data.vtk.to_pyvista import to_pyvista
-from avatar.viewer.camera import Camera
-from avatar.viewer.display import Display
+from avatar.viewer.model.camera import Camera
+from avatar.viewer.model.display import Display
 
 _BEAM_HALF_WIDTH = 1 / 250  # of the picture's shorter side
 

@@ -10,16 +10,16 @@ from avatar.features import Term
 from avatar.features.survey import propose
 from avatar.labels import UNPAINTED, Labels
 from avatar.registry import SelectionTool, plugins
-from avatar.viewer.display import value_range
-from avatar.viewer.document import Document
-from avatar.viewer.errand import Errand, Progress
-from avatar.viewer.forecast import Forecast
-from avatar.viewer.live import Live
-from avatar.viewer.memory import Values
-from avatar.viewer.mesh_view import Rasterise
-from avatar.viewer.raster import require_gl
-from avatar.viewer.scene import Scene
-from avatar.viewer.selection import Gesture, View
+from avatar.viewer.model.display import value_range
+from avatar.viewer.model.document import Document
+from avatar.viewer.model.live import Live
+from avatar.viewer.model.memory import Values
+from avatar.viewer.model.prediction import LivePrediction
+from avatar.viewer.model.selection import Gesture, View
+from avatar.viewer.model.tasks import BackgroundTask, Progress
+from avatar.viewer.render.mesh_view import Rasterise
+from avatar.viewer.render.raster import require_gl
+from avatar.viewer.render.scene import Scene
 from avatar.workflow import inputs
 from avatar.workflow.training.options import TrainOptions
 
@@ -40,16 +40,18 @@ class Session:
         self.scene = Scene(rasterise)
         self.live = Live(self.documents, lambda: self.document, options or TrainOptions(), changed)
         #: The derived features that the open dataset can be coloured by, with their families.
-        self.features: Errand[dict[Term, str]] = Errand(changed)
+        self.features: BackgroundTask[dict[Term, str]] = BackgroundTask(changed)
         #: The range of the coloured values over all steps, on its way to the legend.
-        self.range_scan: Errand[tuple[Document, tuple[str, ...], list[float]]] = Errand(changed)
+        self.range_scan: BackgroundTask[tuple[Document, tuple[str, ...], list[float]]] = (
+            BackgroundTask(changed)
+        )
 
     @property
     def view(self) -> View:
         return self.scene.view(self.document)
 
     @property
-    def forecast(self) -> Forecast | None:
+    def forecast(self) -> LivePrediction | None:
         """The newest that has the step in view."""
         known = (kept.get(self.document) for kept in (self.live.newest, self.live.complete))
         return next((own for own in known if own and self.document.step in own.counts), None)

@@ -7,14 +7,14 @@ import numpy as np
 from avatar.data import Dataset, Geometry
 from avatar.features import Evaluator, Term, parse
 from avatar.labels import UNPAINTED
-from avatar.viewer.document import Document, nearest_sites
-from avatar.viewer.forecast import Forecast
+from avatar.viewer.model.document import Document, nearest_sites
+from avatar.viewer.model.prediction import LivePrediction
 
 _HOVER_FIELDS, _HOVER_SITES = 9, 2**21
 _HISTORY_STEPS = 1000
 
 
-def summary(document: Document, forecast: Forecast | None, site: int) -> dict[str, Any]:
+def summary(document: Document, forecast: LivePrediction | None, site: int) -> dict[str, Any]:
     """What is at hand at once: quick enough to follow the mouse."""
     geometry, step, own = document.geometry, document.step, np.array([site])
     texts = list(document.display.channels)
@@ -35,7 +35,9 @@ def summary(document: Document, forecast: Forecast | None, site: int) -> dict[st
     return about
 
 
-def details(dataset: Dataset, step: int, site: int, forecast: Forecast | None) -> dict[str, Any]:
+def details(
+    dataset: Dataset, step: int, site: int, forecast: LivePrediction | None
+) -> dict[str, Any]:
     """Every field's value, and the rules that hold."""
     sites, terms = {step: np.array([site])}, [Term(name) for name in dataset.fields]
     matrix = dict(Evaluator(dataset, terms).at(sites))[step]

@@ -12,14 +12,14 @@ from avatar.features import Term, describe
 from avatar.labels import DONT_KNOW, UNPAINTED
 from avatar.registry import plugins
 from avatar.rules.text import condition_text, decision_text, trust_text
-from avatar.viewer import inspection
-from avatar.viewer.display import COLOUR_MAPS, colour_table, magnitudes
-from avatar.viewer.document import Document
-from avatar.viewer.finishing import Finishing
-from avatar.viewer.forecast import Place
-from avatar.viewer.memory import Memo
-from avatar.viewer.review import Review
-from avatar.viewer.session import Session, defaults
+from avatar.viewer.model import inspection
+from avatar.viewer.model.display import COLOUR_MAPS, colour_table, magnitudes
+from avatar.viewer.model.document import Document
+from avatar.viewer.model.finishing import Finishing
+from avatar.viewer.model.memory import Memo
+from avatar.viewer.model.prediction import Place
+from avatar.viewer.model.review import Review
+from avatar.viewer.model.session import Session, defaults
 from avatar.workflow.avatar import Avatar
 
 _COMMANDS = {

@@ -9,13 +9,13 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.labels import UNPAINTED, Mark, Stroke
-from avatar.viewer import inspection
-from avatar.viewer.document import Document
-from avatar.viewer.errand import Errand, Progress
-from avatar.viewer.forecast import Forecast, Place
-from avatar.viewer.memory import Memo
-from avatar.viewer.picture import Overlays
-from avatar.viewer.session import Session
+from avatar.viewer.model import inspection
+from avatar.viewer.model.document import Document
+from avatar.viewer.model.memory import Memo
+from avatar.viewer.model.prediction import LivePrediction, Place
+from avatar.viewer.model.session import Session
+from avatar.viewer.model.tasks import BackgroundTask, Progress
+from avatar.viewer.render.picture import Overlays
 from avatar.workflow.avatar import Avatar
 
 _WELL_SEEN = 0.2  # the share of a region's sites that must show, or else the camera turns
@@ -38,10 +38,10 @@ class Review:
         self._picked: tuple[Hashable, int] | None = None
         self._rule: tuple[Avatar, int] | None = None
         self._visited: set[tuple[Document, int, int]] = set()
-        self.details: Errand[dict[str, Any]] = Errand(session.changed)
-        self.history: Errand[list[list[float]]] = Errand(session.changed)
-        self.rule_sites: Errand[np.ndarray] = Errand(session.changed)
-        self.starts: Errand[tuple[Document, list[Place]]] = Errand(session.changed)
+        self.details: BackgroundTask[dict[str, Any]] = BackgroundTask(session.changed)
+        self.history: BackgroundTask[list[list[float]]] = BackgroundTask(session.changed)
+        self.rule_sites: BackgroundTask[np.ndarray] = BackgroundTask(session.changed)
+        self.starts: BackgroundTask[tuple[Document, list[Place]]] = BackgroundTask(session.changed)
 
     @property
     def focus(self) -> Focus | None:
@@ -214,13 +214,13 @@ class Review:
         site, rule, channels = self.picked, self.rule, document.display.channels
         has_history = dataset.temporal and dataset.step_count > 1 and channels
 
-        def details(site: int, step: int, forecast: Forecast | None, _: Document) -> Any:
+        def details(site: int, step: int, forecast: LivePrediction | None, _: Document) -> Any:
             return inspection.details(dataset, step, site, forecast)
 
         def history(site: int, text: str, _: Hashable) -> Any:
             return inspection.history(dataset, geometry, site, text)
 
-        def rule_sites(rule: int, step: int, forecast: Forecast) -> Any:
+        def rule_sites(rule: int, step: int, forecast: LivePrediction) -> Any:
             return forecast.searcher().rule_sites(step, rule)
 
         is_current = forecast and forecast.avatar is self._session.live.avatar
@@ -232,7 +232,7 @@ class Review:
         for errand in (self.details, self.history, self.rule_sites, self.starts):
             errand.close()
 
-    def _ask(self, errand: Errand, work: Callable[..., Any], *question: Any) -> None:
+    def _ask(self, errand: BackgroundTask, work: Callable[..., Any], *question: Any) -> None:
         """Run `work` on a new question; one that starts with `None` is no question."""
 
         def restart() -> None:

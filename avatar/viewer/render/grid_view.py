@@ -3,8 +3,8 @@
 import numpy as np
 
 from avatar.data import Grid
-from avatar.viewer.camera import Camera
-from avatar.viewer.selection import View
+from avatar.viewer.model.camera import Camera
+from avatar.viewer.model.selection import View
 
 
 def grid_positions(grid: Grid, sites: np.ndarray) -> np.ndarray:

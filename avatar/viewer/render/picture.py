@@ -7,8 +7,8 @@ import numpy as np
 from avatar.compiled import kernel
 from avatar.labels import DONT_KNOW, UNPAINTED, Levels
 from avatar.labels.levels import MAX_LEVELS
-from avatar.viewer.display import Display, colour_table, rgb
-from avatar.viewer.selection import View
+from avatar.viewer.model.display import Display, colour_table, rgb
+from avatar.viewer.model.selection import View
 
 BACKGROUND, MISSING, DOUBT, HIGHLIGHT = "#14181d", "#3a2f3d", "#b57bff", "#5ff5e0"
 _MOST_DOTS = 4000

@@ -32,7 +32,7 @@ def failure_text(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-class Errand(Generic[Answer]):
+class BackgroundTask(Generic[Answer]):
     """`changed` is called, from any thread, when `answer`, `error` or `done` has changed."""
 
     def __init__(self, changed: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from avatar.data import Geometry
-from avatar.viewer.camera import Camera
+from avatar.viewer.model.camera import Camera
 
 
 @dataclass(frozen=True, eq=False)

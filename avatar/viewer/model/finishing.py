@@ -8,8 +8,8 @@ from typing import Any
 from avatar.errors import AvatarError, counted
 from avatar.findings.store import Store
 from avatar.registry import plugins
-from avatar.viewer.errand import Errand, Progress
-from avatar.viewer.session import Session
+from avatar.viewer.model.session import Session
+from avatar.viewer.model.tasks import BackgroundTask, Progress
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.library import library, load
 
@@ -20,7 +20,7 @@ class Finishing:
     def __init__(self, session: Session) -> None:
         self._session = session
         #: Applying, which ends in the files that were written.
-        self.job: Errand[list[Path]] = Errand(session.changed)
+        self.job: BackgroundTask[list[Path]] = BackgroundTask(session.changed)
         #: The avatar as it was last saved, and where.
         self.saved: tuple[Avatar, Path] | None = None
 

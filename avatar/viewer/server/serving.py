@@ -21,12 +21,12 @@ from trame_rca.protocol import AreaAdapter, StreamManager
 from trame_server import Server, auth
 
 from avatar.errors import AvatarError
-from avatar.viewer.errand import failure_text
-from avatar.viewer.page import Page
-from avatar.viewer.raster import Raster
+from avatar.viewer.model.tasks import failure_text
+from avatar.viewer.render.raster import Raster
+from avatar.viewer.server.page import Page
 
 HOST = "127.0.0.1"
-_WEB = Path(__file__).with_name("web")
+_WEB = Path(__file__).parents[1] / "web"
 _NEWS_SECONDS = 0.04  # background work redraws the page no more often than this
 _NETWORK_LOGS = ("wslink.protocol", "aiohttp.server", "asyncio")
 

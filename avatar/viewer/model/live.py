@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from avatar.viewer.document import Document
-from avatar.viewer.errand import Abandoned, failure_text, spare_cores
-from avatar.viewer.forecast import Forecast
-from avatar.viewer.memory import Memo
+from avatar.viewer.model.document import Document
+from avatar.viewer.model.memory import Memo
+from avatar.viewer.model.prediction import LivePrediction
+from avatar.viewer.model.tasks import Abandoned, failure_text, spare_cores
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.training.options import TrainOptions
 
@@ -38,14 +38,14 @@ class Live:
         #: Why there is no avatar, or no prediction.
         self.problem = ""
         #: Per document, the newest forecast that has a step, and the newest that has them all.
-        self.newest: dict[Document, Forecast] = {}
-        self.complete: dict[Document, Forecast] = {}
+        self.newest: dict[Document, LivePrediction] = {}
+        self.complete: dict[Document, LivePrediction] = {}
         self._documents, self._current, self._changed = documents, current, changed
         self._options = replace(options, workers=options.workers or spare_cores())
         self._memo = Memo()
         self._learned_from: object = None
         self._failed_on: object = None
-        self._sweep: tuple[Forecast, Iterator[None]] | None = None
+        self._sweep: tuple[LivePrediction, Iterator[None]] | None = None
         self._wake, self._is_closed = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="avatar-live", daemon=True)
 
@@ -101,7 +101,7 @@ class Live:
         document = self._current()
         step, forecast = document.step, self.newest.get(document)
         if forecast is None or forecast.avatar is not self.avatar:
-            forecast = Forecast(self.avatar, document.labels, self.rename)
+            forecast = LivePrediction(self.avatar, document.labels, self.rename)
         if step not in forecast.counts:
             self._announce("predicting")
             forecast.compute(step, lambda _: self._abandon_if(self._current() is not document))
@@ -129,7 +129,7 @@ class Live:
             if avatar is None or self.loaded:
                 self.newest, self.complete = {}, {}
 
-    def _advance(self, forecast: Forecast) -> None:
+    def _advance(self, forecast: LivePrediction) -> None:
         """Do the next piece of the sweep."""
         if self._sweep is None or self._sweep[0] is not forecast:
             sweep = forecast.sweep(

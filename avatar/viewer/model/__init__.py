@@ -1,0 +1,1 @@
+"""What the viewer knows and does, with no GUI and no drawing."""

@@ -1,0 +1,1 @@
+"""From a document to pixels, and from pixels back to sites."""

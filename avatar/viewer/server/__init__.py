@@ -1,0 +1,1 @@
+"""The page's commands and state, and the server that carries them."""
