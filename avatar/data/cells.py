@@ -1,15 +1,14 @@
-"""What mesh readers share. Lists of varying length are flat entries with offsets, as in `Block`."""
+"""Blocks of cells. Lists of varying length are held as flat entries with offsets."""
 
 import logging
 from collections.abc import Container, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from avatar.data.mesh import Block
-
 log = logging.getLogger("avatar")
-POLYGON, POLYHEDRON = 7, 42
+POLYGON = 7
+POLYHEDRON = 42
 #: Per shape, its dimension and VTK's cell type by node count.
 SHAPES = {
     "point": (0, {1: 1}),
@@ -22,6 +21,38 @@ SHAPES = {
     "hexahedron": (3, {8: 12, 20: 25, 27: 29}),
 }
 NODE_COUNTS = {kind: count for _, kinds in SHAPES.values() for count, kind in kinds.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Cells of one VTK type, in VTK's node order. Blocks may share a name.
+
+    Cell `c` has the sites `nodes[offsets[c]:offsets[c + 1]]`. Spare nodes may follow VTK's own
+    (as in HEX9). Polyhedra also have `faces`: per cell, the number of faces and then each face as
+    its length and its sites.
+    """
+
+    name: str
+    cell_type: int
+    dimension: int
+    nodes: np.ndarray
+    offsets: np.ndarray
+    faces: list[np.ndarray] | None = None
+
+    @classmethod
+    def uniform(cls, name: str, cell_type: int, dimension: int, cells: np.ndarray) -> "Block":
+        """From one row of sites per cell."""
+        offsets = np.arange(len(cells) + 1) * cells.shape[1]
+        return cls(name, cell_type, dimension, cells.ravel(), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, cells: np.ndarray) -> "Block":
+        """The block of the cells with these indices."""
+        nodes, offsets = ragged_take(self.nodes, self.offsets, cells)
+        faces = [self.faces[cell] for cell in cells] if self.faces else None
+        return replace(self, nodes=nodes, offsets=offsets, faces=faces or None)
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -41,7 +72,8 @@ def ragged_take(
 
 def polyhedra(name: str, nodes: np.ndarray, faces: np.ndarray, cells: np.ndarray) -> Block:
     """`faces` are offsets into `nodes`, and `cells` are offsets into the faces."""
-    count, span = len(cells) - 1, int(nodes.max()) + 1
+    count = len(cells) - 1
+    span = int(nodes.max()) + 1
     owners = np.repeat(np.arange(count), np.diff(faces[cells]))
     owners, distinct = np.divmod(np.unique(owners * span + nodes), span)
     starts = faces[cells[:-1]] + cells[:-1]
@@ -51,33 +83,48 @@ def polyhedra(name: str, nodes: np.ndarray, faces: np.ndarray, cells: np.ndarray
     return Block(name, POLYHEDRON, 3, distinct, offsets, streams)
 
 
+def face_lists(streams: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `faces` of a block in the form that `polyhedra` takes."""
+    stream = np.concatenate(streams)
+    starts = offsets_of(np.array([len(cell) for cell in streams]))[:-1]
+    is_length = np.zeros(len(stream), bool)
+    heads = starts + 1
+    left = stream[starts]
+    while len(heads):  # every cell's first face, then every cell's second, and so on
+        is_length[heads] = True
+        heads = (heads + stream[heads] + 1)[left > 1]
+        left = left[left > 1] - 1
+    is_node = ~is_length
+    is_node[starts] = False
+    return stream[is_node], offsets_of(stream[is_length]), offsets_of(stream[starts])
+
+
 def renumbered(block: Block, sites: np.ndarray) -> Block:
     """The block with `sites[n]` in place of each node `n`."""
-    streams = [stream.copy() for stream in block.faces or ()]
-    for stream in streams:
-        start = 1
-        while start < len(stream):
-            face = stream[start + 1 : start + 1 + stream[start]]
-            face[:] = sites[face]
-            start += 1 + len(face)
-    return replace(block, nodes=sites[block.nodes], faces=streams or None)
+    if block.faces:
+        nodes, faces, cells = face_lists(block.faces)
+        return polyhedra(block.name, sites[nodes], faces, cells)
+    return replace(block, nodes=sites[block.nodes])
 
 
 def join_blocks(blocks: list[Block], order: np.ndarray) -> Block:
     """One block with the cells of several of one type, in `order`, named after the largest."""
-    nodes, offsets = ragged_take(
-        np.concatenate([block.nodes for block in blocks]),
-        offsets_of(np.concatenate([np.diff(block.offsets) for block in blocks])),
-        order,
+    joined = replace(
+        max(blocks, key=len),
+        nodes=np.concatenate([block.nodes for block in blocks]),
+        offsets=offsets_of(np.concatenate([np.diff(block.offsets) for block in blocks])),
+        faces=[stream for block in blocks for stream in block.faces or ()],
     )
-    streams = [stream for block in blocks for stream in block.faces or ()]
-    faces = [streams[cell] for cell in order] if streams else None
-    return replace(max(blocks, key=len), nodes=nodes, offsets=offsets, faces=faces)
+    return joined.take(order)
+
+
+def are_distinct(ids: np.ndarray) -> bool:
+    return bool((np.diff(ids) > 0).all() or np.diff(np.sort(ids)).all())
 
 
 def node_ids(ids: np.ndarray | None, size: int, source: object) -> np.ndarray | None:
     """A file's ids, unless they fail to tell its nodes apart."""
-    if ids is None or (ids.shape == (size,) and np.diff(np.sort(ids)).all()):
+    if ids is None or (ids.shape == (size,) and are_distinct(ids)):
         return ids
     log.warning("%s: its node ids repeat, so nodes are numbered from 1 in file order", source)
     return None

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from avatar.data.geometry import Geometry, Window
+from avatar.data.geometry import Geometry, Reduction, Window
 from avatar.data.groups import Group, find_displacement, find_groups, find_velocity
 from avatar.errors import AvatarError, listing
 
@@ -82,6 +82,35 @@ class Dataset(ABC):
     def valid(self, step: int, window: Window) -> np.ndarray | None:
         """False at sites that hold no data and get no level. `None` if all are valid."""
         return None
+
+    @property
+    def element_fields(self) -> list[str]:
+        """The fields that `read_elements` serves. See `ElementDataset`."""
+        return []
+
+    def read_elements(self, step: int, field: str) -> np.ndarray:
+        """One value per element, dead ones included, and NaN in blocks that lack the field."""
+        raise AvatarError(f"{self.path}: {field} has no values per element")
+
+    def read_adjoining(self, step: int, field: str, how: Reduction) -> np.ndarray:
+        """At each site, the mean, greatest or least value of the living elements that meet there.
+
+        A field that is stored per site is returned as it is.
+        """
+        return self.read(step, field)
+
+    @property
+    def status_field(self) -> str | None:
+        """The element field that tells the dead elements from the living."""
+        return None
+
+    def alive(self, step: int) -> np.ndarray | None:
+        """False for each element that is dead at this step. `None` if none is."""
+        return None
+
+    def living(self, step: int) -> Geometry:
+        """The geometry less its dead elements. Steps with the same dead share one object."""
+        return self.geometry(step)
 
     def close(self) -> None:  # noqa: B027
         """Release any open files."""

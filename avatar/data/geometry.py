@@ -1,31 +1,134 @@
 """What every geometry answers. The base class is that of a table, whose rows have no neighbours."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from avatar.data.cells import Block
+from avatar.data.numbering import Numbering
+
+#: How a site's value follows from those of the elements that meet there.
+Reduction = Literal["mean", "max", "min"]
+
 
 class Geometry:
-    """The sites of one step. Code passes *sites* (indices from 0); users see *ids*."""
+    """The sites of one step. Code passes *sites* (indices from 0); users see *ids*.
+
+    Elements are indexed from 0 too, block after block, and also have ids.
+    """
 
     kind = "table"
     site_name = "row"
     dimension = 0
+    #: A grid's lengths, slowest axis first. Empty where the sites lie on no grid.
+    shape: tuple[int, ...] = ()
+    #: A mesh's cells.
+    blocks: Sequence[Block] = ()
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, ids: np.ndarray | None = None) -> None:
         self.size = size
+        self._numbering = Numbering(size, ids)
 
     def ids_of(self, sites: np.ndarray) -> np.ndarray:
-        return np.asarray(sites, np.int64) + 1
+        return self._numbering.ids_of(sites)
 
     def sites_of(self, ids: np.ndarray) -> np.ndarray:
         """The site of each id, or -1 where there is none."""
-        ids = np.asarray(ids, np.int64)
-        return np.where((ids >= 1) & (ids <= self.size), ids - 1, -1)
+        return self._numbering.find(ids)
+
+    def sites_between(self, low: int, high: int) -> np.ndarray:
+        """The sites whose ids lie from `low` to `high`, both included."""
+        return self._numbering.between(low, high)
+
+    def indices_of(self, sites: np.ndarray) -> np.ndarray:
+        """On a grid, a row of x, y and perhaps z per site, from 0. Elsewhere, empty rows."""
+        if not self.shape:
+            return np.zeros((len(sites), 0), np.int64)
+        return np.stack(np.unravel_index(sites, self.shape)[::-1], axis=1)
+
+    def sites_at(self, indices: np.ndarray) -> np.ndarray:
+        """The inverse of `indices_of`, with -1 where there is no such site."""
+        if not self.shape:
+            return np.full(len(indices), -1)
+        axes = np.asarray(indices, np.int64)[:, ::-1]
+        inside = ((axes >= 0) & (axes < self.shape)).all(axis=1)
+        return np.where(inside, np.ravel_multi_index(tuple(axes.T), self.shape, "clip"), -1)
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
         """Undeformed x, y, z: one row per site."""
         return np.zeros((len(sites), 3))
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The least and the greatest x, y, z, as two rows."""
+        return np.sort(self.positions(np.array([0, self.size - 1])), axis=0)
+
+    @property
+    def measure_dimension(self) -> int:
+        """What `measures_of` gives: 1 for lengths, 2 for areas, 3 for volumes, 0 for a count."""
+        return self.dimension
+
+    def measures_of(self, sites: np.ndarray) -> np.ndarray:
+        """The undeformed length, area or volume that each site stands for."""
+        return np.ones(len(sites))
+
+    @property
+    def element_size(self) -> float:
+        """The typical length of an element's edge, or of the gap between sites."""
+        return 1.0
+
+    def block_sets(self) -> tuple[np.ndarray, list[list[str]]]:
+        """Per site, an index into the lists of block names: a node on an interface has several."""
+        index = np.zeros(self.size, np.int32)
+        sets: list[list[str]] = [[]]
+        for block in self.blocks:
+            before = index[block.nodes]
+            after = np.arange(len(sets), dtype=np.int32)
+            for old in np.flatnonzero(np.bincount(before)):
+                if block.name not in sets[old]:
+                    after[old] = len(sets)
+                    sets.append([*sets[old], block.name])
+            index[block.nodes] = after[before]
+        return index, sets
+
+    @property
+    def element_count(self) -> int:
+        return sum(map(len, self.blocks))
+
+    @property
+    def _element_numbering(self) -> Numbering:
+        return Numbering(self.element_count)
+
+    def element_ids_of(self, elements: np.ndarray) -> np.ndarray:
+        return self._element_numbering.ids_of(elements)
+
+    def elements_of(self, ids: np.ndarray) -> np.ndarray:
+        """The element of each id, or -1 where there is none."""
+        return self._element_numbering.find(ids)
+
+    def to_sites(self, values: np.ndarray, how: Reduction = "mean") -> np.ndarray:
+        """From a value per element, one per site. NaN is left out, and results if all are NaN."""
+        return np.full(self.size, np.nan, np.float32)
+
+    def to_elements(self, values: np.ndarray) -> np.ndarray:
+        """From a value, or a row of values, per site: the mean over each element's sites."""
+        return np.zeros((0, *values.shape[1:]))
+
+    def touched_by(self, elements: np.ndarray) -> np.ndarray:
+        """The mask of the sites of some elements, which are given as a mask or as indices."""
+        chosen = np.full(self.element_count, np.nan)
+        chosen[elements] = 1
+        return ~np.isnan(self.to_sites(chosen))
+
+    def only(self, elements: np.ndarray) -> "Geometry":
+        """The same sites, joined only by the elements in this mask, if that can be expressed."""
+        return self
+
+    def grow(self, inside: np.ndarray, rings: int) -> np.ndarray:
+        """Widen a mask of sites by rings of neighbours."""
+        return inside
 
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
         """Number the connected parts of a mask from 1, with 0 outside it; and count them."""
@@ -45,6 +148,10 @@ class Window:
     """Part of a step: a core, and a halo that lets features see past it. Here, the whole step."""
 
     geometry: Geometry
+
+    def on(self, geometry: Geometry) -> "Window":
+        """The same window of another geometry that has the same sites."""
+        return replace(self, geometry=geometry)
 
     def take(self, values: np.ndarray) -> np.ndarray:
         """Cut this window, halo included, out of the values of the whole step."""

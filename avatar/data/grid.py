@@ -6,13 +6,17 @@ from itertools import product
 
 import numpy as np
 
-from avatar.data.geometry import Geometry, Window
+from avatar.data.geometry import Geometry, Reduction, Window
 
+#: From this many sites, a grid's results take much of the memory, so its tiles must take less.
 _VAST = 2**27
 
 
 class Grid(Geometry):
-    """Pixels (y, x) or voxels (z, y, x) in C order. `spacing` and `origin` are in x, y, z order."""
+    """Pixels (y, x) or voxels (z, y, x) in C order. `spacing` and `origin` are in x, y, z order.
+
+    Its elements are the boxes between the sites, in C order too.
+    """
 
     def __init__(
         self,
@@ -21,7 +25,9 @@ class Grid(Geometry):
         origin: tuple[float, ...] = (0.0, 0.0, 0.0),
     ) -> None:
         super().__init__(math.prod(shape))
-        self.shape, self.spacing, self.origin = tuple(shape), tuple(spacing), tuple(origin)
+        self.shape = tuple(shape)
+        self.spacing = tuple(spacing)
+        self.origin = tuple(origin)
         self.dimension = len(shape)
         self.kind, self.site_name = ("image", "pixel") if len(shape) == 2 else ("volume", "voxel")
         # Windows start at multiples of this, so features may work on shrunken copies.
@@ -29,8 +35,47 @@ class Grid(Geometry):
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
         cells = np.zeros((len(sites), 3))
-        cells[:, : self.dimension] = np.stack(np.unravel_index(sites, self.shape)[::-1], axis=1)
+        cells[:, : self.dimension] = self.indices_of(sites)
         return cells * self.spacing + self.origin
+
+    def measures_of(self, sites: np.ndarray) -> np.ndarray:
+        return np.full(len(sites), abs(math.prod(self.spacing[: self.dimension])), float)
+
+    @property
+    def element_size(self) -> float:
+        return float(abs(math.prod(self.spacing[: self.dimension])) ** (1 / self.dimension))
+
+    @property
+    def element_count(self) -> int:
+        return math.prod(self._element_shape)
+
+    def to_sites(self, values: np.ndarray, how: Reduction = "mean") -> np.ndarray:
+        cells = values.reshape(self._element_shape).astype(np.result_type(np.float32, values))
+        if how != "mean":
+            combine = np.fmax if how == "max" else np.fmin
+            extremes = np.full(self.shape, np.nan, cells.dtype)
+            for corner in self._corners:
+                combine(extremes[corner], cells, out=extremes[corner])
+            return extremes.ravel()
+        known = ~np.isnan(cells)
+        cells[~known] = 0
+        sums = np.zeros(self.shape, cells.dtype)
+        counts = np.zeros(self.shape, np.uint8)
+        for corner in self._corners:
+            sums[corner] += cells
+            counts[corner] += known
+        with np.errstate(invalid="ignore"):
+            return (sums / counts).ravel()
+
+    def to_elements(self, values: np.ndarray) -> np.ndarray:
+        sites = values.reshape(*self.shape, *values.shape[1:])
+        sums = sum((sites[corner] for corner in self._corners), np.zeros(1))
+        return sums.reshape(-1, *values.shape[1:]) / len(self._corners)
+
+    def grow(self, inside: np.ndarray, rings: int) -> np.ndarray:
+        from scipy import ndimage
+
+        return np.ravel(ndimage.maximum_filter(inside.reshape(self.shape), 2 * rings + 1))
 
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
         from scipy import ndimage
@@ -41,19 +86,18 @@ class Grid(Geometry):
     def windows(self, halo: int, most: int = 2**20) -> list[Window]:
         if self.size <= 1.5 * most:
             return [self.box(tuple(slice(0, length) for length in self.shape), 0)]
-        # The results of a vast grid take much of the memory, so its tiles must take less.
         side = self._side(most if self.size <= _VAST else most * 2 // 5)
         spans = [self._spans(length, side) for length in self.shape]
         return [self.box(core, halo) for core in product(*spans)]
 
     def windows_around(self, sites: np.ndarray, halo: int) -> list[tuple[Window, np.ndarray]]:
-        cells, side = np.stack(np.unravel_index(sites, self.shape), axis=1), self._side(2**20)
+        cells = self.indices_of(sites)[:, ::-1]
+        side = self._side(2**20)
         tiles = np.ravel_multi_index(tuple((cells // side).T), [n // side + 1 for n in self.shape])
         order = np.argsort(tiles, kind="stable")
         found: list[tuple[Window, np.ndarray]] = []
         for members in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):
-            low, high = cells[members].min(axis=0).tolist(), cells[members].max(axis=0).tolist()
-            core = tuple(slice(a, b + 1) for a, b in zip(low, high, strict=True))
+            core = tuple(slice(int(axis.min()), int(axis.max()) + 1) for axis in cells[members].T)
             found.append((self.box(core, halo), members))
         return found
 
@@ -71,6 +115,16 @@ class Grid(Geometry):
         origin = tuple(self.positions(np.array([corner]))[0])
         part = Grid(tuple(span.stop - span.start for span in extent), self.spacing, origin)
         return Tile(part, self.shape, extent, core)
+
+    @property
+    def _element_shape(self) -> tuple[int, ...]:
+        return tuple(max(length - 1, 1) for length in self.shape)
+
+    @property
+    def _corners(self) -> list[tuple[slice, ...]]:
+        """For each corner of an element, the sites that are that corner of some element."""
+        ends = (slice(None, -1), slice(1, None))
+        return list(product(*(ends if length > 1 else [slice(None)] for length in self.shape)))
 
     def _spans(self, length: int, most: int) -> list[slice]:
         """Nearly equal parts, since a sliver costs a whole halo."""

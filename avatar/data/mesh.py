@@ -1,82 +1,110 @@
-"""The geometry of finite-element meshes and particles."""
+"""The geometry of finite-element meshes and particles.
 
+The modules that hold kernels are imported late, since Numba is slow to load.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from avatar.data.geometry import Geometry, Window
+from avatar.data.cells import Block, are_distinct, offsets_of
+from avatar.data.geometry import Geometry, Reduction, Window
+from avatar.data.numbering import Numbering
 
 if TYPE_CHECKING:
     from avatar.data.patches import Patches
 
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Cells of one VTK type, in VTK's node order. Blocks may share a name.
-
-    Cell `c` has the sites `nodes[offsets[c]:offsets[c + 1]]`. Spare nodes may follow VTK's own
-    (as in HEX9). Polyhedra also have `faces`: per cell, the number of faces and then each face as
-    its length and its sites.
-    """
-
-    name: str
-    cell_type: int
-    dimension: int
-    nodes: np.ndarray
-    offsets: np.ndarray
-    faces: list[np.ndarray] | None = None
-
-    @classmethod
-    def uniform(cls, name: str, cell_type: int, dimension: int, cells: np.ndarray) -> "Block":
-        """From one row of sites per cell."""
-        offsets = np.arange(len(cells) + 1) * cells.shape[1]
-        return cls(name, cell_type, dimension, cells.ravel(), offsets)
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
+#: Below this many nodes, cutting out a part costs more than computing on the whole.
+_LEAST_TO_CUT = 50_000
+#: So many particles tell their typical distance well enough.
+_PARTICLES_MEASURED = 10_000
 
 
 class Mesh(Geometry):
-    """Nodes in file order. `points` has one column per dimension; `ids` default to 1, 2, 3…"""
+    """Nodes in file order, with one column of `points` per dimension.
+
+    `ids` and `element_ids` default to 1, 2, 3… Few tasks need the element ids, so they may be
+    given as a function that reads them.
+    """
 
     kind = "mesh"
     site_name = "node"
 
     def __init__(
-        self, points: np.ndarray, blocks: list[Block], ids: np.ndarray | None = None
+        self,
+        points: np.ndarray,
+        blocks: Sequence[Block],
+        ids: np.ndarray | None = None,
+        element_ids: np.ndarray | Callable[[], np.ndarray | None] | None = None,
     ) -> None:
-        super().__init__(len(points))
+        super().__init__(len(points), ids)
         self.dimension = points.shape[1]
-        self.points = (
-            np.pad(points, ((0, 0), (0, 3 - self.dimension))) if self.dimension < 3 else points
-        )
+        padding = ((0, 0), (0, 3 - self.dimension))
+        self.points = np.pad(points, padding) if self.dimension < 3 else points
         self.blocks = blocks
-        self._ids = None if ids is None else np.asarray(ids, np.int64)
-
-    def ids_of(self, sites: np.ndarray) -> np.ndarray:
-        return super().ids_of(sites) if self._ids is None else self._ids[sites]
-
-    def sites_of(self, ids: np.ndarray) -> np.ndarray:
-        if self._ids is None or not self.size:
-            return super().sites_of(ids)
-        order, ascending = self._id_index
-        sites = order[np.minimum(np.searchsorted(ascending, ids), self.size - 1)]
-        return np.where(self._ids[sites] == ids, sites, -1)
+        self._element_ids = element_ids
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
         return self.points[sites]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return np.array([[limit(axis) for axis in self.points.T] for limit in (np.min, np.max)])
+
+    @property
+    def measure_dimension(self) -> int:
+        return max((block.dimension for block in self._cell_blocks), default=self.dimension)
+
+    def measures_of(self, sites: np.ndarray) -> np.ndarray:
+        return self._node_measures[sites]
+
+    @cached_property
+    def element_size(self) -> float:
+        from avatar.data.measuring import cell_measures, edge_lengths
+
+        lengths = [
+            edge_lengths(block, cell_measures(block, self.points))
+            for block in self._cell_blocks
+            if block.dimension == self.measure_dimension
+        ]
+        return float(np.median(np.concatenate(lengths or [self._particle_gaps()]))) or 1.0
+
+    def to_sites(self, values: np.ndarray, how: Reduction = "mean") -> np.ndarray:
+        from avatar.data.reducing import to_nodes
+
+        return to_nodes(self.blocks, self.size, values, how)
+
+    def to_elements(self, values: np.ndarray) -> np.ndarray:
+        means = [super().to_elements(values)]
+        for block in filter(len, self.blocks):
+            sums = np.add.reduceat(values[block.nodes], block.offsets[:-1], dtype=float)
+            means.append((sums.T / np.diff(block.offsets)).T)
+        return np.concatenate(means)
+
+    def only(self, elements: np.ndarray) -> "Mesh":
+        starts = offsets_of(np.array([len(block) for block in self.blocks]))
+        masks = np.split(elements, starts[1:-1])
+        blocks = [
+            block if mask.all() else block.take(np.flatnonzero(mask))
+            for block, mask in zip(self.blocks, masks, strict=True)
+        ]
+        return _Remainder(self, blocks, np.flatnonzero(elements))
+
+    def grow(self, inside: np.ndarray, rings: int) -> np.ndarray:
+        return self.patches.grow(inside, rings) if rings else inside
 
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
         return self.patches.components(inside)
 
     def windows_around(self, sites: np.ndarray, halo: int) -> list[tuple[Window, np.ndarray]]:
-        if self.size < 50_000 or len(sites) > self.size / 2:
+        if self.size < _LEAST_TO_CUT or len(sites) > self.size / 2:
             return super().windows_around(sites, halo)
         inside = np.zeros(self.size, bool)
         inside[sites] = True
-        kept = np.flatnonzero(self.patches.grow(inside, halo) if halo else inside)
+        kept = np.flatnonzero(self.grow(inside, halo))
         if len(kept) > self.size / 2:
             return super().windows_around(sites, halo)
         return [(Subset(_Excerpt(self, kept), kept), np.arange(len(sites)))]
@@ -86,7 +114,7 @@ class Mesh(Geometry):
         """Which nodes neighbour each other."""
         from avatar.data.patches import Patches
 
-        return Patches.of(self)
+        return Patches.of(self.points[:, : self.dimension], self.blocks)
 
     @cached_property
     def block_of(self) -> np.ndarray:
@@ -97,10 +125,58 @@ class Mesh(Geometry):
         return owners
 
     @cached_property
-    def _id_index(self) -> tuple[np.ndarray, np.ndarray]:
-        ids = self.ids_of(np.arange(self.size))
-        order = np.argsort(ids, kind="stable")
-        return order, ids[order]
+    def _element_numbering(self) -> Numbering:
+        ids = self._element_ids() if callable(self._element_ids) else self._element_ids
+        if ids is None or ids.shape != (self.element_count,) or not are_distinct(ids):
+            return Numbering(self.element_count)
+        return Numbering(self.element_count, ids)
+
+    @property
+    def _cell_blocks(self) -> list[Block]:
+        return [block for block in self.blocks if block.dimension and len(block)]
+
+    @cached_property
+    def _node_measures(self) -> np.ndarray:
+        """Each cell is shared equally among its nodes.
+
+        Shells, beams and particles among solids count as one element thick, at the nodes that no
+        solid reaches.
+        """
+        from avatar.data.measuring import cell_measures
+        from avatar.data.reducing import sum_at_nodes
+
+        measures = np.zeros(self.size)
+        filled = [block for block in self.blocks if len(block)]
+        for dimension in sorted({block.dimension for block in filled}, reverse=True):
+            blocks = [block for block in filled if block.dimension == dimension]
+            shares = [
+                cell_measures(block, self.points) / np.diff(block.offsets)
+                if dimension
+                else np.ones(len(block))
+                for block in blocks
+            ]
+            sums, _ = sum_at_nodes(blocks, self.size, np.concatenate(shares))
+            if lacking := self.measure_dimension - dimension:
+                sums *= self.element_size**lacking
+            measures = np.where(measures > 0, measures, sums)
+        return measures if filled else measures + self.element_size**self.dimension
+
+    def _particle_gaps(self) -> np.ndarray:
+        from scipy.spatial import KDTree
+
+        if self.size < 2:
+            return np.ones(1)
+        some = self.points[:: self.size // _PARTICLES_MEASURED + 1]
+        return np.asarray(KDTree(self.points).query(some, 2)[0])[:, 1]
+
+
+class _Remainder(Mesh):
+    """All nodes of a mesh, and some of its elements."""
+
+    def __init__(self, whole: Mesh, blocks: list[Block], elements: np.ndarray) -> None:
+        super().__init__(whole.points, blocks, None, lambda: whole.element_ids_of(elements))
+        self.dimension = whole.dimension
+        self._numbering = whole._numbering
 
 
 class _Excerpt(Mesh):
@@ -108,7 +184,19 @@ class _Excerpt(Mesh):
 
     def __init__(self, whole: Mesh, kept: np.ndarray) -> None:
         super().__init__(whole.points[kept, : whole.dimension], [], whole.ids_of(kept))
-        self._whole, self._kept = whole, kept
+        self._whole = whole
+        self._kept = kept
+
+    @property
+    def measure_dimension(self) -> int:
+        return self._whole.measure_dimension
+
+    def measures_of(self, sites: np.ndarray) -> np.ndarray:
+        return self._whole.measures_of(self._kept[sites])
+
+    @cached_property
+    def element_size(self) -> float:
+        return self._whole.element_size
 
     @cached_property
     def patches(self) -> "Patches":
@@ -120,6 +208,10 @@ class Subset(Window):
     """The sites `kept`, in ascending order, of a mesh."""
 
     kept: np.ndarray
+
+    def on(self, geometry: Geometry) -> Window:
+        assert isinstance(geometry, Mesh)
+        return Subset(_Excerpt(geometry, self.kept), self.kept)
 
     def take(self, values: np.ndarray) -> np.ndarray:
         return values[self.kept]

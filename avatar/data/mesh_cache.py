@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from avatar.data.cache import Cache
 from avatar.data.mesh import Mesh
 
 _MOST_NODES = 3_000_000
@@ -16,20 +17,16 @@ class MeshCache:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._alive: weakref.WeakValueDictionary[Hashable, Mesh] = weakref.WeakValueDictionary()
-        self._kept: dict[Mesh, None] = {}
+        self._in_use: weakref.WeakValueDictionary[Hashable, Mesh] = weakref.WeakValueDictionary()
+        self._kept: Cache[Mesh] = Cache(_MOST_NODES, weigh=lambda mesh: mesh.size)
 
     def get(self, key: Hashable, build: Callable[[], Mesh]) -> Mesh:
         with self._lock:
-            if (mesh := self._alive.get(key)) is None:
+            if (mesh := self._in_use.get(key)) is None:
                 built = build()
-                alike = (other for other in set(self._alive.values()) if _equal(built, other))
-                mesh = self._alive[key] = next(alike, built)
-            is_new = self._kept.pop(mesh, True)
-            self._kept[mesh] = None
-            while is_new and len(self._kept) > 2 and sum(m.size for m in self._kept) > _MOST_NODES:
-                del self._kept[next(iter(self._kept))]
-            return mesh
+                alike = (other for other in set(self._in_use.values()) if _equal(built, other))
+                mesh = self._in_use[key] = next(alike, built)
+            return self._kept.get(mesh, lambda: mesh)
 
 
 def same_cells(a: Mesh, b: Mesh) -> bool:

@@ -1,15 +1,16 @@
 """Neighbourhoods on a mesh. A patch is an element's nodes, or a particle and those nearest it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from avatar.compiled import kernel
+from avatar.data.cells import Block
 
-if TYPE_CHECKING:
-    from avatar.data.mesh import Mesh
+#: Particles on a lattice have up to 18 neighbours at equal distances; no more are looked for.
+_MOST_NEAREST = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +26,23 @@ class Patches:
     dimensions: np.ndarray
 
     @classmethod
-    def of(cls, mesh: "Mesh") -> "Patches":
-        cells = [block for block in mesh.blocks if block.dimension and len(block)]
+    def of(cls, points: np.ndarray, blocks: Sequence[Block]) -> "Patches":
+        """`points` has a column per dimension. Without blocks, all of them are particles."""
+        size = len(points)
+        cells = [block for block in blocks if block.dimension and len(block)]
         parts = [(block.nodes, np.diff(block.offsets), block.dimension) for block in cells]
-        loose = np.ones(mesh.size, bool)
+        loose = np.ones(size, bool)
         for block in cells:
             loose[block.nodes] = False
-        clouds = [block.nodes for block in mesh.blocks if not block.dimension and len(block)]
-        for cloud in clouds if cells or clouds else [np.arange(mesh.size)]:
+        clouds = [block.nodes for block in blocks if not block.dimension and len(block)]
+        for cloud in clouds if cells or clouds else [np.arange(size)]:
             particles = np.unique(cloud[loose[cloud]])
             if len(particles) > 1:
-                parts.append(_nearest(mesh, particles))
+                parts.append(_nearest(points, particles))
                 loose[particles] = False
         parts.append((np.flatnonzero(loose), np.ones(loose.sum(), int), 0))
         return cls(
-            mesh.size,
+            size,
             np.concatenate([nodes for nodes, _, _ in parts], dtype=np.uint32, casting="unsafe"),
             _offsets(np.concatenate([lengths for _, lengths, _ in parts])),
             np.concatenate([np.full(len(lengths), span, np.uint8) for _, lengths, span in parts]),
@@ -65,7 +68,8 @@ class Patches:
     def grow(self, inside: np.ndarray, rings: int) -> np.ndarray:
         """Widen a mask by rings of patches."""
         for _ in range(rings):
-            inside, before = inside.copy(), inside
+            before = inside
+            inside = before.copy()
             _grow(self.nodes, self.offsets, before, inside)
         return inside
 
@@ -73,8 +77,9 @@ class Patches:
         """The patches that lie wholly within the nodes `kept`, renumbered to match."""
         renumbered = np.full(self.size, -1, np.int32)
         renumbered[kept] = np.arange(len(kept))
-        nodes, offsets = renumbered[self.nodes], self.offsets.astype(np.int64)
-        whole, lengths = np.minimum.reduceat(nodes, offsets[:-1]) >= 0, self.lengths
+        nodes = renumbered[self.nodes]
+        lengths = self.lengths
+        whole = np.minimum.reduceat(nodes, self.offsets[:-1].astype(np.int64)) >= 0
         nodes = nodes[np.repeat(whole, lengths)].astype(np.uint32)
         return Patches(len(kept), nodes, _offsets(lengths[whole]), self.dimensions[whole])
 
@@ -83,15 +88,16 @@ def _offsets(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.uint64)
 
 
-def _nearest(mesh: "Mesh", particles: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+def _nearest(points: np.ndarray, particles: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Two neighbours per dimension, and all that tie with them, so that numbering cannot matter."""
     from scipy.spatial import KDTree
 
-    points = mesh.points[particles]
-    distances, nearest = KDTree(points).query(points, min(len(points), 20), workers=-1)
-    reach = 1.01 * distances[:, min(2 * mesh.dimension, len(points) - 1), None]
+    dimension = points.shape[1]
+    points = points[particles]
+    distances, nearest = KDTree(points).query(points, min(len(points), _MOST_NEAREST), workers=-1)
+    reach = 1.01 * distances[:, min(2 * dimension, len(points) - 1), None]
     close = distances <= reach
-    return particles[nearest[close]], close.sum(axis=1), mesh.dimension
+    return particles[nearest[close]], close.sum(axis=1), dimension
 
 
 @kernel

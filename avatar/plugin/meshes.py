@@ -1,6 +1,6 @@
 """For readers of meshes."""
 
-from avatar.data.averaging import cells_to_nodes
+from avatar.data.cache import Cache
 from avatar.data.cells import (
     POLYGON,
     SHAPES,
@@ -12,14 +12,16 @@ from avatar.data.cells import (
     ragged_take,
     renumbered,
 )
+from avatar.data.elements import ElementDataset
 from avatar.data.groups import find_displacement, find_groups
 from avatar.data.mesh_cache import MeshCache, same_cells
 
 __all__ = [
     "POLYGON",
     "SHAPES",
+    "Cache",
+    "ElementDataset",
     "MeshCache",
-    "cells_to_nodes",
     "element_field_names",
     "find_displacement",
     "find_groups",

@@ -9,8 +9,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkCellTypeUtilities
 from vtkmodules.vtkFiltersCore import vtkAppendFilter
 
-from avatar.data.cells import NODE_COUNTS, POLYHEDRON, polyhedra, ragged_take, renumbered
-from avatar.data.mesh import Block
+from avatar.data.cells import NODE_COUNTS, POLYHEDRON, Block, polyhedra, ragged_take, renumbered
 from avatar.errors import AvatarError
 
 #: The cell array that tells which part of a multi-block dataset each cell came from.

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pyvista as pv
 
-from avatar.data.cells import element_field_names, node_ids
+from avatar.data.cells import Block, element_field_names, node_ids
 from avatar.data.dataset import Dataset, Field
+from avatar.data.elements import ElementDataset
 from avatar.data.geometry import Geometry
 from avatar.data.grid import Grid
-from avatar.data.mesh import Block, Mesh
+from avatar.data.mesh import Mesh
 from avatar.data.vtk.blocks import PART, blocks_of, single_grid
 from avatar.errors import AvatarError
 
@@ -77,13 +78,9 @@ class Snapshot:
         values = values.astype(values.dtype.newbyteorder("="), copy=False)
         if column.field.location == "site":
             return values[self._nodes[1]]
-        if isinstance(mesh := self.geometry, Mesh):
-            from avatar.data.averaging import cells_to_nodes
-
-            return cells_to_nodes(mesh, [values[cells] for _, cells in self._blocks])
-        image = pv.ImageData(dimensions=self.grid.dimensions)
-        image.cell_data["values"] = values.astype(float)
-        return np.array(image.cell_data_to_point_data().point_data["values"])
+        if self._is_image:
+            return values
+        return np.concatenate([values[:0], *(values[cells] for _, cells in self._blocks)])
 
     @cached_property
     def _blocks(self) -> list[tuple[Block, np.ndarray]]:
@@ -101,7 +98,7 @@ class Snapshot:
         return node_ids(ids, self.grid.n_points, self._source), slice(None), None
 
 
-class VtkDataset(Dataset):
+class VtkDataset(ElementDataset):
     """A dataset whose steps are PyVista objects."""
 
     format = "PyVista"
@@ -116,8 +113,10 @@ class VtkDataset(Dataset):
     def geometry(self, step: int = 0) -> Geometry:
         return self._geometry
 
-    def read(self, step: int, field: str) -> np.ndarray:
+    def read_sites(self, step: int, field: str) -> np.ndarray:
         return self._snapshot.read(field)
+
+    read_elements = read_sites
 
 
 def _columns(data: Any, size: int, source: object) -> Iterator[tuple[str, np.ndarray]]:

@@ -3,10 +3,11 @@
 import numpy as np
 import pyvista as pv
 
-from avatar.data.cells import NODE_COUNTS
+from avatar.data.cells import NODE_COUNTS, Block
+from avatar.data.dataset import Dataset
 from avatar.data.geometry import Geometry
 from avatar.data.grid import Grid
-from avatar.data.mesh import Block, Mesh
+from avatar.data.mesh import Mesh
 from avatar.errors import AvatarError
 
 
@@ -27,6 +28,26 @@ def to_pyvista(geometry: Geometry) -> pv.DataSet:
         np.array(geometry.points),
     )
     grid.cell_data.set_array(np.repeat(np.arange(len(blocks), dtype=np.int32), counts), "block")
+    return grid
+
+
+def step_to_pyvista(dataset: Dataset, step: int) -> pv.DataSet:
+    """A step, undeformed, with its ids, its displacement as a vector and all of its fields.
+
+    An element field is cell data, and also point data that holds the mean which rules see.
+    """
+    geometry = dataset.geometry(step)
+    grid = to_pyvista(geometry)
+    if isinstance(geometry, Mesh):
+        grid.point_data.set_array(geometry.ids_of(np.arange(geometry.size)), "GlobalNodeId")
+        if count := geometry.element_count:
+            grid.cell_data.set_array(geometry.element_ids_of(np.arange(count)), "GlobalElementId")
+    for name in dataset.fields:
+        grid.point_data.set_array(dataset.read(step, name), name)
+    for name in dataset.element_fields if geometry.element_count else ():
+        grid.cell_data.set_array(dataset.read_elements(step, name), name)
+    if dataset.displacement:
+        grid.point_data.set_vectors(dataset.displacements(step), dataset.displacement)
     return grid
 
 

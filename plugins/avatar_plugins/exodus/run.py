@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import Dataset, Field, Mesh
-from avatar.plugin.meshes import MeshCache, element_field_names
+from avatar.plugin import Field, Mesh
+from avatar.plugin.meshes import ElementDataset, MeshCache, element_field_names
 from avatar_plugins.exodus.family import Member, find_stages
 from avatar_plugins.exodus.piece import text
 from avatar_plugins.exodus.stage import SplitStage, Stage
 
 
-class Run(Dataset):
+class Run(ElementDataset):
     """Its path is that of its first file, whichever was named. A bare mesh has one empty step."""
 
     format = "Exodus"
@@ -39,14 +39,15 @@ class Run(Dataset):
         stage, _ = self.steps[step]
         return self._meshes.get(stage, stage.mesh)
 
-    def read(self, step: int, field: str) -> np.ndarray:
+    def read_sites(self, step: int, field: str) -> np.ndarray:
         stage, index = self.steps[step]
-        if self.fields[field].location == "site":
-            return stage.nodal_values(index, field)
-        from avatar.plugin.meshes import cells_to_nodes
+        return stage.nodal_values(index, field)
 
-        mesh = self.geometry(step)
-        return cells_to_nodes(mesh, stage.element_values(index, self._elemental[field]))
+    def read_elements(self, step: int, field: str) -> np.ndarray:
+        stage, index = self.steps[step]
+        return np.concatenate(
+            [np.zeros(0, "f4"), *stage.element_values(index, self._elemental[field])]
+        )
 
     def close(self) -> None:
         for piece in self.pieces:

@@ -22,7 +22,10 @@ class Stage:
         (piece,) = self.pieces
         with blaming(piece.path):
             ids = piece.read("node_num_map") if piece.has("node_num_map") else None
-            return Mesh(piece.points(), read_blocks(piece), node_ids(ids, piece.size, piece.path))
+            elements = piece.read("elem_num_map") if piece.has("elem_num_map") else None
+            return Mesh(
+                piece.points(), read_blocks(piece), node_ids(ids, piece.size, piece.path), elements
+            )
 
     def nodal_values(self, step: int, name: str) -> np.ndarray:
         return self.pieces[0].nodal_values(step, name)
@@ -73,9 +76,9 @@ class SplitStage(Stage):
                 blocks.append([renumbered(block, where) for block in read_blocks(piece)])
         joined = [
             join_blocks([blocks[piece][number - 1] for piece, number in members], order)
-            for members, order in self._blocks
+            for members, order, _ in self._blocks
         ]
-        return Mesh(points, joined, ids)
+        return Mesh(points, joined, ids, np.concatenate([[], *(i for _, _, i in self._blocks)]))
 
     def nodal_values(self, step: int, name: str) -> np.ndarray:
         return self._gather([piece.nodal_values(step, name) for piece in self.pieces])
@@ -84,7 +87,7 @@ class SplitStage(Stage):
         pieces = self.pieces
         return [
             np.concatenate([pieces[p].element_values(step, name, n) for p, n in members])[order]
-            for members, order in self._blocks
+            for members, order, _ in self._blocks
         ]
 
     def _gather(self, parts: list[np.ndarray]) -> np.ndarray:
@@ -103,7 +106,7 @@ class SplitStage(Stage):
         return ids, np.split(sites, np.cumsum([len(part) for part in own[:-1]], dtype=int))
 
     @cached_property
-    def _blocks(self) -> list[tuple[list[tuple[int, int]], np.ndarray]]:
+    def _blocks(self) -> list[tuple[list[tuple[int, int]], np.ndarray, np.ndarray]]:
         """Per block, its (piece, number there) pairs, and the order of their elements by id."""
         members: dict[int, list[tuple[int, int]]] = {}
         elements: dict[int, list[np.ndarray]] = {}
@@ -114,4 +117,11 @@ class SplitStage(Stage):
             for number, (block, share) in enumerate(shares, 1):
                 members.setdefault(block, []).append((index, number))
                 elements.setdefault(block, []).append(share)
-        return [(members[b], np.argsort(np.concatenate(elements[b]), stable=True)) for b in members]
+        return [
+            (
+                members[b],
+                np.argsort(np.concatenate(elements[b]), stable=True),
+                np.sort(np.concatenate(elements[b])),
+            )
+            for b in members
+        ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from avatar.plugin import AvatarError, Dataset, Field, Grid, Tile, Window, blaming, listing
-from avatar_plugins.images.cache import Cache
+from avatar.plugin.meshes import Cache
 from avatar_plugins.images.picture import RGB, Picture
 
 _SIGNATURES = {

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from avatar.plugin import AvatarError, blaming
-from avatar_plugins.images.cache import Cache
+from avatar.plugin.meshes import Cache
 from avatar_plugins.images.picture import Picture, band_names
 
 # These stand in for `Image.open`, whose size limit is lower than ours and global.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from avatar.plugin import AvatarError
-from avatar_plugins.images.cache import Cache
+from avatar.plugin.meshes import Cache
 
 RGB = ("red", "green", "blue")
 MAX_PIXELS, MAX_DECODED_BYTES = 2**32, 2**30

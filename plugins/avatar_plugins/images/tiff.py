@@ -11,7 +11,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from avatar.plugin import AvatarError, blaming
-from avatar_plugins.images.cache import Cache
+from avatar.plugin.meshes import Cache
 from avatar_plugins.images.picture import RGB, Picture, band_names
 
 NODATA_TAG, _ORIENTATION_TAG = 42113, 274

@@ -6,14 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Dataset, Field, Geometry, Mesh, blaming
+from avatar.plugin import AvatarError, Field, Geometry, Mesh, blaming
 from avatar.plugin.kernels import cores
-from avatar.plugin.meshes import MeshCache, find_displacement, find_groups, same_cells
+from avatar.plugin.meshes import (
+    ElementDataset,
+    MeshCache,
+    find_displacement,
+    find_groups,
+    same_cells,
+)
 from avatar.plugin.vtk import Snapshot
 from avatar_plugins.meshes.sources import Source
 
 
-class Series(Dataset):
+class Series(ElementDataset):
     """The first, middle and last steps tell which fields there are, and whether points move.
 
     Points that move while the cells stay keep the first geometry, and gain a displacement.
@@ -52,13 +58,18 @@ class Series(Dataset):
         grid = self.snapshot(step).geometry
         return self._first if vars(grid) == vars(self._first) else grid
 
-    def read(self, step: int, field: str) -> np.ndarray:
+    def read_sites(self, step: int, field: str) -> np.ndarray:
         snapshot, location = self.snapshot(step), self.fields[field].location
         if field in self._motion:
             return self._movement(snapshot, self._motion[field])
         if snapshot.fields.get(field) == Field(field, location):
             return snapshot.read(field)
-        return np.full(snapshot.geometry.size, np.nan, np.float32)
+        geometry = snapshot.geometry
+        return np.full(
+            geometry.size if location == "site" else geometry.element_count, np.nan, "f4"
+        )
+
+    read_elements = read_sites
 
     def _mesh(self, step: int) -> Mesh:
         snapshot = self.snapshot(step)

@@ -17,7 +17,7 @@ from avatar.plugin import (
     Window,
     blaming,
 )
-from avatar_plugins.images.cache import Cache
+from avatar.plugin.meshes import Cache
 from avatar_plugins.meshes.collection import write_steps
 from avatar_plugins.meshes.sources import find_source
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
@@ -58,7 +58,7 @@ class VtiDataset(Volume):
         layouts = [(step.shape, step.spacing, step.origin) for step in self.steps]
         grids = {layout: make_grid(path, *layout) for layout in layouts}
         self._grids = [grids[layout] for layout in layouts]
-        self._rows = Cache(2**28)
+        self._rows: Cache[np.ndarray] = Cache(2**28)
 
     def geometry(self, step: int = 0) -> Grid:
         return self._grids[step]
