@@ -1,66 +1,137 @@
-"""Recognising data after it has moved, gained steps, or been copied with results added."""
+"""Knowing a step by its content, whatever its file is called and wherever in it the step lies."""
 
 import hashlib
+import re
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
 
+from avatar.compiled import kernel
 from avatar.data.dataset import Dataset
+from avatar.data.fingerprint_v1 import DIGEST_LENGTH as V1_DIGEST_LENGTH
+from avatar.data.fingerprint_v1 import matches as matches_v1
+from avatar.data.geometry import Geometry, Window
+from avatar.data.grid import Tile
+from avatar.data.mesh import Mesh
+from avatar.threads import in_order
 
-_FIELDS_HASHED = 12
+# Stored labels depend on every choice in this file, so a change needs a new label file version.
+# These fields are our own results, or tell how the run was split among processors.
+_NOT_CONTENT = re.compile(r"(?i)(element_)?saliency.*|proc(essor)?(_?(num|id))?|mpi_?rank|vtk.*")
+_WORD = 2**64
 
 
 class Fingerprint:
-    """Digests of single steps. Two runs on one mesh differ in these, however alike they start."""
+    """Digests of a dataset's steps, each computed once.
+
+    A digest covers every id, coordinate and value of its step at full precision, and nothing of
+    other steps. It ignores the step's time and the order of the sites, so a run has the same
+    digests whether it is joined or in pieces.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._digests: dict[int, str] = {}
-        #: The name under which each step is stored.
-        self.keys = dataset.step_names or [str(n + 1) for n in range(dataset.step_count)]
+        self._last_layout: _Layout | None = None
+        #: What each step is called in stored files: its number or, in a folder, its file name.
+        self.keys = dataset.step_names or [str(step + 1) for step in range(dataset.step_count)]
 
     @cached_property
     def steps(self) -> dict[str, int]:
+        """The step of each key."""
         return {key: step for step, key in enumerate(self.keys)}
 
-    def probes(self, *steps: int) -> dict[str, str]:
-        """Digests of the given steps; by default of the first, the middle and the last."""
-        last = len(self.keys) - 1
-        return {self.keys[step]: self._digest(step) for step in steps or (0, last // 2, last)}
-
-    def reach(self, probes: dict[str, str]) -> int:
-        """The last of this data's steps that is probed, or -1."""
-        return max((self.steps.get(key, -1) for key in probes), default=-1)
-
-    def matches(self, probes: dict[str, str]) -> bool:
-        """Whether this is the probed data, perhaps grown.
-
-        Runs often start alike, so a shorter one counts only if its own last step is probed.
-        """
-        shared = [(self.steps[key], digest) for key, digest in probes.items() if key in self.steps]
-        is_shorter = len(shared) < len(probes) and not self._dataset.step_names
-        if not shared or (is_shorter and self.reach(probes) < len(self.keys) - 1):
-            return False
-        return all(self._digest(step) == digest for step, digest in shared)
-
-    def _digest(self, step: int) -> str:
+    def digest(self, step: int) -> str:
         if step not in self._digests:
             self._digests[step] = self._hash(step)
         return self._digests[step]
 
+    def digests(self, steps: Iterable[int]) -> list[str]:
+        """Of several steps, on threads."""
+        steps = list(steps)
+        lacking = set(steps) - set(self._digests)
+        list(in_order(self.digest, sorted(lacking), None if len(lacking) > 1 else 1))
+        return [self.digest(step) for step in steps]
+
+    def probes(self, *steps: int) -> dict[str, str]:
+        """Digests by key: of the given steps or, by default, the first, the middle and the last."""
+        last = len(self.keys) - 1
+        steps = steps or (0, last // 2, last)
+        return dict(zip((self.keys[step] for step in steps), self.digests(steps), strict=True))
+
+    def matches(self, probes: Mapping[str, str]) -> bool:
+        """Whether the data has all the probed steps, unchanged. The probes may be of version 1."""
+        if any(len(digest) == V1_DIGEST_LENGTH for digest in probes.values()):
+            return matches_v1(self._dataset, probes)
+        return bool(probes) and all(
+            key in self.steps and self.digest(self.steps[key]) == digest
+            for key, digest in probes.items()
+        )
+
     def _hash(self, step: int) -> str:
-        """Sums weighted by id, so a run has one digest whether it is joined or in pieces."""
-        dataset, geometry = self._dataset, self._dataset.geometry(step)
-        windows = geometry.windows(0)
-        window = windows[len(windows) // 2]
-        sites = window.sites(np.arange(window.geometry.size))
-        weights = geometry.ids_of(sites).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        weights ^= weights >> np.uint64(29)
-        fields = [field for field in dataset.fields.values() if field.is_feature]
-        stored = [field for field in fields if field.location == "site"] or fields
-        columns = [dataset.read_window(step, f.name, window) for f in stored[:_FIELDS_HASHED]]
-        if geometry.kind == "mesh":
-            columns.extend(geometry.positions(sites).T)
-        with np.errstate(over="ignore"):
-            sums = [int(weights @ (c.astype(np.float32) + 0).view(np.uint32)) for c in columns]
-        return hashlib.sha256(repr((geometry.size, sums)).encode()).hexdigest()[:20]
+        dataset = self._dataset
+        layout = self._layout(dataset.geometry(step))
+        names = sorted(name for name in dataset.fields if not _NOT_CONTENT.fullmatch(name))
+        sums = dict.fromkeys(names, 0)
+        for window in layout.geometry.windows(0):
+            ids = layout.ids(window)
+            for name in names:
+                values = window.crop(dataset.read_window(step, name, window))
+                sums[name] = (sums[name] + _checksum(ids, values)) % _WORD
+        # Other images in a folder can give this one an empty band, or spread its grey over three.
+        content: list[object] = [
+            (name, total, dataset.fields[name].categories) for name, total in sums.items() if total
+        ]
+        if layout.geometry.kind == "image" and len(bands := set(sums.values()) - {0}) == 1:
+            content = list(bands)
+        return hashlib.sha256(repr((layout.checksums, content)).encode()).hexdigest()[:32]
+
+    def _layout(self, geometry: Geometry) -> "_Layout":
+        layout = self._last_layout
+        if layout is None or layout.geometry is not geometry:
+            layout = self._last_layout = _Layout(geometry)
+        return layout
+
+
+class _Layout:
+    """What the steps that share a geometry share of their digest."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self.checksums = [int(length) for length in getattr(geometry, "shape", [geometry.size])]
+        if isinstance(geometry, Mesh):
+            self.checksums += [_checksum(self._all_ids, axis) for axis in geometry.points.T]
+
+    def ids(self, window: Window) -> np.ndarray:
+        """Of the sites in a window's core."""
+        if not isinstance(window, Tile):
+            return self._all_ids
+        sites = np.zeros(1, np.int64)
+        for span, length in zip(window.core, window.whole_shape, strict=True):
+            sites = np.add.outer(sites * length, np.arange(span.start, span.stop)).ravel()
+        return self.geometry.ids_of(sites)
+
+    @cached_property
+    def _all_ids(self) -> np.ndarray:
+        return self.geometry.ids_of(np.arange(self.geometry.size))
+
+
+def _checksum(ids: np.ndarray, values: np.ndarray) -> int:
+    """A sum over pairs of id and value, and so free of their order. NaN adds nothing."""
+    # Fresh copies are all of one type, so the kernel is compiled once. Adding 0 turns -0 into 0.
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
+    return int(_sum_of_hashes(ids.view(np.uint64), bits))
+
+
+@kernel
+def _sum_of_hashes(ids: np.ndarray, bits: np.ndarray) -> np.uint64:
+    """Each pair is mixed as in the SplitMix64 generator."""
+    total = np.uint64(0)
+    for site in range(len(bits)):
+        mixed = bits[site] + ids[site] * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        is_nan = bits[site] << np.uint64(1) > np.uint64(0x7FF << 53)
+        total += np.uint64(0) if is_nan else mixed ^ (mixed >> np.uint64(31))
+    return total

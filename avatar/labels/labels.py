@@ -54,7 +54,13 @@ class Labels:
         folder, fingerprint = home() / "labels", Fingerprint(dataset)
         probes = {p: (read_header(p) or {}).get("fingerprint", {}) for p in folder.glob("*.jsonl")}
         # A shorter copy of the run may have labels of its own, so the longest match comes first.
-        for path in sorted(probes, key=lambda path: (-fingerprint.reach(probes[path]), path)):
+        for path in sorted(
+            probes,
+            key=lambda path: (
+                -max((fingerprint.steps.get(k, -1) for k in probes[path]), default=-1),
+                path,
+            ),
+        ):
             if fingerprint.matches(probes[path]):
                 with suppress(OtherDataError):
                     return cls(dataset, path)
@@ -216,7 +222,7 @@ class Labels:
         if self._journal is None:
             self._apply(record)
             return
-        if self._probes and step > self.fingerprint.reach(self._probes):
+        if self._probes and step > max(self.fingerprint.steps.get(k, -1) for k in self._probes):
             record["fingerprint"] = self.fingerprint.probes(step)  # the run has grown
         self._journal.append([record] if self._probes else [self._header(), record])
         self.refresh()
