@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from avatar.errors import AvatarError, blaming, listing
 
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from avatar.features import Operator, Survey, Term
     from avatar.files import Outputs
     from avatar.labels import Levels
-    from avatar.viewer.selection import Gesture, View
+    from avatar.viewer.model.selection import Gesture, View
 
 log = logging.getLogger("avatar")
+Basis = Literal["fields", "quantities", "derivatives"]
 
 
 class Plugin(ABC):
@@ -45,14 +46,20 @@ class FeatureFamily(Plugin):
     """Adds functions to the feature language, and proposes features made with them."""
 
     operators: ClassVar[tuple["Operator", ...]] = ()
-    #: Families propose in ascending order, and see what earlier ones proposed.
-    order = 0
+    #: What it finds in `survey.quantities`. "fields": the scalar fields. "quantities": also what
+    #: the families that build on fields provide. "derivatives": also what those that build on
+    #: quantities provide.
+    builds_on: ClassVar[Basis] = "fields"
     #: Training keeps an optional family only if it improves the held-out score.
     optional = False
 
     @abstractmethod
     def propose(self, survey: "Survey") -> list["Term"]:
         """The features worth trying on this data: none, if the family does not suit it."""
+
+    def provides(self, survey: "Survey", proposed: list["Term"]) -> list["Term"]:
+        """Those of its features that other families may build on."""
+        return proposed
 
 
 class Annotation(Protocol):

@@ -11,10 +11,12 @@ import numpy as np
 
 from avatar.data import Dataset, Window
 from avatar.features import Evaluator, Frame, describe, operators, parse
-from avatar.features.survey import Example, propose
+from avatar.features.candidates import propose
+from avatar.features.survey import Example
 from avatar.files import Outputs
 from avatar.registry import Annotation, FeatureFamily, Reader, Writer, plugins
 from avatar.threads import in_order
+from avatar.workflow.applying.result import Result
 
 _STEPS = 4
 
@@ -102,8 +104,10 @@ def check_family(
             assert np.array_equal(ours, theirs, equal_nan=True), f"{term} depends on {cause}"
 
 
-def check_writer(writer: Writer, annotation: Annotation) -> None:
+def check_writer(writer: Writer, annotation: Annotation | Result) -> None:
     """`annotation` is one that the writer accepts, such as the result of `avatar.apply`."""
+    if isinstance(annotation, Result):
+        annotation = annotation.annotation
     assert writer.accepts(annotation), "the writer does not accept this annotation"
     before = _digests(annotation.dataset)
     with tempfile.TemporaryDirectory() as name:

@@ -38,6 +38,8 @@ class Evaluator:
         self._historic = [
             c for c in operators.calls(self.terms) if operators.operator_of(c).lookback
         ]
+        of_whole_steps = [c for c in operators.calls(self.terms) if operators.operator_of(c).whole]
+        self._historic_whole = [c for c in operators.calls(of_whole_steps) if c in self._historic]
         self._carried = {part for call in self._historic for part in (call, *call.inputs)}
         self._tiles: tuple[Geometry | None, list[Window]] = None, []
         # The last frames of the last walk, from which a later step can carry on.
@@ -60,6 +62,8 @@ class Evaluator:
         def run(frame: Frame) -> tuple[int, Window, Answer] | None:
             for term in self._historic:
                 frame[term]
+            for term in self._historic_whole:
+                frame.whole()[term]
             answer = (frame.step, frame.window, work(frame)) if frame.step in wanted else None
             frame.retire(self._carried)
             return answer
@@ -106,6 +110,11 @@ class Evaluator:
 
     def values(self, frame: Frame) -> list[np.ndarray]:
         return [frame[term] for term in self.terms]
+
+    def field_name(self, term: Term) -> str:
+        """What the dataset calls the field that a bare term names."""
+        bound = self._bindings.get(term.name)
+        return bound if isinstance(bound, str) else term.name
 
     def _plan(
         self, sites: Mapping[int, np.ndarray], steps: list[int]

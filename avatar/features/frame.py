@@ -63,13 +63,26 @@ class Frame:
             return previous[term]
         return previous[term][..., self.shared("nearest", lambda: self._nearest(previous))]
 
+    def per_time(self, added: np.ndarray) -> np.ndarray:
+        """What was added since the step before, as a rate: 0 at first, NaN if no time passed."""
+        if self.step == 0 or not self.dataset.temporal:
+            return np.where(np.isnan(added), added, 0)
+        elapsed = float(self.dataset.times[self.step] - self.dataset.times[self.step - 1])
+        return added / (elapsed if elapsed > 0 else np.nan)
+
     def whole(self) -> "Frame":
         """The frame of the whole step, which may be this one."""
-        everything = Window(self.dataset.geometry(self.step))
-        if self.geometry.size == everything.geometry.size:
+        geometry = self.dataset.geometry(self.step)
+        if self.geometry.size == geometry.size:
             return self
-        arguments = self.dataset, self.step, everything, self._bindings, None, self._dtype
-        return self.shared("whole", lambda: Frame(*arguments))
+
+        def widen() -> Frame:
+            previous = self.previous
+            previous = previous and previous.whole()
+            window = Window(geometry)
+            return Frame(self.dataset, self.step, window, self._bindings, previous, self._dtype)
+
+        return self.shared("whole", widen, keep=True)
 
     def field_name(self, term: Term) -> str:
         """What this dataset calls a field that a term names."""
@@ -80,6 +93,8 @@ class Frame:
         """Free all but what the next step needs."""
         self.previous = None
         self._kept.update(kept)
+        if whole := self._values.get("whole"):
+            whole.retire(kept)
         for key in set(self._values) - self._kept:
             with self._locks[key]:
                 self._values.pop(key, None)
@@ -87,6 +102,8 @@ class Frame:
     def _compute(self, term: Term) -> np.ndarray:
         if term.args:
             operator = operator_of(term)
+            if operator.whole and self.whole() is not self:
+                return self.window.take(self.whole()[term])
             with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
                 values: np.ndarray = np.ascontiguousarray(
                     operator.compute(self, *term.args), self._dtype or float

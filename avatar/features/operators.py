@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from avatar.errors import AvatarError, listing
+from avatar.features.changes import NO_CHANGE, Change
 from avatar.features.terms import INFIX, Term, argument_text
 from avatar.registry import plugins
 
@@ -33,6 +34,16 @@ class Operator:
     cost: float | Callable[..., float] = 1
     #: Raise it when the values change, so that older avatars do not silently misfire.
     version: int = 1
+    #: Whether it needs every site of the step. It is then given a frame of the whole step.
+    whole: bool = False
+    #: The changes between runs that alter its arguments, but not its result.
+    survives: Change = NO_CHANGE
+    #: The changes that alter its result, even where they leave its arguments alone.
+    depends_on: Change = NO_CHANGE
+
+    @property
+    def is_arithmetic(self) -> bool:
+        return self.name in _ARITHMETIC
 
 
 def operator(words: str, **traits: Any) -> Callable[[Callable[..., np.ndarray]], Operator]:
@@ -101,7 +112,7 @@ def calls(terms: Iterable[Term]) -> list[Term]:
 
 
 def halo(term: Term) -> int:
-    if not term.args:
+    if not term.args or operator_of(term).whole:
         return 0
     own = operator_of(term).halo
     return int(own(*term.args) if callable(own) else own) + max(map(halo, term.inputs), default=0)

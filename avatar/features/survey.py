@@ -1,22 +1,21 @@
-"""Choosing the candidate features for some data: its own fields, and what families derive."""
+"""What a feature family is told about the data, when it is asked to propose features."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 import numpy as np
 
 from avatar.data import Dataset, Geometry
-from avatar.errors import AvatarError, listing
+from avatar.features.changes import Change
 from avatar.features.evaluation import Evaluator
-from avatar.features.recipe import Recipe
-from avatar.features.terms import Term, parse
-from avatar.registry import plugins
+from avatar.features.sensitivity import altered_by
+from avatar.features.terms import Term
 
-log = logging.getLogger("avatar")
-FIELDS, EXPRESSIONS = "fields", "expressions"
-_MAX_CATEGORIES = 100
+#: Quantities are rated on this many painted steps, against about this many sites of each.
+_RATED_STEPS = 3
+_BACKGROUND_SITES = 2000
+#: What a quantity loses in its rating, which is at most 0.5, if a moving frame alters it.
+_MOTION_HANDICAP = 0.03
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Example:
     levels: np.ndarray
 
 
-@dataclass
+@dataclass(frozen=True)
 class Survey:
     """What a family may build on: the usable fields and groups that all the datasets share."""
 
@@ -41,19 +40,10 @@ class Survey:
     examples: Callable[[], list[Example]] = list
     #: What the user set with `--set NAME=VALUE`, such as a reference image.
     settings: dict[str, str] = field(default_factory=dict)
-    #: The scalars worth a history and a neighbourhood. Families may append theirs.
+    #: The scalar fields, and the features of others that the family's `builds_on` asks for.
     quantities: list[Term] = field(default_factory=list)
 
-    _relevance: dict[Term, float] = field(default_factory=dict)
-
-    def leading(self, most: int) -> list[Term]:
-        """The quantities; or, if there are too many, those that best set painted sites apart."""
-        if len(self.quantities) <= most:
-            return list(self.quantities)
-        if unrated := [term for term in self.quantities if term not in self._relevance]:
-            self._relevance |= zip(unrated, _separation(unrated, self.examples()), strict=True)
-        chosen = sorted(self.quantities, key=lambda term: -self._relevance[term])[:most]
-        return [term for term in self.quantities if term in chosen]
+    _ratings: dict[Term, float] = field(default_factory=dict)
 
     @property
     def geometry(self) -> Geometry:
@@ -61,110 +51,74 @@ class Survey:
 
     @property
     def displacement(self) -> Term | None:
-        return next((term for term in self.vectors if term.name == self.dataset.displacement), None)
+        return self._vector(self.dataset.displacement)
 
     @property
     def velocity(self) -> Term | None:
-        return next((term for term in self.vectors if term.name == self.dataset.velocity), None)
+        return self._vector(self.dataset.velocity)
+
+    @property
+    def has_history(self) -> bool:
+        """Whether there are several steps that follow from each other."""
+        return self.dataset.temporal and self.dataset.step_count > 1
+
+    @property
+    def time_advances(self) -> bool:
+        """Whether each step has a later time than the one before, so that rates exist."""
+        return bool((np.diff(self.dataset.times) > 0).all())
+
+    def leading(self, most: int) -> list[Term]:
+        """The quantities; or, if there are too many, those that best set painted sites apart."""
+        if len(self.quantities) <= most:
+            return list(self.quantities)
+        if unrated := [term for term in self.quantities if term not in self._ratings]:
+            self._ratings.update(zip(unrated, self._rate(unrated), strict=True))
+        chosen = sorted(self.quantities, key=lambda term: -self._ratings[term])[:most]
+        return [term for term in self.quantities if term in chosen]
+
+    def salient_examples(self) -> list[Example]:
+        """A few of the examples that have salient sites, spread over the painted steps."""
+        examples = [example for example in self.examples() if example.levels.any()]
+        return examples[:: len(examples) // _RATED_STEPS + 1]
+
+    def altered_by(self, term: Term) -> Change:
+        """The differences between runs that alter the term's values."""
+        return altered_by(term, self.dataset)
+
+    def for_differences(self, quantity: Term) -> Term:
+        """The quantity, or its logarithm if that frees its differences of the ambient level."""
+        if not quantity.args and Change.SCALE in self.altered_by(quantity):
+            return Term("log", (quantity,))
+        return quantity
+
+    def _vector(self, name: str | None) -> Term | None:
+        return next((term for term in self.vectors if term.name == name), None)
+
+    def _rate(self, terms: list[Term]) -> np.ndarray:
+        separations = [_separation(terms, example) for example in self.salient_examples()]
+        ratings = np.mean(separations, axis=0) if separations else np.zeros(len(terms))
+        moving = [Change.MOTION in self.altered_by(term) for term in terms]
+        return (ratings - np.where(moving, _MOTION_HANDICAP, 0)).round(3)
 
 
-def propose(
-    datasets: Sequence[Dataset],
-    *,
-    derived: bool = True,
-    include: Sequence[str] = (),
-    exclude: Sequence[str] = (),
-    expressions: Sequence[str] = (),
-    settings: dict[str, str] | None = None,
-    examples: Callable[[], list[Example]] = list,
-) -> dict[Term, str]:
-    """Each candidate feature with its family's name.
-
-    `include` adds fields and families that would be left out, and `exclude` removes them; both
-    take wildcards, and the name of a group stands for its components.
-    """
-    first, families = datasets[0], plugins("features")
-    included, excluded = (expand(names, first) for names in (include, exclude))
-    fields = [
-        name
-        for name, own in first.fields.items()
-        if (name in included or (own.is_feature and name not in excluded))
-        and all(other.find(name) for other in datasets)
-    ]
-    numeric = [name for name in fields if not first.fields[name].categories]
-    groups = {n: g for n, g in first.groups.items() if set(g.fields) <= set(numeric)}
-    grouped = {name for group in groups.values() for name in group.fields}
-    scalars = [Term(name) for name in numeric if name not in grouped]
-    vectors, tensors = (
-        [Term(n) for n, g in groups.items() if g.kind == k] for k in ("vector", "tensor")
-    )
-    survey = Survey(first, scalars, vectors, tensors, examples, settings or {}, list(scalars))
-
-    proposed = dict.fromkeys(map(Term, numeric), FIELDS)
-    for name in fields:
-        categories = first.fields[name].categories
-        if len(categories) <= _MAX_CATEGORIES:
-            proposed |= {
-                Term("==", (Term(name), value)): FIELDS
-                for value in categories[len(categories) == 2 :]
-            }
-    for text in expressions:
-        term = parse(text)
-        Recipe.of([term], first).bind(first)
-        proposed[term] = EXPRESSIONS
-    for name, family in sorted(families.items(), key=lambda item: (item[1].order, item[0])):
-        if name in included or (derived and name not in excluded):
-            try:
-                terms = family.propose(survey)
-                Recipe.of(terms, first)
-                proposed |= {term: name for term in terms if term not in proposed}
-            except AvatarError:
-                raise
-            except Exception as error:
-                log.warning("the feature family %s failed and is left out: %s", name, error)
-    if not proposed:
-        shared = " that the other datasets share" if len(datasets) > 1 else ""
-        raise AvatarError(f"{first.path} has no field to learn from{shared}")
-    return proposed
+def _separation(terms: list[Term], example: Example) -> list[float]:
+    """Per term, how far the mean rank of the salient sites lies from the middle of the step."""
+    size = example.dataset.geometry(example.step).size
+    salient = example.sites[example.levels > 0]
+    sites = np.concatenate([salient, np.arange(0, size, size // _BACKGROUND_SITES | 1)])
+    ((_, matrix),) = Evaluator(example.dataset, terms).at({example.step: sites})
+    separations = []
+    for values in np.nan_to_num(matrix):
+        painted = values[: len(salient)]
+        background = np.sort(values[len(salient) :])
+        ranks = [np.searchsorted(background, painted, side) for side in ("left", "right")]
+        separations.append(abs(float(np.mean(ranks)) / len(background) - 0.5))
+    return separations
 
 
-def _separation(terms: list[Term], examples: list[Example]) -> np.ndarray:
-    """Per term, how far the salient sites' mean rank lies from the middle, over a few steps."""
-    total = np.zeros(len(terms))
-    examples = [example for example in examples if example.levels.any()]
-    for example in examples[:: len(examples) // 3 + 1]:
-        size, salient = (
-            example.dataset.geometry(example.step).size,
-            example.sites[example.levels > 0],
-        )
-        sites = np.concatenate([salient, np.arange(0, size, size // 2000 | 1)])
-        for _, matrix in Evaluator(example.dataset, terms).at({example.step: sites}):
-            for index, values in enumerate(np.nan_to_num(matrix)):
-                others = np.sort(values[len(salient) :])
-                ranks = [
-                    np.searchsorted(others, values[: len(salient)], side)
-                    for side in ("left", "right")
-                ]
-                total[index] += abs(np.mean(ranks) / len(others) - 0.5)
-    return total.round(3)
+def __getattr__(name: str) -> object:  # until importers have moved to candidates.py
+    if name not in ("EXPRESSIONS", "FIELDS", "expand", "propose"):
+        raise AttributeError(name)
+    from avatar.features import candidates
 
-
-def expand(patterns: Sequence[str], dataset: Dataset) -> set[str]:
-    """The fields, groups and families that the patterns name, with the groups' components."""
-    known, chosen = [*dataset.fields, *dataset.groups, *plugins("features")], set()
-    for pattern in patterns:
-        found = (
-            [pattern]
-            if pattern in known
-            else [n for n in known if fnmatchcase(n.lower(), pattern.lower())]
-        )
-        if not found:
-            raise AvatarError(
-                f"{pattern!r} is neither a field of {dataset.path} ({listing(dataset.fields)}) "
-                f"nor a feature family ({listing(plugins('features'), 30)})"
-            )
-        chosen.update(found)
-        chosen.update(
-            f for name in found if name in dataset.groups for f in dataset.groups[name].fields
-        )
-    return chosen
+    return getattr(candidates, name)

@@ -1,9 +1,11 @@
 """All that a plugin may import. What loads a heavy library is in the modules beside this one."""
 
 from avatar.data import Block, Dataset, Field, Geometry, Grid, Mesh, Tile, Window, describe_steps
+from avatar.data.cache import Cache
+from avatar.data.elements import ElementDataset
 from avatar.data.memory import ArrayDataset
-from avatar.errors import AvatarError, blaming, counted, listing
-from avatar.features import Evaluator, Frame, Operator, Survey, Term, describe, operator
+from avatar.errors import AvatarError, advice, blaming, counted, listing
+from avatar.features import Change, Evaluator, Frame, Operator, Survey, Term, describe, operator
 from avatar.features.terms import argument_text
 from avatar.files import Outputs, home
 from avatar.labels import DONT_KNOW, UNPAINTED, Levels
@@ -16,7 +18,10 @@ __all__ = [
     "ArrayDataset",
     "AvatarError",
     "Block",
+    "Cache",
+    "Change",
     "Dataset",
+    "ElementDataset",
     "Evaluator",
     "FeatureFamily",
     "Field",
@@ -34,6 +39,7 @@ __all__ = [
     "Tile",
     "Window",
     "Writer",
+    "advice",
     "argument_text",
     "blaming",
     "counted",

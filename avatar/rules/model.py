@@ -2,16 +2,16 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from avatar.data import Dataset, select_steps
-from avatar.data.fingerprint import Fingerprint
+from avatar.data import Dataset
 from avatar.errors import AvatarError, blaming
 from avatar.features import Recipe, describe
 from avatar.labels import Levels
-from avatar.rules.provenance import HeldOut, Source
+from avatar.rules.provenance import HeldOut, Source, steps_seen
 from avatar.rules.ruleset import Condition, Rule, RuleSet
 from avatar.rules.text import condition_text, model_text
 
@@ -42,15 +42,9 @@ class Model:
     def rules(self) -> tuple[Rule, ...]:
         return self.ruleset.rules
 
-    def steps_seen(self, dataset: Dataset) -> set[int]:
-        """The steps of this data that it was trained on."""
-        fingerprint = Fingerprint(dataset)
-        return {
-            step
-            for source in self.trained_on
-            if fingerprint.matches(source.fingerprint)
-            for step in select_steps(source.steps, 2**31, source.name)
-        }
+    def steps_seen(self, dataset: Dataset, among: Iterable[int] | None = None) -> set[int]:
+        """The steps of this data, or those `among` some, that it was trained on."""
+        return steps_seen(self.trained_on, dataset, among)
 
     def rule_text(self, rule: Rule, words: bool = False) -> str:
         """The rule's conditions, with features as terms or in plain words."""
@@ -79,6 +73,7 @@ class Model:
             "category": self.category,
             "levels": list(self.levels.names),
             "ordered": self.levels.ordered,
+            "colours": list(self.levels.colours),
             **own,
             "recipe": self.recipe.to_json(),
             "descriptions": dict(zip(names, map(describe, self.recipe.terms), strict=True)),
@@ -93,7 +88,7 @@ class Model:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         names, levels = (
             stored["recipe"]["terms"],
-            Levels(tuple(stored["levels"]), stored["ordered"]),
+            Levels(tuple(stored["levels"]), stored["ordered"], tuple(stored.get("colours", ()))),
         )
         return cls(
             str(stored["user"]),
@@ -103,8 +98,8 @@ class Model:
             _ruleset(stored, names, levels),
             [(float(low), float(high)) for low, high in map(stored["ranges"].__getitem__, names)],
             [_ruleset(member, names, levels) for member in stored["committee"]],
-            stored["held_out"] and HeldOut(**stored["held_out"]),
-            [Source(**source) for source in stored["trained_on"]],
+            stored["held_out"] and HeldOut.from_json(stored["held_out"]),
+            [Source.from_json(source) for source in stored["trained_on"]],
             dict(stored["options"]),
         )
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from avatar.errors import counted
 from avatar.features import Term, describe
+from avatar.rules.provenance import trust_text
 from avatar.rules.ruleset import UNREACHABLE, Condition
 
 if TYPE_CHECKING:
@@ -27,26 +28,6 @@ def condition_text(condition: Condition, term: Term, words: bool = False) -> str
     else:
         text = f"{above:.9g} < {name} <= {at_most:.9g}"
     return f"({text} or missing)" if condition.missing else text
-
-
-def trust_text(model: "Model") -> str:
-    """How far to trust the avatar, in a sentence or two."""
-    if not model.rules:
-        return (
-            "Nothing was found that tells the labels apart, so every site gets the same level. "
-            "Label more, or add features."
-        )
-    if (held_out := model.held_out) is None:
-        return "There were too few labels to hold any out, so its accuracy is unknown."
-    if held_out.complete:
-        return (
-            f"On {held_out.method}: precision {held_out.precision:.2f}, "
-            f"recall {held_out.recall:.2f}, F1 {held_out.f1:.2f}."
-        )
-    return (
-        f"On {held_out.method}: recall {held_out.recall:.2f}. The painting looks incomplete, so "
-        f"precision ({held_out.precision:.2f}) and F1 ({held_out.f1:.2f}) are only estimates."
-    )
 
 
 def decision_text(model: "Model") -> str:

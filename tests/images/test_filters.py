@@ -9,9 +9,9 @@ from skimage import color, feature, filters
 from avatar.data import Grid
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
-from avatar.features import Evaluator, Frame, parse
+from avatar.features import Evaluator, Frame, parse, propose
 from avatar.features.operators import calls, halo
-from avatar.features.survey import Example, propose
+from avatar.features.survey import Example
 from avatar.registry import open_dataset, plugins
 
 RGB = ("red", "green", "blue")

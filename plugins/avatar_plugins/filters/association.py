@@ -65,7 +65,8 @@ class Association(FeatureFamily):
     """Texture as the patterns of three pixels that best tell the painted levels apart."""
 
     operators = (pattern_share,)
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         sources = quantised_channels(survey)

@@ -69,13 +69,20 @@ class Colour(FeatureFamily):
         bands = [*colours, *spaced(others, _MAX_BANDS - len(colours))]
         terms = [Term("balance", (second, first)) for first, second in combinations(bands, 2)]
         if not colours:
-            survey.quantities += terms
             return terms
-        chief = [
-            Term("brightness", colours),
-            Term("balance", (colours[2], colours[0])),
-            Term("greenness", colours),
-            Term("saturation", colours),
-        ]
-        survey.quantities += chief
-        return list(dict.fromkeys([*chief, Term("hue", colours), *terms]))
+        return list(dict.fromkeys([*_chief(colours), Term("hue", colours), *terms]))
+
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        colours = rgb(survey)
+        return _chief(colours) if colours and proposed else proposed
+
+
+def _chief(colours: tuple[Term, ...]) -> list[Term]:
+    """The channels that tell the most about a photograph, best first."""
+    red, _, blue = colours
+    return [
+        Term("brightness", colours),
+        Term("balance", (blue, red)),
+        Term("greenness", colours),
+        Term("saturation", colours),
+    ]

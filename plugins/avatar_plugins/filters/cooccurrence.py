@@ -60,7 +60,8 @@ class Cooccurrence(FeatureFamily):
     """Texture as the contrast, homogeneity, energy, entropy and correlation of pairs of pixels."""
 
     operators = tuple(map(_operator, _STATISTICS))
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         near = [(op.name, offset) for offset in ((1.0, 0.0), (0.0, 1.0)) for op in self.operators]

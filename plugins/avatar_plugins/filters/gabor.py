@@ -53,7 +53,8 @@ class Gabor(FeatureFamily):
     """Texture as the strength of waves of three lengths in four directions."""
 
     operators = (gabor,)
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         return [

@@ -65,7 +65,8 @@ class Markov(FeatureFamily):
     """Texture as how a pixel follows from its neighbours, after Markov random fields."""
 
     operators = (markov_weight, markov_residual)
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         terms = []

@@ -38,7 +38,7 @@ class Morphology(FeatureFamily):
     """Opening and closing of colour and roughness, which remove narrow peaks or dips."""
 
     operators = (opening, closing)
-    order = 16
+    builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
         chosen = texture_channels(survey, 4)

@@ -117,7 +117,7 @@ class Occupancy(FeatureFamily):
     """In volumes, strong values in boxes at growing offsets: along the axes and along the flow."""
 
     operators = (occupancy, _along_flow("upstream", -1), _along_flow("downstream", +1))
-    order = 20
+    builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
         if survey.geometry.kind != "volume":

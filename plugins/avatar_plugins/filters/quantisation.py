@@ -46,7 +46,8 @@ class Quantisation(FeatureFamily):
     """Whether a pixel is darker or brighter than its surroundings, and how many near it are."""
 
     operators = (quantised, level_share)
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         sources = quantised_channels(survey)

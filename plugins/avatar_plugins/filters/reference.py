@@ -69,7 +69,7 @@ class Reference(FeatureFamily):
     """The difference from a reference image or volume, given with --set reference=FILE."""
 
     operators = (minus_reference,)
-    order = 20
+    builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
         if "reference" not in survey.settings:

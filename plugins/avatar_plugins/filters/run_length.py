@@ -38,7 +38,8 @@ class RunLength(FeatureFamily):
     """Texture as the lengths of runs of one level, across and down."""
 
     operators = tuple(_operator(index, name) for index, name in enumerate(STATISTICS))
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         return [

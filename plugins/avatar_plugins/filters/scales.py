@@ -149,7 +149,7 @@ class Scales(FeatureFamily):
     """Smoothing, edges, Laplacian, ridges, valleys and roughness, from 1 to 32 pixels."""
 
     operators = (smooth, relief, edges, laplacian, ridge, valley, deviation, roughness)
-    order = 15
+    builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
         chosen, flat = channels(survey, 5), survey.geometry.dimension == 2

@@ -57,7 +57,8 @@ class Template(FeatureFamily):
     """Texture as the likeness of a window's histogram to those of painted patches."""
 
     operators = (template_distance,)
-    order, optional = 20, True
+    builds_on = "derivatives"
+    optional = True
 
     def propose(self, survey: Survey) -> list[Term]:
         channels = texture_channels(survey, 3)

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.plugin import FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.proximity import group, nearest_foreign
+from avatar_plugins.mechanics.sizes import patch_widths
 from avatar_plugins.mechanics.stencil import per_mesh
 
 
-@operator("gap to the nearest other body ({0})", takes=("vector",), cost=200)
+@operator("gap to the nearest other body ({0})", takes=("vector",), survives=Change.FRAME, cost=200)
 def gap(frame: Frame, displacement: Term) -> np.ndarray:
     """Zero in contact or overlap, and infinite beyond about two elements' width."""
     whole = frame.whole()  # another body may come from anywhere
@@ -49,6 +50,9 @@ class Contact(FeatureFamily):
             return []
         return [Term("gap", (survey.displacement,))]
 
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        return []  # the gap is mostly infinite, and too slow to build on
+
 
 class Bodies(NamedTuple):
     number: int
@@ -69,7 +73,7 @@ def _bodies(mesh: Mesh) -> Bodies:
     owners = np.repeat(np.arange(len(patches), dtype=np.int32), patches.lengths)[slots]
     of_node, number = patches.components(patches.dimensions[owners[first[:-1]]] > 0)
     starts, in_order = group(of_node, number + 1)
-    widths = _widths(points, patches.nodes, patches.offsets)
+    widths = patch_widths(mesh)
     # Wide enough that a node resting on the middle of a coarse element finds its corners.
     median, widest = np.quantile(widths[patches.dimensions > 0], [0.5, 0.99]) if number else (0, 0)
     return Bodies(
@@ -83,20 +87,6 @@ def _bodies(mesh: Mesh) -> Bodies:
         first,
         owners,
     )
-
-
-@kernel
-def _widths(points: np.ndarray, nodes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Twice the root-mean-square distance of a patch's nodes from its centre."""
-    widths = np.empty(len(offsets) - 1)
-    for patch in range(len(widths)):
-        origin, total, squares = m.vector_at(points, nodes[offsets[patch]], 0), m.ZERO[0], 0.0
-        for slot in range(offsets[patch], offsets[patch + 1]):
-            arm = m.plus(m.vector_at(points, nodes[slot], 0), origin, -1.0)
-            total, squares = m.plus(total, arm, 1.0), squares + m.dot(arm, arm)
-        count = offsets[patch + 1] - offsets[patch]
-        widths[patch] = 2 * math.sqrt(max(0.0, squares - m.dot(total, total) / count) / count)
-    return widths
 
 
 @kernel
@@ -141,7 +131,7 @@ def _hull_distance(
     """From the origin to the convex hull of `arms`, by moving weight from the worst corner to the
     best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives
     up once the distance cannot be less than `enough`."""
-    point, total = m.ZERO[0], 0.0
+    point, total = m.ZERO_VECTOR, 0.0
     for corner in range(count):
         total += shares[corner]
     for corner in range(count):

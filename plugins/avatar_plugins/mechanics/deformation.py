@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from avatar.plugin import FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
+from avatar_plugins.mechanics.motion import deflection
 from avatar_plugins.mechanics.stencil import patch_gradients, projector, stencil_of, to_nodes
 
-_OF_A_VECTOR = {"takes": ("vector",), "halo": 1}
+_OF_A_VECTOR = {"takes": ("vector",), "halo": 1, "survives": Change.FRAME}
 
 
 @operator("equivalent strain ({0})", cost=12, **_OF_A_VECTOR)
@@ -17,7 +18,9 @@ def strain(frame: Frame, displacement: Term) -> np.ndarray:
     return to_nodes(frame.geometry, _equivalent(_strains(frame, displacement), None))
 
 
-@operator("strain added in one step ({0})", cost=12, lookback=1, **_OF_A_VECTOR)
+@operator(
+    "strain added in one step ({0})", cost=12, lookback=1, depends_on=Change.RATE, **_OF_A_VECTOR
+)
 def strain_step(frame: Frame, displacement: Term) -> np.ndarray:
     now, previous = _strains(frame, displacement), frame.previous
     if previous is None:
@@ -26,6 +29,11 @@ def strain_step(frame: Frame, displacement: Term) -> np.ndarray:
         return to_nodes(frame.geometry, _equivalent(now, _strains(previous, displacement)))
     total = Term("strain", (displacement,))  # remeshed, so the patches are others
     return np.abs(frame[total] - frame.before(total))
+
+
+@operator("strain rate ({0})", cost=12, lookback=1, depends_on=Change.RESOLUTION, **_OF_A_VECTOR)
+def strain_rate(frame: Frame, displacement: Term) -> np.ndarray:
+    return frame.per_time(frame[Term("strain_step", (displacement,))])
 
 
 @operator("accumulated strain ({0})", cost=12, lookback=math.inf, **_OF_A_VECTOR)
@@ -45,7 +53,7 @@ def stretch(frame: Frame, displacement: Term) -> np.ndarray:
     return to_nodes(frame.geometry, _stretches(_strains(frame, displacement)))
 
 
-@operator("rotation in degrees ({0})", cost=60, **_OF_A_VECTOR)
+@operator("rotation in degrees ({0})", takes=("vector",), halo=1, survives=Change.ROTATION, cost=60)
 def rotation(frame: Frame, displacement: Term) -> np.ndarray:
     gradients, stencil = (
         patch_gradients(frame.geometry, frame[displacement]),
@@ -57,20 +65,27 @@ def rotation(frame: Frame, displacement: Term) -> np.ndarray:
 class Deformation(FeatureFamily):
     """Strain, accumulated strain, stretch and rotation, from the displacement."""
 
-    operators = (strain, strain_step, strain_path, dilation, stretch, rotation)
-    order = -2
+    operators = (
+        strain,
+        strain_step,
+        strain_rate,
+        strain_path,
+        dilation,
+        stretch,
+        rotation,
+        deflection,
+    )
 
     def propose(self, survey: Survey) -> list[Term]:
         if not isinstance(survey.geometry, Mesh) or survey.displacement is None:
             return []
-        in_time = survey.dataset.step_count > 1
-        terms = [
-            Term(op.name, (survey.displacement,))
-            for op in self.operators
-            if in_time or not op.lookback
-        ]
-        survey.quantities += [term for term in terms if term.name.startswith("strain")]
-        return terms
+        names = ["strain", "dilation", "stretch", "rotation", "deflection"]
+        if survey.has_history:
+            names += ["strain_rate" if survey.time_advances else "strain_step", "strain_path"]
+        return [Term(name, (survey.displacement,)) for name in names]
+
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        return [term for term in proposed if term.name.startswith("strain")]
 
 
 def _strains(frame: Frame, displacement: Term) -> np.ndarray:

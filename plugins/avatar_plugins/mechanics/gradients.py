@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 
-from avatar.plugin import FeatureFamily, Frame, Grid, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Grid, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
-from avatar_plugins.mechanics.invariants import lengths
-from avatar_plugins.mechanics.stencil import patch_gradients, to_nodes
+from avatar_plugins.mechanics.stencil import lengths, patch_gradients, to_nodes
 
-_OF_A_VECTOR = {"takes": ("vector",), "halo": 1}
+_DIFFERENCE = {"halo": 1, "depends_on": Change.RESOLUTION}
+_OF_A_VECTOR = {"takes": ("vector",), "survives": Change.FRAME, **_DIFFERENCE}
+_MAX_QUANTITIES = 6
 
 
-@operator("steepness of {0}", halo=1, cost=15)
+@operator("steepness of {0}", survives=Change.OFFSET, cost=15, **_DIFFERENCE)
 def gradient(frame: Frame, scalar: Term) -> np.ndarray:
     return _at_sites(frame, lengths(_derivatives(frame, frame[scalar][None])))
 
@@ -38,26 +39,26 @@ class Gradients(FeatureFamily):
     """Steepness of scalars; divergence, vorticity and swirl strength of a velocity."""
 
     operators = (gradient, divergence, vorticity, swirl)
-    order = -1
+    builds_on = "quantities"
 
     def propose(self, survey: Survey) -> list[Term]:
-        kind, terms = survey.geometry.kind, []
-        if kind == "mesh":
-            terms = [
-                Term("gradient", (quantity,))
-                for quantity in survey.leading(6)
-                if not quantity.name.startswith("strain")
-            ]
-        if kind != "table":
-            flows = (
-                [survey.velocity]
-                if survey.velocity
-                else [v for v in survey.vectors if v != survey.displacement][:1]
-            )
-            terms += [Term(op.name, (flow,)) for flow in flows for op in self.operators[1:]]
-        if survey.displacement is None:  # on a moving mesh, strain says more
-            survey.quantities += terms
+        if survey.geometry.kind == "table":
+            return []
+        scalars = []
+        if survey.geometry.kind == "mesh":
+            leading = survey.leading(_MAX_QUANTITIES)
+            scalars = [quantity for quantity in leading if not quantity.name.startswith("strain")]
+            scalars = list(dict.fromkeys([*scalars, *map(survey.for_differences, scalars)]))
+        terms = [Term("gradient", (scalar,)) for scalar in scalars]
+        others = (vector for vector in survey.vectors if vector != survey.displacement)
+        if flow := survey.velocity or next(others, None):
+            terms += [Term(name, (flow,)) for name in ("divergence", "vorticity", "swirl")]
         return terms
+
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        if survey.displacement:
+            return []  # on a moving mesh, strain says more
+        return [term for term in proposed if Change.SCALE not in survey.altered_by(term)]
 
 
 def _derivatives(frame: Frame, rows: np.ndarray) -> np.ndarray:

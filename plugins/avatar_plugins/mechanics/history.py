@@ -4,22 +4,32 @@ import math
 
 import numpy as np
 
-from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
+
+_MAX_QUANTITIES = 10
+_OVER_ALL_STEPS = {"lookback": math.inf, "depends_on": Change.RESOLUTION}
 
 
-@operator("change since the last step in {0}", lookback=1)
+@operator(
+    "change since the last step in {0}", lookback=1, survives=Change.OFFSET, depends_on=Change.RATE
+)
 def change(frame: Frame, scalar: Term) -> np.ndarray:
     before = frame.before(scalar)
     return frame[scalar] - (frame[scalar] if before is None else before)
 
 
-@operator("peak so far of {0}", lookback=math.inf)
+@operator("rate of change of {0}", lookback=1, survives=Change.OFFSET, depends_on=Change.RESOLUTION)
+def rate(frame: Frame, scalar: Term) -> np.ndarray:
+    return frame.per_time(frame[Term("change", (scalar,))])
+
+
+@operator("peak so far of {0}", **_OVER_ALL_STEPS)
 def peak(frame: Frame, scalar: Term) -> np.ndarray:
     now, before = frame[scalar], frame.before(Term("peak", (scalar,)))
     return now if before is None else np.fmax(before, now)
 
 
-@operator("summed change so far in {0}", lookback=math.inf, cost=2)
+@operator("summed change so far in {0}", survives=Change.OFFSET, cost=2, **_OVER_ALL_STEPS)
 def summed_change(frame: Frame, scalar: Term) -> np.ndarray:
     added = np.fmax(np.abs(frame[Term("change", (scalar,))]), np.float32(0))
     before = frame.before(Term("summed_change", (scalar,)))
@@ -27,18 +37,21 @@ def summed_change(frame: Frame, scalar: Term) -> np.ndarray:
 
 
 class History(FeatureFamily):
-    """Change since the last step, running peak and summed change."""
+    """Rate of change, running peak and summed change."""
 
-    operators = (change, peak, summed_change)
-    order = 50
+    operators = (change, rate, peak, summed_change)
+    builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
-        if not survey.dataset.temporal or survey.dataset.step_count < 2:
+        if not survey.has_history:
             return []
-        # Accumulated strain is a history already, and strain per step is its change.
-        quantities = [q for q in survey.leading(10) if q.name != "strain_path"]
-        return [
-            Term(op.name, (quantity,))
-            for quantity in quantities
-            for op in ([peak] if quantity.name == "strain_step" else self.operators)
-        ]
+        difference = "rate" if survey.time_advances else "change"
+        terms = []
+        for quantity in survey.leading(_MAX_QUANTITIES):
+            if quantity.name == "strain_path":
+                continue  # it is a history already
+            terms.append(Term("peak", (quantity,)))
+            if quantity.name not in ("strain_rate", "strain_step"):
+                compared = (survey.for_differences(quantity),)
+                terms += [Term(difference, compared), Term("summed_change", compared)]
+        return terms

@@ -4,32 +4,36 @@ import math
 
 import numpy as np
 
-from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
+from avatar_plugins.mechanics.motion import relative_speed
+from avatar_plugins.mechanics.stencil import lengths
+
+_OF_A_TENSOR = {"takes": ("tensor",), "survives": Change.ROTATION}
 
 
-@operator("magnitude of {0}", takes=("vector",), cost=2)
+@operator("magnitude of {0}", takes=("vector",), survives=Change.ROTATION, cost=2)
 def magnitude(frame: Frame, vector: Term) -> np.ndarray:
     return lengths(frame[vector])
 
 
-@operator("von Mises value of {0}", takes=("tensor",), cost=6)
+@operator("von Mises value of {0}", cost=6, **_OF_A_TENSOR)
 def mises(frame: Frame, tensor: Term) -> np.ndarray:
     return _mises(frame[tensor])
 
 
-@operator("trace of {0}", takes=("tensor",))
+@operator("trace of {0}", **_OF_A_TENSOR)
 def trace(frame: Frame, tensor: Term) -> np.ndarray:
     return frame[tensor][::4].sum(axis=0)
 
 
-@operator("largest principal value of {0}", takes=("tensor",), cost=30)
+@operator("largest principal value of {0}", cost=30, **_OF_A_TENSOR)
 def largest_principal(frame: Frame, tensor: Term) -> np.ndarray:
     return _principal(frame[tensor], 1.0)
 
 
-@operator("smallest principal value of {0}", takes=("tensor",), cost=30)
+@operator("smallest principal value of {0}", cost=30, **_OF_A_TENSOR)
 def smallest_principal(frame: Frame, tensor: Term) -> np.ndarray:
     return _principal(frame[tensor], -1.0)
 
@@ -37,24 +41,21 @@ def smallest_principal(frame: Frame, tensor: Term) -> np.ndarray:
 class Invariants(FeatureFamily):
     """Magnitudes of vectors; von Mises, trace and principal values of tensors."""
 
-    operators = (magnitude, mises, trace, largest_principal, smallest_principal)
-    order = -3
+    operators = (magnitude, relative_speed, mises, trace, largest_principal, smallest_principal)
 
     def propose(self, survey: Survey) -> list[Term]:
-        main = [Term("magnitude", (vector,)) for vector in survey.vectors]
-        main += [Term("mises", (tensor,)) for tensor in survey.tensors]
-        survey.quantities += main
-        return main + [Term(op.name, (t,)) for t in survey.tensors for op in self.operators[2:]]
+        terms = [Term("magnitude", (vector,)) for vector in survey.vectors]
+        if isinstance(survey.geometry, Mesh):
+            terms += [
+                Term("relative_speed", (vector,))
+                for vector in survey.vectors
+                if vector != survey.displacement and Change.MOTION in survey.altered_by(vector)
+            ]
+        names = ("mises", "trace", "largest_principal", "smallest_principal")
+        return terms + [Term(name, (tensor,)) for name in names for tensor in survey.tensors]
 
-
-@kernel
-def lengths(vectors: np.ndarray) -> np.ndarray:
-    """Squared in double precision, so that no choice of units overflows."""
-    out = np.empty(vectors.shape[1], np.float32)
-    for site in range(len(out)):
-        vector = m.vector_at(vectors, site, 0)
-        out[site] = math.sqrt(m.dot(vector, vector))
-    return out
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        return [term for term in proposed if term.name in ("magnitude", "relative_speed", "mises")]
 
 
 @kernel

@@ -1,14 +1,20 @@
-"""A quantity among a node's neighbours. A ring is a layer of elements or particles."""
+"""A quantity around a node: within a length, or within rings, which are layers of elements."""
 
 from functools import partial
 
 import numpy as np
 
-from avatar.plugin import AvatarError, FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar_plugins.mechanics.lattice import lattice_of
+from avatar_plugins.mechanics.sizes import node_spacings
 from avatar_plugins.mechanics.stencil import blur
 
 MAX_RINGS = 64
-_RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings}
+_MAX_QUANTITIES = 10
+#: The lengths that are proposed, in sides of the elements that were painted.
+_NEAR, _FAR = 3, 6
+_RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings, "depends_on": Change.MESH}
+_LENGTH = {"takes": ("scalar", "number"), "whole": True, "cost": 20}
 
 
 @operator("{1}-ring mean of {0}", cost=lambda _, rings: 6 * rings, **_RINGS)
@@ -16,29 +22,67 @@ def mean(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     return _moment(frame, scalar, 1, rings)
 
 
-@operator("{1}-ring spread of {0}", cost=lambda _, rings: 8 + 14 * rings, **_RINGS)
+@operator(
+    "{1}-ring spread of {0}", cost=lambda _, rings: 8 + 14 * rings, survives=Change.OFFSET, **_RINGS
+)
 def spread(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     square, centre = (_moment(frame, scalar, power, rings, np.float64) for power in (2, 1))
     variance = square - centre**2
     return np.sqrt(np.where(variance < 1e-14 * square, 0, variance))  # below that it is round-off
 
 
-@operator("excess of {0} over its {1}-ring mean", cost=lambda _, r: 6 * r, **_RINGS)
+@operator(
+    "excess of {0} over its {1}-ring mean",
+    cost=lambda _, rings: 6 * rings,
+    survives=Change.OFFSET,
+    **_RINGS,
+)
 def contrast(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     return frame[scalar] - _moment(frame, scalar, 1, rings)
 
 
-class Neighbourhood(FeatureFamily):
-    """Mean, spread and contrast of a quantity over rings of neighbouring nodes."""
+@operator("mean of {0} within {1}", **_LENGTH)
+def mean_within(frame: Frame, scalar: Term, length: float) -> np.ndarray:
+    if not length > 0:
+        raise AvatarError(f"the length around {scalar} must be above 0, not {length:g}")
+    return lattice_of(frame.geometry, length).mean(frame[scalar])
 
-    operators = (mean, spread, contrast)
-    order = 60
+
+@operator("excess of {0} over its mean within {1}", survives=Change.OFFSET, **_LENGTH)
+def contrast_within(frame: Frame, scalar: Term, length: float) -> np.ndarray:
+    return frame[scalar] - frame[Term("mean_within", (scalar, length))]
+
+
+class Neighbourhood(FeatureFamily):
+    """Mean, spread and contrast of a quantity within a length, or rings of elements."""
+
+    operators = (mean, spread, contrast, mean_within, contrast_within)
+    builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
         if not isinstance(survey.geometry, Mesh):
             return []
-        tried = [("mean", 1), ("mean", 4), ("spread", 1), ("contrast", 1), ("contrast", 4)]
-        return [Term(name, (q, float(rings))) for q in survey.leading(10) for name, rings in tried]
+        side = _painted_side(survey)
+        near, far = (float(f"{sides * side:.2g}") for sides in (_NEAR, _FAR))
+        terms = []
+        for quantity in survey.leading(_MAX_QUANTITIES):
+            compared = survey.for_differences(quantity)
+            terms.append(Term("mean", (quantity, 1.0)))
+            terms += [Term(name, (compared, 1.0)) for name in ("spread", "contrast")]
+            if side > 0:
+                terms += [Term("mean_within", (quantity, length)) for length in (near, far)]
+                terms.append(Term("contrast_within", (compared, near)))
+        return terms
+
+
+def _painted_side(survey: Survey) -> float:
+    """The usual side of the elements at the salient nodes, or else of all the elements."""
+    sides = [
+        node_spacings(example.dataset.geometry(example.step))[example.sites[example.levels > 0]]
+        for example in survey.salient_examples()
+    ]
+    pooled = np.concatenate(sides or [node_spacings(survey.geometry)])
+    return float(np.median(pooled)) if len(pooled) else 0
 
 
 def _moment(

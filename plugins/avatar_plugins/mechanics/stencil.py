@@ -4,6 +4,7 @@ Solvers compute strain and stress per element, so these do too. The same fit ser
 shells, beams and particles: it is made within the line or plane that a patch spans.
 """
 
+import math
 import threading
 from collections.abc import Callable
 from functools import wraps
@@ -81,6 +82,16 @@ def blur(mesh: Mesh, values: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Squared in double precision, so that no choice of units overflows."""
+    out = np.empty(vectors.shape[1], np.float32)
+    for site in range(len(out)):
+        vector = m.vector_at(vectors, site, 0)
+        out[site] = math.sqrt(m.dot(vector, vector))
+    return out
+
+
+@kernel
 def projector(rank: int, axis: m.Vector) -> m.Matrix:
     """Onto the space that a patch spans."""
     return m.add(
@@ -99,7 +110,7 @@ def _fit(
 ) -> None:
     for patch in range(len(ranks)):
         first, last = offsets[patch], offsets[patch + 1]
-        centre, moments = m.ZERO[0], m.ZERO
+        centre, moments = m.ZERO_VECTOR, m.ZERO
         for slot in range(first, last):
             centre = m.plus(centre, m.vector_at(points, nodes[slot], 0), 1 / (last - first))
         for slot in range(first, last):
@@ -110,7 +121,7 @@ def _fit(
             ranks[patch] = 0
             continue
         moments = m.scaled(moments, 1 / size)
-        minors, axis = m.cofactors(moments), m.ZERO[0]
+        minors, axis = m.cofactors(moments), m.ZERO_VECTOR
         if m.trace(minors) < 1e-9:
             ranks[patch] = 1
         elif m.determinant(moments) < 1e-9 * m.trace(minors):

@@ -1,0 +1,48 @@
+"""How large the elements of a mesh are."""
+
+import math
+
+import numpy as np
+
+from avatar.plugin import Mesh
+from avatar.plugin.kernels import kernel
+from avatar_plugins.mechanics import matrices as m
+from avatar_plugins.mechanics.stencil import per_mesh, to_nodes
+
+
+@per_mesh
+def patch_widths(mesh: Mesh) -> np.ndarray:
+    """Twice the root-mean-square distance of a patch's nodes from its centre: a cube's diagonal."""
+    points = np.ascontiguousarray(mesh.points.T, float)
+    return _widths(points, mesh.patches.nodes, mesh.patches.offsets)
+
+
+@per_mesh
+def node_spacings(mesh: Mesh) -> np.ndarray:
+    """At each node, the side of the elements around it; 0 at a node in none."""
+    sides = patch_widths(mesh) / np.sqrt(np.maximum(mesh.patches.dimensions, 1), dtype=float)
+    return to_nodes(mesh, sides.astype(np.float32))
+
+
+@per_mesh
+def node_weights(mesh: Mesh) -> np.ndarray:
+    """The share of the mesh that each node stands for, so that refining a part adds no weight."""
+    measures = mesh.measures_of(np.arange(mesh.size))
+    shares = measures / (measures.sum() or 1)
+    return np.maximum(shares, 1e-20).astype(np.float32)  # a node in no element still has a mean
+
+
+@kernel
+def _widths(points: np.ndarray, nodes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    widths = np.empty(len(offsets) - 1)
+    for patch in range(len(widths)):
+        origin = m.vector_at(points, nodes[offsets[patch]], 0)
+        total = m.ZERO_VECTOR
+        squares = 0.0
+        for slot in range(offsets[patch], offsets[patch + 1]):
+            arm = m.plus(m.vector_at(points, nodes[slot], 0), origin, -1.0)
+            total = m.plus(total, arm, 1.0)
+            squares += m.dot(arm, arm)
+        count = offsets[patch + 1] - offsets[patch]
+        widths[patch] = 2 * math.sqrt(max(0.0, squares - m.dot(total, total) / count) / count)
+    return widths
