@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from avatar.data import Dataset, Steps, select_steps
-from avatar.features import Evaluator, Term, describe
-from avatar.features.survey import propose
+from avatar.features import Evaluator, Term, describe, propose
 from avatar.findings.regions import Region, find_regions
 from avatar.labels import UNPAINTED, Labels
 from avatar.labels.opening import LabelSource, open_labels

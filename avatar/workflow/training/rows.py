@@ -7,8 +7,9 @@ import numpy as np
 
 from avatar.data import Dataset, describe_steps, select_steps
 from avatar.errors import AvatarError, listing
-from avatar.features import Evaluator, Term, operators
-from avatar.features.survey import EXPRESSIONS, FIELDS, Example, expand, propose
+from avatar.features import Evaluator, Term, operators, propose
+from avatar.features.candidates import EXPRESSIONS, FIELDS, expand
+from avatar.features.survey import Example
 from avatar.labels import Labels, Levels
 from avatar.learning.learner import Candidate
 from avatar.learning.sample import Sample
