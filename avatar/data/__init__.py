@@ -2,7 +2,7 @@
 
 from avatar.data.cache import Cache
 from avatar.data.cells import Block
-from avatar.data.dataset import Dataset, Field
+from avatar.data.dataset import Dataset, Field, Former
 from avatar.data.elements import ElementDataset
 from avatar.data.geometry import Geometry, Window
 from avatar.data.grid import Grid, Tile
@@ -16,6 +16,7 @@ __all__ = [
     "Dataset",
     "ElementDataset",
     "Field",
+    "Former",
     "Geometry",
     "Grid",
     "Group",

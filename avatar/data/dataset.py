@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -112,6 +112,14 @@ class Dataset(ABC):
         """The geometry less its dead elements. Steps with the same dead share one object."""
         return self.geometry(step)
 
+    def former(self) -> "Former | None":
+        """How version 0.1 read this data, if its steps, ids or values may have been others."""
+        return None
+
+    def as_mask_for(self, geometry: Geometry) -> "Dataset":
+        """This data, arranged to suit that geometry where the file can be understood two ways."""
+        return self
+
     def close(self) -> None:  # noqa: B027
         """Release any open files."""
 
@@ -163,3 +171,13 @@ class Dataset(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.format} {self.path}: {self.step_count} steps, {len(self.fields)} fields>"
+
+
+@dataclass(frozen=True)
+class Former:
+    """Data as version 0.1 read it, so that the labels of that time can be recognised and placed."""
+
+    dataset: Dataset
+    #: From a step and sites of `dataset`, where these lie today: pairs of a step and its sites.
+    #: What is no longer part of the data is left out.
+    locate: Callable[[int, np.ndarray], list[tuple[int, np.ndarray]]]

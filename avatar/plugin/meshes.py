@@ -12,6 +12,7 @@ from avatar.data.cells import (
     ragged_take,
     renumbered,
 )
+from avatar.data.dataset import Former
 from avatar.data.elements import ElementDataset
 from avatar.data.groups import find_displacement, find_groups
 from avatar.data.mesh_cache import MeshCache, same_cells
@@ -21,6 +22,7 @@ __all__ = [
     "SHAPES",
     "Cache",
     "ElementDataset",
+    "Former",
     "MeshCache",
     "element_field_names",
     "find_displacement",
