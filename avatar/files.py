@@ -65,3 +65,13 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
         file.flush()
         os.fsync(file.fileno())
+
+
+def stamps(paths: Iterable[Path]) -> dict[str, list[int]]:
+    """The size and the times of each file that exists, which change whenever it does."""
+    found = {}
+    for path in paths:
+        with suppress(OSError):
+            stat = path.stat()
+            found[str(path.resolve())] = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    return found

@@ -1,0 +1,184 @@
+"""What a run is like apart from its events. An avatar keeps this of each run that it learned on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from avatar.data import Dataset, Window
+from avatar.errors import AvatarError
+from avatar.features import Evaluator, Frame, Recipe, Term
+
+#: The columns of `quantiles`. Four fifths of the sites, the *bulk*, lie from `LOW` to `HIGH`.
+LEAST, LOW, MEDIAN, HIGH, GREATEST = range(5)
+_SHARES = np.array([0, 0.1, 0.5, 0.9, 1])
+#: Enough sites to place the bulk to within a percent or so.
+_SAMPLED_SITES = 4096
+#: Steps, and tiles of a large grid, that are read. More would slow the viewer's first prediction.
+_SAMPLED_STEPS = 6
+_SAMPLED_TILES = 9
+#: Fields that the rules do not use still show whether a run is quiet as a whole.
+_MOST_WITNESSES = 12
+
+
+@dataclass(frozen=True)
+class FieldProfile:
+    """One field at some steps, from first to last. Steps at which it has no values are left out."""
+
+    low: list[float]
+    median: list[float]
+    high: list[float]
+    #: From its least to its greatest value.
+    span: float
+    #: Whether every sampled site had a value.
+    complete: bool = True
+
+    @classmethod
+    def of(cls, table: np.ndarray, complete: bool = True) -> Self | None:
+        """From a row of `quantiles` per step. `None` if the field has no values at all."""
+        known = table[np.isfinite(table).all(axis=1)]
+        if not len(known):
+            return None
+        low, median, high = (known[:, column].tolist() for column in (LOW, MEDIAN, HIGH))
+        return cls(low, median, high, float(np.ptp(known)), complete)
+
+    @property
+    def spreads(self) -> np.ndarray:
+        """The width of the bulk at each step."""
+        return np.subtract(self.high, self.low)
+
+    @property
+    def spread(self) -> float:
+        return float(self.spreads.max())
+
+    def __post_init__(self) -> None:
+        table = np.array([self.low, self.median, self.high], float)
+        if not (table.ndim == 2 and table.size and np.isfinite(table).all() and self.span >= 0):
+            raise ValueError("its background is damaged")
+
+
+@dataclass(frozen=True)
+class Background:
+    """One run's sizes, times and fields."""
+
+    #: The diagonal of the model's bounding box.
+    size: float
+    element_size: float
+    start_time: float
+    #: The usual time between steps; 0 where there is none.
+    interval: float
+    fields: dict[str, FieldProfile]
+
+    @classmethod
+    def of(cls, dataset: Dataset, fields: Mapping[str, FieldProfile | None], step: int) -> Self:
+        """With the geometry of `step`."""
+        geometry = dataset.geometry(step)
+        size = np.linalg.norm(np.ptp(geometry.bounds, axis=0)) if geometry.dimension else 0
+        intervals = np.diff(dataset.times) if dataset.temporal else []
+        return cls(
+            size=float(size),
+            element_size=float(geometry.element_size),
+            start_time=float(dataset.times[0]),
+            interval=max(float(np.median(intervals)), 0.0) if len(intervals) else 0.0,
+            fields={name: profile for name, profile in fields.items() if profile},
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            size=float(stored["size"]),
+            element_size=float(stored["element_size"]),
+            start_time=float(stored["start_time"]),
+            interval=float(stored["interval"]),
+            fields={name: FieldProfile(**profile) for name, profile in stored["fields"].items()},
+        )
+
+
+# The viewer trains after every stroke, and need not read the same fields each time.
+_profiles: WeakKeyDictionary[Dataset, dict[str, FieldProfile | None]] = WeakKeyDictionary()
+
+
+def background_of(dataset: Dataset, recipe: Recipe) -> Background:
+    """What an avatar with this recipe keeps of a dataset that it is trained on."""
+    used = [name for name in recipe.fields if dataset.find(name) in dataset.fields]
+    others = [name for name, field in dataset.fields.items() if field.is_feature]
+    has_history = dataset.temporal and dataset.step_count > 1
+    names = list(dict.fromkeys(used + (others[:_MOST_WITNESSES] if has_history else [])))
+    names = [name for name in names if not dataset.field(name).categories]
+    known = _profiles.setdefault(dataset, {})
+    known |= profile_fields(dataset, [name for name in names if name not in known])
+    return Background.of(dataset, {name: known[name] for name in names}, 0)
+
+
+def profile_fields(
+    dataset: Dataset,
+    names: Sequence[str],
+    rename: Mapping[str, str] | None = None,
+    steps: Iterable[int] | None = None,
+) -> dict[str, FieldProfile | None]:
+    """Read some fields at `steps` or, by default, at a few that are spread over the run."""
+    if not names:
+        return {}
+    evaluator = Evaluator(dataset, [Term(name) for name in names], rename)
+
+    def tiles(step: int) -> list[Window]:
+        return _spread_over(dataset.geometry(step).windows(0), _SAMPLED_TILES)
+
+    def sample(frame: Frame) -> np.ndarray:
+        valid = dataset.valid(frame.step, frame.window)
+        return sample_sites(frame, evaluator.values(frame), valid)
+
+    samples = defaultdict(list)
+    for step in steps or _spread_over(range(dataset.step_count), _SAMPLED_STEPS):
+        try:
+            samples[step] += [part for _, _, part in evaluator.map(sample, [step], tiles)]
+        except AvatarError:
+            if dataset.temporal or dataset.step_count == 1:
+                raise  # one bad image of a folder, though, stops nothing
+    joined = [np.concatenate(parts, axis=1) for parts in samples.values() if parts]
+    tables = np.array([quantiles(sample) for sample in joined]).reshape(-1, len(names), 5)
+    complete = np.isfinite(np.concatenate(joined or [np.empty((len(names), 0))], 1)).all(axis=1)
+    return {
+        name: FieldProfile.of(tables[:, index], bool(complete[index]))
+        for index, name in enumerate(names)
+    }
+
+
+def sample_sites(
+    frame: Frame, columns: Sequence[np.ndarray], kept: np.ndarray | None
+) -> np.ndarray:
+    """A row per column: its values at the frame's share of an even sample of the step's sites.
+
+    `kept` is a mask of the frame's sites that may be chosen.
+    """
+    size = frame.geometry.size
+    count = min(size, -(-_SAMPLED_SITES * size // max(frame.dataset.geometry(frame.step).size, 1)))
+    # Multiples of the golden ratio never fall in step with the rows of a structured mesh.
+    sites = np.arange(count)
+    if count < size:
+        sites = (sites * 0.6180339887498949 % 1 * size).astype(np.int64)
+    if kept is not None:
+        sites = sites[kept[sites]]
+    return np.array([column[sites] for column in columns], float).reshape(len(columns), len(sites))
+
+
+def quantiles(samples: np.ndarray) -> np.ndarray:
+    """Per row of samples, from `LEAST` to `GREATEST` of its finite values; NaN if it has none."""
+    finite = np.isfinite(samples)
+    ordered = np.sort(np.where(finite, samples, np.nan), axis=1)
+    if not ordered.shape[1]:
+        return np.full((len(samples), len(_SHARES)), np.nan)
+    places = np.rint(np.outer(np.maximum(finite.sum(axis=1) - 1, 0), _SHARES)).astype(np.int64)
+    return np.take_along_axis(ordered, places, axis=1)
+
+
+def _spread_over(items: Sequence[Any], most: int) -> list[Any]:
+    """At most `most` of the items, evenly spaced, with the first and the last."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]
