@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from avatar.viewer.model.selection import Gesture, View
 
 log = logging.getLogger("avatar")
-Basis = Literal["fields", "quantities", "derivatives"]
+Basis = Literal["fields", "quantities", "derivatives", "rates"]
 
 
 class Plugin(ABC):
@@ -46,9 +46,8 @@ class FeatureFamily(Plugin):
     """Adds functions to the feature language, and proposes features made with them."""
 
     operators: ClassVar[tuple["Operator", ...]] = ()
-    #: What it finds in `survey.quantities`. "fields": the scalar fields. "quantities": also what
-    #: the families that build on fields provide. "derivatives": also what those that build on
-    #: quantities provide.
+    #: What it finds in `survey.quantities`. With "fields", the scalar fields. With each later
+    #: `Basis`, also what the families that build on the earlier ones provide.
     builds_on: ClassVar[Basis] = "fields"
     #: Training keeps an optional family only if it improves the held-out score.
     optional = False

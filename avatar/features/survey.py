@@ -14,8 +14,8 @@ from avatar.features.terms import Term
 #: Quantities are rated on this many painted steps, against about this many sites of each.
 _RATED_STEPS = 3
 _BACKGROUND_SITES = 2000
-#: What a quantity loses in its rating, which is at most 0.5, if a moving frame alters it.
-_MOTION_HANDICAP = 0.03
+#: The share of its rating that a quantity keeps if a moving frame alters it.
+_MOTION_HANDICAP = 0.9
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ class Survey:
             return list(self.quantities)
         if unrated := [term for term in self.quantities if term not in self._ratings]:
             self._ratings.update(zip(unrated, self._rate(unrated), strict=True))
+            if status := self.dataset.status_field:  # few sites show a fracture, so ranks miss it
+                self._ratings[Term(status)] = np.inf
         chosen = sorted(self.quantities, key=lambda term: -self._ratings[term])[:most]
         return [term for term in self.quantities if term in chosen]
 
@@ -98,11 +100,11 @@ class Survey:
         separations = [_separation(terms, example) for example in self.salient_examples()]
         ratings = np.mean(separations, axis=0) if separations else np.zeros(len(terms))
         moving = [Change.MOTION in self.altered_by(term) for term in terms]
-        return (ratings - np.where(moving, _MOTION_HANDICAP, 0)).round(3)
+        return (ratings * np.where(moving, _MOTION_HANDICAP, 1)).round(3)
 
 
 def _separation(terms: list[Term], example: Example) -> list[float]:
-    """Per term, how far the mean rank of the salient sites lies from the middle of the step."""
+    """Per term, how far out in one tail of the step the salient sites lie: their mean surprisal."""
     size = example.dataset.geometry(example.step).size
     salient = example.sites[example.levels > 0]
     sites = np.concatenate([salient, np.arange(0, size, size // _BACKGROUND_SITES | 1)])
@@ -111,8 +113,10 @@ def _separation(terms: list[Term], example: Example) -> list[float]:
     for values in np.nan_to_num(matrix):
         painted = values[: len(salient)]
         background = np.sort(values[len(salient) :])
-        ranks = [np.searchsorted(background, painted, side) for side in ("left", "right")]
-        separations.append(abs(float(np.mean(ranks)) / len(background) - 0.5))
+        below = np.searchsorted(background, painted, "right")
+        above = len(background) - np.searchsorted(background, painted, "left")
+        tails = (np.array([below, above]) + 1) / (len(background) + 1)
+        separations.append(float(-np.log(tails).mean(axis=1).min()))
     return separations
 
 

@@ -55,3 +55,11 @@ class History(FeatureFamily):
                 compared = (survey.for_differences(quantity),)
                 terms += [Term(difference, compared), Term("summed_change", compared)]
         return terms
+
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        """The rates of the file's own fields, which mark fronts such as a crack's tip."""
+        return [
+            term
+            for term in proposed
+            if term.name in ("rate", "change") and term.inputs[0] in survey.scalars
+        ]

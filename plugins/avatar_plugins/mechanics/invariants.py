@@ -55,7 +55,7 @@ class Invariants(FeatureFamily):
         return terms + [Term(name, (tensor,)) for name in names for tensor in survey.tensors]
 
     def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
-        return [term for term in proposed if term.name in ("magnitude", "relative_speed", "mises")]
+        return [term for term in proposed if term.name not in ("trace", "smallest_principal")]
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A quantity around a node: within a length, or within rings, which are layers of elements."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -57,15 +58,19 @@ class Neighbourhood(FeatureFamily):
     """Mean, spread and contrast of a quantity within a length, or rings of elements."""
 
     operators = (mean, spread, contrast, mean_within, contrast_within)
-    builds_on = "derivatives"
+    builds_on = "rates"
 
     def propose(self, survey: Survey) -> list[Term]:
         if not isinstance(survey.geometry, Mesh):
             return []
         side = _painted_side(survey)
         near, far = (float(f"{sides * side:.2g}") for sides in (_NEAR, _FAR))
-        terms = []
-        for quantity in survey.leading(_MAX_QUANTITIES):
+        rates = [
+            term for term in survey.quantities if term.args and term.name in ("rate", "change")
+        ]
+        others = [term for term in survey.quantities if term not in rates]
+        terms = [Term("mean_within", (rate, near)) for rate in rates if side > 0]
+        for quantity in replace(survey, quantities=others).leading(_MAX_QUANTITIES):
             compared = survey.for_differences(quantity)
             terms.append(Term("mean", (quantity, 1.0)))
             terms += [Term(name, (compared, 1.0)) for name in ("spread", "contrast")]

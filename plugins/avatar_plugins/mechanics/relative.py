@@ -1,13 +1,20 @@
 """A quantity against the ambient level or the range of its own step."""
 
+from functools import reduce
+
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar_plugins.mechanics.stencil import lengths
 
 #: The median of a larger step is taken from an even sample of about this many sites.
 _MEDIAN_SAMPLE = 2**15
 _MAX_AMBIENT_FIELDS = 6
 _MAX_NORMALISED = 4
+#: Sites this close to the top of the range all count as the hot spot, as in a symmetric model.
+_AS_HOT = 1 - 1e-4
+#: More of them are a plateau, which has no distance to speak of.
+_MAX_HOT_SPOTS = 16
 
 
 @operator("{0} as a multiple of its ambient level", whole=True, survives=Change.SCALE, cost=2)
@@ -36,10 +43,27 @@ def normalised(frame: Frame, scalar: Term) -> np.ndarray:
     return (values - least) / (greatest - least or 1)
 
 
+@operator(
+    "distance to where {0} is greatest",
+    whole=True,
+    survives=Change.LEVEL,
+    depends_on=Change.EXTREMES,
+    cost=5,
+)
+def hot_spot_distance(frame: Frame, scalar: Term) -> np.ndarray:
+    """On the undeformed mesh; infinite if the value is the same throughout the step."""
+    share = frame[Term("normalised", (scalar,))]
+    hottest = np.flatnonzero(share >= _AS_HOT)
+    if not 0 < len(hottest) <= _MAX_HOT_SPOTS:
+        return np.where(share >= _AS_HOT, 0, np.inf)
+    points = frame.geometry.positions(np.arange(frame.geometry.size)).T
+    return reduce(np.minimum, (lengths(points - points[:, [site]]) for site in hottest))
+
+
 class Relative(FeatureFamily):
     """Values against the ambient level or the range of their own step."""
 
-    operators = (relative, excess, normalised)
+    operators = (relative, excess, normalised, hot_spot_distance)
     builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
@@ -50,8 +74,12 @@ class Relative(FeatureFamily):
             if quantity in survey.scalars and (changes := survey.altered_by(quantity)):
                 name = "relative" if Change.SCALE in changes else "excess"
                 terms.append(Term(name, (quantity,)))
-        leading = survey.leading(_MAX_NORMALISED)
-        return terms + [Term("normalised", (quantity,)) for quantity in leading]
+        for quantity in survey.leading(_MAX_NORMALISED):
+            terms += [Term(name, (quantity,)) for name in ("normalised", "hot_spot_distance")]
+        return terms
+
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
+        return []
 
 
 def _median(values: np.ndarray) -> np.floating:
