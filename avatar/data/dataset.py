@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -16,11 +16,15 @@ from avatar.errors import AvatarError, listing
 
 # Fields that say which, when or where, and earlier results. Rules on them would not carry over.
 _BOOKKEEPING = re.compile(
-    r"""(?ix) (element_)?saliency.* | time(_?step|_whole)? | step | node | [xyz] | vtk.* | gmsh:.*
+    r"""(?ix) (element_)?saliency.* | time(_?step|_whole)? | step | node | vtk.* | gmsh:.*
     | (.*[_\ ])? (ids?|pid|gid) | .*(global|node|elem|element|object|pedigree|master|block)_?p?ids?
     | (?-i:.*[a-z]I[Dd]s?) | proc(essor)?(_?num)? | mpi_?rank
     | (.*_)? (mat|mid|cur|new|old|ref)? coor(d|ds|dinates?)? (_?[xyz])?"""
 )
+_AXES = ("x", "y", "z")
+#: A field that correlates so well with the position along an axis is that position.
+_COORDINATE_CORRELATION = 0.999
+_SITES_COMPARED = 10_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Field:
     name: str
     location: str = "site"  # "element" where the file holds it per element
     categories: tuple[str, ...] = ()
-    ignored: bool = False  # the file itself says that it is not for learning
+    ignored: bool = False  # the file or its values show that it is not for learning
 
     @property
     def is_feature(self) -> bool:
@@ -47,6 +51,8 @@ class Dataset(ABC):
 
     format = "data"
     title = ""
+    #: What `times` count, if the file says, such as "hours since 1990-01-01".
+    time_unit = ""
     #: False where steps are unrelated, as in a folder of images: no history, no tracking.
     temporal = True
     #: The field that holds the data's own labels, such as a table's class column.
@@ -66,6 +72,13 @@ class Dataset(ABC):
         self.files = [path]
         #: What a user should be told, for example that the file is truncated.
         self.notes: list[str] = []
+        names = list(self.fields)
+        if {"x", "y"} <= {name.lower() for name in names}:  # together, they say where
+            self._ignore({name: True for name in names if name.lower() in _AXES})
+        if "saliency_score" in names:  # an annotated copy may list the rules' features after it
+            self._ignore(
+                {name: True for name in names[names.index("saliency_score") :] if "(" in name}
+            )
 
     @abstractmethod
     def geometry(self, step: int = 0) -> Geometry:
@@ -162,6 +175,45 @@ class Dataset(ABC):
             if name:
                 moved[:, axis] = self.read(step, name)
         return np.nan_to_num(moved, copy=False, posinf=0, neginf=0)
+
+    def check_coordinates(self) -> None:
+        """Judge by their values whether the fields called x, y or z are coordinates.
+
+        A reader calls this once it can read. Z may be a mixture fraction, and Y a mass fraction.
+        """
+        steps = {0, self.step_count - 1}
+        self._ignore(
+            {
+                name: all(self._is_position(name, step) for step in steps)
+                for name in self.fields
+                if name.lower() in _AXES
+            }
+        )
+
+    def _is_position(self, name: str, step: int) -> bool:
+        """Whether a field follows the position along its axis, deformed or not, in any unit."""
+        geometry = self.geometry(step)
+        axis = _AXES.index(name.lower())
+        sites = np.random.default_rng(0).integers(geometry.size, size=_SITES_COMPARED)
+        values = self.read(step, name)[sites]
+        sites = sites[np.isfinite(values)]
+        values = values[np.isfinite(values)]
+        if not len(values) or not np.ptp(values):
+            return True  # it tells no more than a coordinate would
+        candidates = [geometry.positions(sites)[:, axis]]
+        if (moved := self.displacements(step)) is not None:
+            candidates.append(candidates[0] + moved[sites, axis])
+        if name in self.element_fields:  # centres, which are averaged like the field
+            centres = geometry.to_elements(geometry.positions(np.arange(geometry.size))[:, axis])
+            candidates.append(geometry.to_sites(centres)[sites])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return bool(
+                (np.abs(np.corrcoef(values, candidates)[0, 1:]) > _COORDINATE_CORRELATION).any()
+            )
+
+    def _ignore(self, verdicts: dict[str, bool]) -> None:
+        for name, ignored in verdicts.items():
+            self.fields[name] = replace(self.fields[name], ignored=ignored)
 
     def __enter__(self) -> Self:
         return self

@@ -17,9 +17,16 @@ _VECTOR = [
 _AXISYMMETRIC = re.compile(r"(?P<stem>.*?[^_. ])[_. ]?(?P<i>[rz])(?P<tail>)", re.I)
 _NUMBERED = re.compile(r"(?P<stem>.*?[^_. ])[_. :]?(?P<i>\d)(?P<tail>)")
 _DISPLACEMENT = re.compile(r"(nodal_?|total_?)?(dis|disp|displ|displacements?)(_?vec(tor)?)?", re.I)
+#: Tried next: Aria's and MOOSE's `mesh_displacements`, Goma's `DM`, and the like.
+_MESH_DISPLACEMENT = re.compile(
+    r"""(?ix) dm | (mesh|node|point|solid|struct(ure|ural)?|current|ale)? [_\ ]?
+    (disp|displ|displacements?) (_?(np1|new|field))?"""
+)
 _VELOCITY = re.compile(
     r"(nodal_?|fluid_?)?(v|vel|velo|veloc|velocity|velocities)(_?vec(tor)?)?", re.I
 )
+#: Velocities whose components have letters of their own. The last is Fluent's.
+_LETTERED = (("u", "v", "w"), ("U", "V", "W"), ("SV_U", "SV_V", "SV_W"))
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ def find_groups(fields: Iterable[str], dimension: int) -> dict[str, Group]:
         is_motion = _DISPLACEMENT.fullmatch(stem) or (_VELOCITY.fullmatch(stem) and len(stem) > 1)
         if is_motion and max(dimension, 2) <= len(parts) <= 3:
             found.append((stem, Group((*(parts[key] for key in sorted(parts)), None)[:3])))
-    for spelling in ("uvw", "UVW"):
+    for spelling in _LETTERED:
         if dimension > 1 and set(spelling[:dimension]) <= set(free):
             found.append(("velocity", Group(tuple(c if c in free else None for c in spelling))))
     groups: dict[str, Group] = {}
@@ -73,7 +80,7 @@ def find_groups(fields: Iterable[str], dimension: int) -> dict[str, Group]:
 
 
 def find_displacement(groups: dict[str, Group]) -> str | None:
-    return _first_vector(groups, _DISPLACEMENT)
+    return _first_vector(groups, _DISPLACEMENT) or _first_vector(groups, _MESH_DISPLACEMENT)
 
 
 def find_velocity(groups: dict[str, Group]) -> str | None:

@@ -12,6 +12,7 @@ from avatar.data.cells import (
     ragged_take,
     renumbered,
 )
+from avatar.data.copies import RESULT_FIELDS, result_arrays, result_names
 from avatar.data.dataset import Former
 from avatar.data.elements import ElementDataset
 from avatar.data.groups import find_displacement, find_groups
@@ -19,6 +20,7 @@ from avatar.data.mesh_cache import MeshCache, same_cells
 
 __all__ = [
     "POLYGON",
+    "RESULT_FIELDS",
     "SHAPES",
     "Cache",
     "ElementDataset",
@@ -33,5 +35,7 @@ __all__ = [
     "polyhedra",
     "ragged_take",
     "renumbered",
+    "result_arrays",
+    "result_names",
     "same_cells",
 ]

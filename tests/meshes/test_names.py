@@ -16,6 +16,8 @@ from avatar.data.groups import find_displacement, find_groups
         ("disp_0 disp_1 disp_2", 3),
         ("displacement1 displacement2", 2),
         ("disp_x", 1),
+        ("mesh_displacements_x mesh_displacements_y", 2),
+        ("DMX DMY DMZ", 3),
     ],
 )
 def test_displacements(names, dimension):

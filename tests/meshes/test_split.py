@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import avatar
 from avatar.data.cells import join_blocks, polyhedra, renumbered
 from avatar.errors import AvatarError
-from avatar_plugins.exodus import hdf5
 from tests.meshes.making import Stripes, annotate, nodal_value, plate, write_exodus, write_pieces
 from tests.meshes.peers import ids_in, raw, vtk_nodes
 
@@ -30,8 +29,7 @@ def test_any_split_equals_the_joined_file(tmp_path_factory, owners, order):
         assert np.array_equal(split.read(2, name), joined.read(2, name))
 
 
-def test_a_split_and_remeshed_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(hdf5, "_MOST_OPEN", 3)
+def test_a_split_and_remeshed_run(tmp_path):
     paths = write_pieces(tmp_path / "x.e", plate(), range(12), 2, times=[0, 1], format="NETCDF4")
     paths += write_pieces(tmp_path / "x.e-s002", plate(), HALVES, times=[2])
     paths += write_pieces(tmp_path / "x.e-s003", plate(6, 2), HALVES, times=[3], nodal=("heat",))

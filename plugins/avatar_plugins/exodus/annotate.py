@@ -1,75 +1,96 @@
 """Copies of a run's files with saliency as nodal variables, and all else as it was."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import Lock
-from typing import Any
 
 import numpy as np
 
 from avatar.plugin import Annotation, Outputs
-from avatar.plugin.meshes import offsets_of
+from avatar.plugin.meshes import RESULT_FIELDS, offsets_of, result_arrays, result_names
 from avatar_plugins.exodus.container import TIME, Content, Variable
 from avatar_plugins.exodus.piece import Piece
 from avatar_plugins.exodus.run import Run
-from avatar_plugins.exodus.stage import SplitStage, Stage
+from avatar_plugins.exodus.stage import Stage
 
 #: A nodal variable's values by step.
 Values = Callable[[int], np.ndarray]
-_OURS = ("saliency", "saliency_score")
 _NAME_LENGTH = 32  # what readers assume where a file does not say
 
 
 def write_copies(run: Run, annotation: Annotation, outputs: Outputs) -> None:
-    sources: dict[str, Any] = {"saliency": annotation.levels_at}
-    if annotation.kind == "saliency":
-        sources["saliency_score"] = annotation.scores_at
+    """Steps that a restart abandoned stay in the copy, without levels."""
     for stage in run.stages:
-        steps = [step for step, (owner, _) in enumerate(run.steps) if owner is stage]
         endings = [piece.path.name.removeprefix(run.name) or ".e" for piece in stage.pieces]
         targets = [outputs.stage(f"{run.name}.{annotation.kind}{ending}") for ending in endings]
-        with ExitStack() as cleanup:
-            shares = {
-                name: _shares(stage, source, steps, outputs.folder, cleanup)
-                for name, source in sources.items()
-            }
+        steps = run.steps_of(stage)
+        with _shares(stage, steps, annotation, targets[0].parent) as share:
             for index, piece in enumerate(stage.pieces):
                 copy = _Copy(piece, len(steps))
-                copy.add_nodal({name: values[index] for name, values in shares.items()})
+                names = _fitted(result_names(annotation), piece)
+                copy.add_nodal({name: partial(share, index, n) for n, name in enumerate(names)})
                 copy.write(targets[index])
 
 
+@contextmanager
 def _shares(
-    stage: Stage, source: Values, steps: list[int], folder: Path, cleanup: ExitStack
-) -> list[Values]:
-    """Each piece's values. They wait on disk, so that a step is not computed once per piece."""
-    if not isinstance(stage, SplitStage):
-        return [lambda index: source(steps[index])]
-    spool, lock = cleanup.enter_context(TemporaryFile(dir=folder)), Lock()  # noqa: SIM115
-    sites, starts = np.concatenate(stage.sites), offsets_of(np.array([len(s) for s in stage.sites]))
-    for step in steps:
-        spool.write(source(step)[sites].astype(np.float32).data)
+    stage: Stage, steps: list[int | None], annotation: Annotation, folder: Path
+) -> Iterator[Callable[[int, int, int], np.ndarray]]:
+    """The values by piece, result variable and index of the step in the stage.
 
-    def read(start: int, stop: int, index: int) -> np.ndarray:
-        with lock:
-            spool.seek(4 * (index * len(sites) + start))
-            return np.frombuffer(spool.read(4 * (stop - start)), np.float32)
+    The pieces are written in turn, and a netCDF-4 file a variable at a time. So that no step is
+    computed twice, the values then wait on disk.
+    """
+    count = len(result_names(annotation))
+    starts = offsets_of(np.array([piece.size for piece in stage.pieces])).tolist()
 
-    return [partial(read, start, stop) for start, stop in pairwise(starts.tolist())]
+    def blank(variable: int, size: int) -> np.ndarray:
+        return np.full(size, (-1, 0, np.nan)[min(variable, 2)], np.float32)
+
+    def direct(_piece: int, variable: int, index: int) -> np.ndarray:
+        if (step := steps[index]) is None:
+            return blank(variable, starts[-1])
+        return np.asarray((annotation.levels_at, annotation.scores_at)[variable](step))
+
+    def spooled(piece: int, variable: int, index: int) -> np.ndarray:
+        spool.seek(4 * ((index * count + variable) * starts[-1] + starts[piece]))
+        return np.frombuffer(spool.read(4 * (starts[piece + 1] - starts[piece])), np.float32)
+
+    if len(stage.pieces) == 1 and count <= len(RESULT_FIELDS):
+        yield direct
+        return
+    sites = np.concatenate(stage.sites)
+    with TemporaryFile(dir=folder) as spool:
+        for step in steps:
+            if step is None:
+                rows = [blank(variable, len(sites)) for variable in range(count)]
+            else:
+                rows = [values[sites] for values in result_arrays(annotation, step).values()]
+            spool.write(np.array(rows, np.float32).data)
+        yield spooled
+
+
+def _fitted(names: list[str], piece: Piece) -> list[str]:
+    """A name that is too long for the file is cut, and ends in its number to stay distinct."""
+    room = (piece.length("len_name") or piece.length("len_string") or _NAME_LENGTH + 1) - 1
+    return [
+        name
+        if len(name.encode()) <= room
+        else name.encode()[: room - len(f"~{n}")].decode(errors="ignore") + f"~{n}"
+        for n, name in enumerate(names, 1 - len(RESULT_FIELDS))
+    ]
 
 
 class _Copy:
     """The plan of a new file, which starts as the first `steps` steps of an old one."""
 
     def __init__(self, piece: Piece, steps: int) -> None:
-        self._piece, self._schema = piece, deepcopy(piece.schema)
-        schema = self._schema
+        self._piece = piece
+        self._schema = schema = deepcopy(piece.schema)
         self._contents: dict[str, Content] = {name: name for name in schema.variables}
         floats = ("vals_nod_var1", "vals_nod_var", "coordx", "coord", "time_whole")
         self._model = next(
@@ -92,15 +113,20 @@ class _Copy:
         waiting = dict(added)
         columns: list[int | str] = []  # an index in the old file, or the name of a new variable
         for index, name in enumerate(self._piece.names("name_nod_var", "num_nod_var")):
-            if name.lower() not in _OURS:
+            ours = name.lower() if name.lower() in RESULT_FIELDS else name
+            if waiting.pop(ours, None):
+                columns.append(ours)
+            elif ours not in RESULT_FIELDS:
                 columns.append(index)
-            elif waiting.pop(name.lower(), None):
-                columns.append(name.lower())
         columns.extend(waiting)
         self._schema.dimensions["num_nod_var"] = len(columns)
         self._put_names(columns)
-        if self._piece.size:
-            (self._put_combined if self._is_combined() else self._put_separate)(columns, added)
+        if not self._piece.size:
+            return
+        if self._is_combined():
+            self._put_combined(columns, added)
+        else:
+            self._put_separate(columns, added)
 
     def write(self, target: Path) -> None:
         self._piece.file.write_copy(target, self._schema, self._contents)
@@ -113,9 +139,11 @@ class _Copy:
         return not np.any(piece.schema.attributes.get("file_size", 0))
 
     def _put_names(self, columns: list[int | str]) -> None:
-        piece, schema = self._piece, self._schema
+        piece = self._piece
+        schema = self._schema
         if piece.has("name_nod_var"):
-            old, length = piece.read("name_nod_var"), schema.variables["name_nod_var"].dimensions[1]
+            old = piece.read("name_nod_var")
+            length = schema.variables["name_nod_var"].dimensions[1]
         else:
             length = "len_name" if "len_name" in schema.dimensions else "len_string"
             width = schema.dimensions.setdefault(length, _NAME_LENGTH + 1)
@@ -167,4 +195,5 @@ class _Copy:
         )
 
     def _put(self, name: str, variable: Variable, content: Content) -> None:
-        self._schema.variables[name], self._contents[name] = variable, content
+        self._schema.variables[name] = variable
+        self._contents[name] = content

@@ -1,8 +1,8 @@
 """Classic netCDF files, read and copied by offset: no library, so no lock and no GIL."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +12,8 @@ from avatar.plugin import AvatarError
 from avatar_plugins.exodus.container import Container, Content, Schema
 from avatar_plugins.exodus.header import Header
 
-_BLOCK, _LEAD_BYTES = 2**22, 2**30
+_BLOCK = 2**22  # bytes that pass through memory at once
+_LEAD_BYTES = 2**30  # how far copying may run ahead of the search
 
 
 class ClassicFile(Container):
@@ -28,7 +29,8 @@ class ClassicFile(Container):
                 raise AvatarError(f"{path} is truncated within its header") from None
             except (LookupError, ValueError) as error:
                 raise AvatarError(f"{path}: its netCDF header is damaged") from error
-        self._header, self._inode, self.schema = header, status.st_ino, header.schema
+        self._header = header
+        self.schema = header.schema
         claimed = complete = header.records
         for name, begin in header.begins.items():
             spare = status.st_size - begin - header.size(name)
@@ -40,7 +42,8 @@ class ClassicFile(Container):
         self.schema.dimensions.update(dict.fromkeys(self.schema.unlimited, complete))
 
     def read(self, name: str, *index: int) -> np.ndarray:
-        header, dtype = self._header, self.schema.variables[name].dtype
+        header = self._header
+        dtype = self.schema.variables[name].dtype
         values = np.empty(self.schema.shape(name)[len(index) :], dtype)
         flat = values.reshape(-1)
         scattered = header.is_record(name) and not index and values.size
@@ -59,7 +62,8 @@ class ClassicFile(Container):
         def write(names: Iterable[str], *index: int) -> None:
             with self._open() as source, target.open("r+b") as file:
                 for name in names:
-                    content, offset = contents[name], header.offset(name, *index)
+                    content = contents[name]
+                    offset = header.offset(name, *index)
                     if isinstance(content, str):
                         size = header.strides(name)[len(index)]
                         self._copy(source, self._header.offset(content, *index), file, offset, size)
@@ -100,12 +104,11 @@ class ClassicFile(Container):
             target.seek(at + skipped)
             target.write(block)
 
-    def _open(self) -> BinaryIO:
-        file = self.path.open("rb")
-        if os.fstat(file.fileno()).st_ino != self._inode:
-            file.close()
-            raise AvatarError(f"{self.path} was replaced while in use; open it again")
-        return file
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        with self.path.open("rb") as file:
+            self._check_identity(os.fstat(file.fileno()))
+            yield file
 
     def _fill(self, file: BinaryIO, buffer: memoryview) -> None:
         if file.readinto(buffer) < len(buffer):  # type: ignore[attr-defined]

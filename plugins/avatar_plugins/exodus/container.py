@@ -1,5 +1,6 @@
 """The netCDF file round an Exodus database, whichever format it has."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from avatar.plugin import AvatarError
 
 TIME = "time_step"
 #: What a variable of a copy holds: one of the original's by name, an array, or an array per step.
@@ -44,7 +47,7 @@ class Schema:
 
 
 class Container(ABC):
-    """Safe to use from several threads."""
+    """Safe to use from several threads. The file is open only while it is being read."""
 
     schema: Schema
     #: How many more steps the file claims than it holds.
@@ -52,6 +55,7 @@ class Container(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
+        self._inode = path.stat().st_ino
 
     @abstractmethod
     def read(self, name: str, *index: int) -> np.ndarray:
@@ -61,5 +65,6 @@ class Container(ABC):
     def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         """Write a file in the same format, with a content for each variable of `schema`."""
 
-    def close(self) -> None:  # noqa: B027
-        """Release the file until it is next read."""
+    def _check_identity(self, status: os.stat_result) -> None:
+        if status.st_ino != self._inode:
+            raise AvatarError(f"{self.path} was replaced while in use; open it again")

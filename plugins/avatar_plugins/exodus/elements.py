@@ -1,9 +1,9 @@
-"""Exodus element blocks as VTK cells."""
+"""The mesh of one Exodus file, with its element blocks as VTK cells."""
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Block
-from avatar.plugin.meshes import POLYGON, SHAPES, offsets_of, polyhedra, ragged_take
+from avatar.plugin import AvatarError, Block, Mesh, blaming
+from avatar.plugin.meshes import POLYGON, SHAPES, node_ids, offsets_of, polyhedra, ragged_take
 from avatar_plugins.exodus.piece import Piece, text
 
 _SPELLINGS = {
@@ -31,6 +31,13 @@ _NODE_ORDER = {25: _HEX20, 29: [*_HEX20, 23, 24, 25, 26, 21, 22, 20], 26: _WEDGE
 _POLY_VERTEX = 2
 
 
+def read_mesh(piece: Piece) -> Mesh:
+    """With the ids that its nodes and elements have in the whole run."""
+    with blaming(piece.path):
+        ids = node_ids(piece.node_ids(), piece.size, piece.path)
+        return Mesh(piece.points(), read_blocks(piece), ids, piece.element_ids)
+
+
 def read_blocks(piece: Piece) -> list[Block]:
     names = piece.names("eb_names", "num_el_blk")
     return [
@@ -40,7 +47,8 @@ def read_blocks(piece: Piece) -> list[Block]:
 
 
 def _read_block(piece: Piece, number: int, name: str) -> Block:
-    count, connect = piece.length(f"num_el_in_blk{number}"), f"connect{number}"
+    count = piece.block_sizes[number - 1]
+    connect = f"connect{number}"
     if not count:
         return Block.uniform(name, 1, 0, np.zeros((0, 1), np.int32))
     if not piece.has(connect):
@@ -88,14 +96,14 @@ def _read_polyhedra(piece: Piece, number: int, name: str) -> Block:
     nodes = np.concatenate([nodes for nodes, _ in lists])
     offsets = offsets_of(np.concatenate([np.diff(offsets) for _, offsets in lists]))
     faces, cells = _read_lists(piece, f"facconn{number}", f"ebepecnt{number}", len(offsets) - 1)
-    if len(cells) != piece.length(f"num_el_in_blk{number}") + 1:
+    if len(cells) != piece.block_sizes[number - 1] + 1:
         raise AvatarError(f"{piece.path} is damaged: facconn{number} does not fit its block")
     return polyhedra(name, *ragged_take(nodes, offsets, faces), cells)
 
 
 def _unconnected(piece: Piece, number: int, name: str) -> Block:
     """Particles may come without connectivity, as one element per node."""
-    counts = [piece.length(f"num_el_in_blk{n + 1}") for n in range(len(piece.block_ids))]
+    counts = piece.block_sizes
     if sum(counts) != piece.size:
         raise AvatarError(f"{piece.path} is damaged: {name} has elements but no connectivity")
     sites = np.arange(sum(counts[: number - 1]), sum(counts[:number]))

@@ -28,16 +28,42 @@ class Member:
     def of(cls, path: Path) -> "Member":
         parts = _MEMBER.fullmatch(path.name)
         assert parts
-        count, rank = int(parts["count"] or 0), int(parts["rank"] or 0)
-        if rank >= max(count, 1) or not Path(parts["base"]).suffix[1:2].isalpha():
+        count = int(parts["count"] or 0)
+        rank = int(parts["rank"] or 0)
+        if rank >= max(count, 1):
             return cls(path, path.name)
-        return cls(
-            path, parts["base"], parts["series"] or "", int(parts["stage"] or 1), count, rank
-        )
+        stage = int(parts["stage"] or 1)
+        return cls(path, parts["base"], parts["series"] or "", stage, count, rank)
+
+    @classmethod
+    def named(cls, path: Path) -> "Member":
+        """The file that a user names.
+
+        A solver may be given any base name. But without a suffix such as `.e`, numbers may mean
+        something else, so they count only if they are padded as IOSS does and have company.
+        """
+        member = cls.of(path)
+        is_padded = not member.count or len(path.suffix) - 1 == len(str(member.count))
+        if member.has_suffix or (is_padded and len(member.relatives()) > 1):
+            return member
+        return cls(path, path.name)
+
+    @property
+    def has_suffix(self) -> bool:
+        return Path(self.base).suffix[1:2].isalpha()
 
     @property
     def stem(self) -> str:
-        return Path(self.base).stem
+        return Path(self.base).stem if self.has_suffix else self.base
+
+    def relatives(self) -> list["Member"]:
+        """The files of its run. A joined file and its pieces are separate runs."""
+        alike = (path for path in self.path.parent.iterdir() if path.name.startswith(self.base))
+        return [
+            member
+            for member in map(Member.of, sorted(alike))
+            if member.base == self.base and bool(member.count) == bool(self.count)
+        ]
 
     def sibling(self, series: str, rank: int) -> str:
         """The name that another member would have, padded with zeros like this one."""
@@ -46,13 +72,11 @@ class Member:
 
 
 def find_stages(named: Member) -> list[list[Path]]:
-    """The pieces of each mesh in turn. A joined file and its pieces are separate runs."""
+    """The pieces of each mesh in turn."""
     found: dict[tuple[int, str], dict[int, dict[int, Member]]] = defaultdict(dict)
-    others = (path for path in named.path.parent.iterdir() if path.name.startswith(named.base))
-    for member in (*map(Member.of, sorted(others)), named):
-        if member.base == named.base and bool(member.count) == bool(named.count):
-            splits = found[member.stage if member.series else -1, member.series]
-            splits.setdefault(member.count, {})[member.rank] = member
+    for member in (*named.relatives(), named):
+        splits = found[member.stage if member.series else -1, member.series]
+        splits.setdefault(member.count, {})[member.rank] = member
     # A restart may have run on another number of processors.
     stages = [splits.get(named.count) or splits[max(splits)] for _, splits in sorted(found.items())]
     firsts = [next(iter(pieces.values())) for pieces in stages]
@@ -71,7 +95,8 @@ def find_stages(named: Member) -> list[list[Path]]:
 
 
 def _missing_stages(firsts: list[Member]) -> list[str]:
-    last, present = firsts[-1], {member.stage for member in firsts}
+    last = firsts[-1]
+    present = {member.stage for member in firsts}
     prefix = last.series.rstrip("0123456789")
     width = len(last.series) - len(prefix)
     return [

@@ -1,45 +1,55 @@
-"""netCDF-4 files, which are HDF5 inside, through the library and under its lock."""
+"""netCDF-4 files, which are HDF5 inside."""
 
-import weakref
 from pathlib import Path
 from typing import Any
 
+import h5py
 import netCDF4
 import numpy as np
 
 from avatar.plugin import AvatarError
 from avatar_plugins.exodus.container import Container, Content, Schema, Variable
-from avatar_plugins.netcdf import NETCDF_LOCK
-
-_MOST_OPEN = 128
-#: Open files by their owner's key, from the least to the most recently used.
-_open: dict[object, netCDF4.Dataset] = {}
+from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5, open_netcdf
 
 
 class Hdf5File(Container):
+    """netCDF4 describes the file, and h5py reads the values.
+
+    h5py opens a file so quickly that it can do so for each read, and a run of thousands of pieces
+    holds no descriptors.
+    """
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._key = object()
-        weakref.finalize(self, _close, self._key)
         with NETCDF_LOCK:
             try:
-                file = self._file()
+                file = open_netcdf(path)
             except OSError as error:
                 raise AvatarError(
                     f"{path} is truncated, damaged or still being written: {error.strerror}"
                 ) from error
-            self._format = file.data_model
-            self.schema = Schema(
-                {name: len(dimension) for name, dimension in file.dimensions.items()},
-                _attributes(file),
-                {name: _describe(variable) for name, variable in file.variables.items()},
-                {name for name, dimension in file.dimensions.items() if dimension.isunlimited()},
-            )
+            with file:
+                self._format = file.data_model
+                self.schema = Schema(
+                    {name: len(dimension) for name, dimension in file.dimensions.items()},
+                    _attributes(file),
+                    {name: _describe(variable) for name, variable in file.variables.items()},
+                    {name for name, length in file.dimensions.items() if length.isunlimited()},
+                )
 
     def read(self, name: str, *index: int) -> np.ndarray:
+        self._check_identity(self.path.stat())
+        dtype = self.schema.variables[name].dtype
         with NETCDF_LOCK:
-            values = self._file().variables[name][(*index, ...)]
-        return np.asarray(values, self.schema.variables[name].dtype)
+            if self._suits_h5py(name):
+                with open_hdf5(self.path) as file:
+                    stored = file[name]
+                    # One that is shorter than its dimension needs netCDF's fill.
+                    if np.greater_equal(stored.shape, self.schema.shape(name)).all():
+                        spans = map(slice, self.schema.shape(name)[len(index) :])
+                        return np.asarray(stored[(*index, *spans)], dtype)
+            with open_netcdf(self.path) as file:
+                return np.asarray(file.variables[name][(*index, ...)], dtype)
 
     def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         packed = {
@@ -47,16 +57,19 @@ class Hdf5File(Container):
             for name, variable in schema.variables.items()
             if isinstance(content := contents[name], str)
             and variable.storage["chunksizes"]
-            and variable.storage["compression"] in (None, "zlib")
-            and variable.dtype.kind in "iufS"
-            and name not in schema.dimensions  # HDF5 knows those by another name
+            and self._suits_h5py(content)
         }
         self._write(target, schema, {n: contents[n] for n in schema.variables if n not in packed})
         if packed:
             self._copy_chunks(target, schema, packed)
 
-    def close(self) -> None:
-        _close(self._key)
+    def _suits_h5py(self, name: str) -> bool:
+        variable = self.schema.variables[name]
+        return (
+            variable.storage["compression"] in (None, "zlib")
+            and variable.dtype.kind in "iufS"
+            and name not in self.schema.dimensions  # HDF5 knows those by another name
+        )
 
     def _write(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         with NETCDF_LOCK:
@@ -65,7 +78,8 @@ class Hdf5File(Container):
             with NETCDF_LOCK:
                 _define(file, schema)
             for name, content in contents.items():
-                for index in np.ndindex(schema.shape(name)[: schema.variables[name].is_timed]):
+                steps = [schema.steps] if schema.variables[name].is_timed else []
+                for index in np.ndindex(*steps):
                     if isinstance(content, str):
                         values = self.read(content, *index)
                     else:
@@ -78,11 +92,14 @@ class Hdf5File(Container):
 
     def _copy_chunks(self, target: Path, schema: Schema, sources: dict[str, str]) -> None:
         """Move chunks as they are, which is many times faster than unpacking and packing."""
-        import h5py
-
-        with NETCDF_LOCK, h5py.File(self.path) as source, h5py.File(target, "r+") as file:
+        with (
+            NETCDF_LOCK,
+            open_hdf5(self.path) as source,
+            h5py.File(target, "r+", locking=False) as file,
+        ):
             for name, original in sources.items():
-                old, new = source[original], file[name]
+                old = source[original]
+                new = file[name]
                 new.resize(schema.shape(name))
                 is_alike = _packing(old) == _packing(new)
                 chunks: list[Any] = []
@@ -98,21 +115,6 @@ class Hdf5File(Container):
                         box = tuple(map(slice, corner, ends))
                         new[box] = old[box]
 
-    def _file(self) -> netCDF4.Dataset:
-        if (file := _open.pop(self._key, None)) is None:
-            if len(_open) >= _MOST_OPEN:
-                _close(next(iter(_open)))
-            file = netCDF4.Dataset(self.path)
-            _use_plainly(file)
-        _open[self._key] = file
-        return file
-
-
-def _close(key: object) -> None:
-    with NETCDF_LOCK:
-        if (file := _open.pop(key, None)) is not None:
-            file.close()
-
 
 def _packing(stored: Any) -> tuple[object, ...]:
     """What must agree for one HDF5 dataset's chunks to be valid in another."""
@@ -121,7 +123,7 @@ def _packing(stored: Any) -> tuple[object, ...]:
     return stored.dtype, stored.chunks, filters
 
 
-def _use_plainly(file: netCDF4.Dataset) -> None:
+def _write_plainly(file: netCDF4.Dataset) -> None:
     """No conversions, and no cache for chunks that hold one step: it would only fill up."""
     file.set_auto_maskandscale(False)
     file.set_auto_chartostring(False)
@@ -161,4 +163,4 @@ def _define(file: netCDF4.Dataset, schema: Schema) -> None:
         file.createVariable(
             name, variable.dtype, variable.dimensions, fill_value=fill, **variable.storage
         ).setncatts(attributes)
-    _use_plainly(file)
+    _write_plainly(file)

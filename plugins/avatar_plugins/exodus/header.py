@@ -17,7 +17,7 @@ from avatar_plugins.exodus.container import Schema, Variable
 _CODES = ("i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8")
 _TYPES = {number: np.dtype(code) for number, code in enumerate(_CODES, 1)}
 _NUMBERS = {dtype: number for number, dtype in _TYPES.items()}
-_DIMENSIONS, _VARIABLES, _ATTRIBUTES = 10, 11, 12
+_DIMENSIONS, _VARIABLES, _ATTRIBUTES = range(10, 13)  # the tags of the three lists
 
 
 @dataclass
@@ -68,11 +68,12 @@ class Header:
 
     def size(self, name: str) -> int:
         """The bytes of a fixed variable, or of one record of an unlimited one."""
-        return self.strides(name)[self.is_record(name)]
+        return self.strides(name)[1 if self.is_record(name) else 0]
 
     def strides(self, name: str) -> list[int]:
         """The bytes of the values that remain once 0, 1, 2… leading indices are fixed."""
-        shape, width = self.schema.shape(name), self.schema.variables[name].dtype.itemsize
+        shape = self.schema.shape(name)
+        width = self.schema.variables[name].dtype.itemsize
         return [math.prod(shape[fixed:]) * width for fixed in range(len(shape) + 1)]
 
     def offset(self, name: str, *index: int) -> int:
@@ -82,7 +83,8 @@ class Header:
         return self.begins[name] + sum(int(i) * n for i, n in zip(index, strides, strict=False))
 
     def to_bytes(self) -> bytes:
-        schema, width = self.schema, 8 if self.version == 5 else 4
+        schema = self.schema
+        width = 8 if self.version == 5 else 4
         numbers = {name: number for number, name in enumerate(schema.dimensions)}
 
         def count(value: int) -> bytes:
@@ -126,7 +128,8 @@ class Header:
 
 class _Parser:
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._left = file, os.fstat(file.fileno()).st_size
+        self._file = file
+        self._left = os.fstat(file.fileno()).st_size
         self._version = self._take(4)[3]
 
     def header(self) -> Header:
@@ -136,7 +139,8 @@ class _Parser:
         schema = Schema(
             lengths | dict.fromkeys(unlimited, records), self._attributes(), {}, unlimited
         )
-        names, begins = list(lengths), {}
+        names = list(lengths)
+        begins = {}
         for name in self._names(_VARIABLES):
             dimensions = tuple(names[self._count()] for _ in range(self._count()))
             attributes = self._attributes()

@@ -10,31 +10,32 @@ import numpy as np
 from avatar.plugin import AvatarError, blaming
 from avatar_plugins.exodus.classic import ClassicFile
 from avatar_plugins.exodus.container import Container
+from avatar_plugins.netcdf import CLASSIC_SIGNATURES, HDF5_SIGNATURE, UNWRITTEN, signature
 
-_CLASSIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
-_HDF5 = b"\x89HDF"
 _EXODUS_NAME = re.compile(r".*\.(e|exo|ex2|exii|exoii|g|gen|par)(-s[.\d]+)?(\.\d+\.\d+)?", re.I)
-#: What netCDF gives for a float that was never written.
-_UNWRITTEN = 9.969209968386869e36
+#: Where a decomposition keeps the ids of the model, having put positions in the usual maps.
+_ORIGINAL_IDS = "original_global_id_map"
 
 
 def is_exodus(path: Path) -> bool:
     """By the dimensions; or, where the file is too broken to list them, by its name."""
     with path.open("rb") as file:
         start = file.read(4096)
-    if not start.startswith((*_CLASSIC, _HDF5)):
+    if not start.startswith((*CLASSIC_SIGNATURES, HDF5_SIGNATURE)):
         return False
     try:
         container = _open_container(path)
     except Exception:
         return b"len_string" in start or bool(_EXODUS_NAME.fullmatch(path.name))
-    container.close()
     dimensions = container.schema.dimensions
     return "num_dim" in dimensions and not {"num_nodes", "len_string"}.isdisjoint(dimensions)
 
 
 class Piece:
-    """`nodal` and `elemental` give each variable's index in the file, by a name that is unique."""
+    """`nodal` and `elemental` give each variable's index in the file, by a name that is unique.
+
+    A piece needs nothing from the other files of its run.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -46,8 +47,11 @@ class Piece:
             self.size = self.length("num_nodes")
             self.nodal = _distinct(self.names("name_nod_var", "num_nod_var"), "nodal")
             self.elemental = _distinct(self.names("name_elem_var", "num_elem_var"), "element")
-            self.times = self._written_times()
-        self.is_truncated = len(self.times) < self.schema.steps + self.file.steps_cut
+            self.times = self._finished(self._written_times())
+
+    @property
+    def is_truncated(self) -> bool:
+        return len(self.times) < self.schema.steps + self.file.steps_cut
 
     def length(self, dimension: str) -> int:
         return self.schema.dimensions.get(dimension, 0)
@@ -82,16 +86,38 @@ class Piece:
         ids = self.read("eb_prop1").tolist() if self.has("eb_prop1") else []
         return ids if len(set(ids)) == count else list(range(1, count + 1))
 
+    @cached_property
+    def block_sizes(self) -> list[int]:
+        return [self.length(f"num_el_in_blk{n + 1}") for n in range(len(self.block_ids))]
+
+    def node_ids(self) -> np.ndarray | None:
+        return self._ids("node", "nmap_names")
+
+    def element_ids(self) -> np.ndarray | None:
+        return self._ids("elem", "emap_names")
+
     def nodal_values(self, step: int, name: str) -> np.ndarray:
         index = self.nodal.get(name)
-        if index is not None and self.has("vals_nod_var"):
+        if index is None:
+            return np.full(self.size, np.nan, np.float32)
+        if self.has("vals_nod_var"):
             return self._values("vals_nod_var", self.size, step, index)
-        return self._values(f"vals_nod_var{0 if index is None else index + 1}", self.size, step)
+        return self._values(f"vals_nod_var{index + 1}", self.size, step)
 
-    def element_values(self, step: int, name: str, block: int) -> np.ndarray:
-        """The values in the block with this number, counted from 1."""
-        variable = f"vals_elem_var{self.elemental.get(name, -1) + 1}eb{block}"
-        return self._values(variable, self.length(f"num_el_in_blk{block}"), step)
+    def element_values(self, step: int, name: str) -> np.ndarray:
+        """Block after block."""
+        number = self.elemental.get(name, -1) + 1
+        parts = [
+            self._values(f"vals_elem_var{number}eb{block}", size, step)
+            for block, size in enumerate(self.block_sizes, 1)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, np.float32), *parts])
+
+    def _ids(self, kind: str, map_names: str) -> np.ndarray | None:
+        names = [name.lower() for name in self.names(map_names, f"num_{kind}_maps")]
+        if _ORIGINAL_IDS in names:
+            return self.read(f"{kind}_map{names.index(_ORIGINAL_IDS) + 1}")
+        return self.read(f"{kind}_num_map") if self.has(f"{kind}_num_map") else None
 
     def _values(self, variable: str, size: int, *index: int) -> np.ndarray:
         """NaN where the file has no such variable, or never wrote it."""
@@ -100,23 +126,55 @@ class Piece:
         values = self.read(variable, *index)
         if values.shape != (size,):
             raise AvatarError(f"{self.path} is damaged: {variable} does not fit the mesh")
-        if size and _UNWRITTEN in (values[0], values[-1]):
-            values[values == _UNWRITTEN] = np.nan
+        if (fill := self.schema.variables[variable].attributes.get("_FillValue")) is not None:
+            values[values == fill] = np.nan
+        if not values.max(initial=0) < UNWRITTEN:  # true of NaN too
+            values[values == UNWRITTEN] = np.nan
         return values
 
+    @cached_property
+    def _last_variables(self) -> list[str]:
+        """The nodal and the element variable that a step is finished with."""
+        names = (name for name in self.schema.variables if re.match("vals_(nod|elem)_", name))
+        return list({name.split("_")[1]: name for name in names}.values())
+
     def _written_times(self) -> np.ndarray:
-        """Leave out steps that have no time, and a last one that a job died in the middle of."""
+        """Leave out the steps that still hold netCDF's fill value for their time, or at the end."""
         steps = self.schema.steps
         times = self.read("time_whole") if self.has("time_whole") else np.arange(steps)
-        times = times[: np.argmax(np.append(times == _UNWRITTEN, True))]
-        last_of_each_kind = {
-            name[:8]: name for name in self.schema.variables if re.match("vals_(nod|elem)_", name)
-        }
-        for name in last_of_each_kind.values() if len(times) > 1 else ():
+        times = times[: np.argmax(np.append(times == UNWRITTEN, True))]
+        for name in self._last_variables if len(times) > 1 else ():
             corner = [length - 1 for length in self.schema.shape(name)[1:]]
             before, last = (self.read(name, len(times) - back, *corner) for back in (2, 1))
-            if last == _UNWRITTEN != before:
+            if last == UNWRITTEN != before:
                 return times[:-1]
+        return times
+
+    def _finished(self, times: np.ndarray) -> np.ndarray:
+        """The Exodus library does not fill, so a job that is killed within a step leaves zeros.
+
+        IOSS notes the time of each step that it has finished. Without that note, a step whose time
+        has fallen back to zero, and whose last values are all zero, was never written.
+        """
+        stop = len(times)
+        if (noted := self.schema.attributes.get("last_written_time")) is not None:
+            finished = np.ravel(noted)[0].astype(times.dtype)
+            while stop and times[stop - 1] > finished:
+                stop -= 1
+        while stop and times[stop - 1] == 0 and times[:stop].max() > 0:
+            if noted is None and any(self.read(n, stop - 1).any() for n in self._last_variables):
+                break
+            stop -= 1
+        return times if stop == len(times) else self._finished(times[:stop])
+
+
+class FormerPiece(Piece):
+    """As version 0.1 read it: with unfinished steps, and blind to the original ids."""
+
+    def node_ids(self) -> np.ndarray | None:
+        return self.read("node_num_map") if self.has("node_num_map") else None
+
+    def _finished(self, times: np.ndarray) -> np.ndarray:
         return times
 
 
@@ -129,7 +187,8 @@ def _distinct(names: list[str], kind: str) -> dict[str, int]:
     """Names are cut to a fixed length, so they can repeat: the second `a` becomes `a_2`."""
     indices: dict[str, int] = {}
     for index, name in enumerate(names):
-        unique, count = name or f"{kind}_{index + 1}", 1
+        unique = name or f"{kind}_{index + 1}"
+        count = 1
         while unique in indices or (unique != name and unique in names):
             count += 1
             unique = f"{name or kind}_{count}"
@@ -138,9 +197,8 @@ def _distinct(names: list[str], kind: str) -> dict[str, int]:
 
 
 def _open_container(path: Path) -> Container:
-    with path.open("rb") as file:
-        if file.read(4) in _CLASSIC:
-            return ClassicFile(path)
+    if signature(path) in CLASSIC_SIGNATURES:
+        return ClassicFile(path)
     from avatar_plugins.exodus.hdf5 import Hdf5File
 
     return Hdf5File(path)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import Field, Mesh
-from avatar.plugin.meshes import ElementDataset, MeshCache, element_field_names
+from avatar.plugin import Field, Mesh, counted
+from avatar.plugin.meshes import ElementDataset, Former, MeshCache, element_field_names
 from avatar_plugins.exodus.family import Member, find_stages
-from avatar_plugins.exodus.piece import text
+from avatar_plugins.exodus.piece import FormerPiece, Piece, text
 from avatar_plugins.exodus.stage import SplitStage, Stage
 
 
@@ -15,25 +15,29 @@ class Run(ElementDataset):
     """Its path is that of its first file, whichever was named. A bare mesh has one empty step."""
 
     format = "Exodus"
+    _piece_type = Piece
 
     def __init__(self, path: Path) -> None:
-        named = Member.of(path)
-        self.stages = [(SplitStage if paths[1:] else Stage)(paths) for paths in find_stages(named)]
+        self._named = self._member(path)
+        self.stages = [self._stage(paths) for paths in find_stages(self._named)]
         self.pieces = [piece for stage in self.stages for piece in stage.pieces]
         #: For each step, its stage and its index there.
-        self.steps = [(stage, n) for stage in self.stages for n in range(len(stage.times))]
-        times = [stage.times[n] for stage, n in self.steps]
+        self.steps = self._continuous_steps()
+        times = [stage.times[index] for stage, index in self.steps]
         filled = [piece for stage in self.stages if len(stage.times) for piece in stage.pieces]
         nodal = dict.fromkeys(name for piece in filled for name in piece.nodal)
-        self._elemental = element_field_names((n for p in filled for n in p.elemental), nodal)
+        elemental = (name for piece in filled for name in piece.elemental)
+        self._elemental = element_field_names(elemental, nodal)
         fields = [*map(Field, nodal), *(Field(name, "element") for name in self._elemental)]
         super().__init__(self.pieces[0].path, fields, times or [0.0])
         self.steps = self.steps or [(self.stages[0], 0)]
-        self.name = named.stem
+        self.name = self._named.stem
         self.title = text(self.pieces[0].schema.attributes.get("title", b""))
         self.files = [piece.path for piece in self.pieces]
         self.notes = [note for stage in self.stages for note in stage.notes()]
+        self.notes += self._restart_notes()
         self._meshes = MeshCache()
+        self.check_coordinates()
 
     def geometry(self, step: int = 0) -> Mesh:
         stage, _ = self.steps[step]
@@ -45,10 +49,62 @@ class Run(ElementDataset):
 
     def read_elements(self, step: int, field: str) -> np.ndarray:
         stage, index = self.steps[step]
-        return np.concatenate(
-            [np.zeros(0, "f4"), *stage.element_values(index, self._elemental[field])]
-        )
+        return stage.element_values(index, self._elemental[field])
 
-    def close(self) -> None:
-        for piece in self.pieces:
-            piece.file.close()
+    def steps_of(self, stage: Stage) -> list[int | None]:
+        """The run's step for each one that a stage holds; `None` where it was abandoned."""
+        used = {index: step for step, (owner, index) in enumerate(self.steps) if owner is stage}
+        return [used.get(index) for index in range(max(len(stage.times), len(used)))]
+
+    def former(self) -> Former:
+        old = _FormerRun(self._named.path)
+
+        def locate(step: int, sites: np.ndarray) -> list[tuple[int, np.ndarray]]:
+            old_stage, index = old.steps[step]
+            paths = [piece.path for piece in old_stage.pieces]
+            stage = next(s for s in self.stages if paths[0] in (p.path for p in s.pieces))
+            if (stage, index) not in self.steps:
+                return []
+            sites_in = dict(zip((p.path for p in stage.pieces), stage.sites, strict=True))
+            today = np.empty(old.geometry(step).size, np.int64)
+            for path, old_sites in zip(paths, old_stage.sites, strict=True):
+                today[old_sites] = sites_in[path]
+            return [(self.steps.index((stage, index)), today[sites])]
+
+        return Former(old, locate)
+
+    def _member(self, path: Path) -> Member:
+        return Member.named(path)
+
+    def _stage(self, paths: list[Path]) -> Stage:
+        pieces = [self._piece_type(path) for path in paths]
+        return SplitStage(pieces) if len(pieces) > 1 else Stage(pieces)
+
+    def _continuous_steps(self) -> list[tuple[Stage, int]]:
+        """As `conjoin` has it, a file's steps end before the first time of any later file."""
+        steps: list[tuple[Stage, int]] = []
+        restart = np.inf
+        for stage in reversed(self.stages):
+            steps[:0] = [(stage, n) for n, time in enumerate(stage.times) if not time >= restart]
+            restart = min([restart, *stage.times[:1]])
+        return steps
+
+    def _restart_notes(self) -> list[str]:
+        return [
+            f"a restart overlaps {stage.pieces[0].path.name}, and replaces {counted(count, 'step')}"
+            for stage in self.stages
+            if (count := self.steps_of(stage).count(None))
+        ]
+
+
+class _FormerRun(Run):
+    """As version 0.1 read it."""
+
+    _piece_type = FormerPiece
+
+    def _member(self, path: Path) -> Member:
+        member = Member.of(path)
+        return member if member.has_suffix else Member(path, path.name)
+
+    def _continuous_steps(self) -> list[tuple[Stage, int]]:
+        return [(stage, index) for stage in self.stages for index in range(len(stage.times))]
