@@ -38,6 +38,8 @@ class Block:
     nodes: np.ndarray
     offsets: np.ndarray
     faces: list[np.ndarray] | None = None
+    #: The number by which the file knows the block, if it has one.
+    id: int | None = None
 
     @classmethod
     def uniform(cls, name: str, cell_type: int, dimension: int, cells: np.ndarray) -> "Block":
@@ -103,7 +105,7 @@ def renumbered(block: Block, sites: np.ndarray) -> Block:
     """The block with `sites[n]` in place of each node `n`."""
     if block.faces:
         nodes, faces, cells = face_lists(block.faces)
-        return polyhedra(block.name, sites[nodes], faces, cells)
+        return replace(polyhedra(block.name, sites[nodes], faces, cells), id=block.id)
     return replace(block, nodes=sites[block.nodes])
 
 

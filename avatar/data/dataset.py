@@ -13,6 +13,7 @@ import numpy as np
 from avatar.data.geometry import Geometry, Reduction, Window
 from avatar.data.groups import Group, find_displacement, find_groups, find_velocity
 from avatar.errors import AvatarError, listing
+from avatar.files import stamps
 
 # Fields that say which, when or where, and earlier results. Rules on them would not carry over.
 _BOOKKEEPING = re.compile(
@@ -70,6 +71,8 @@ class Dataset(ABC):
         self.name = path.stem
         #: Every file that is read, so that none is overwritten and a change to any is noticed.
         self.files = [path]
+        #: The sizes and times that the files had when they were opened.
+        self.stamps: dict[str, list[int]] = {}
         #: What a user should be told, for example that the file is truncated.
         self.notes: list[str] = []
         names = list(self.fields)
@@ -140,6 +143,11 @@ class Dataset(ABC):
     def step_count(self) -> int:
         return len(self.times)
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether any of its files has changed since it was opened."""
+        return bool(self.stamps) and stamps(self.files) != self.stamps
+
     @cached_property
     def groups(self) -> dict[str, Group]:
         numeric = (name for name, field in self.fields.items() if not field.categories)
@@ -181,7 +189,7 @@ class Dataset(ABC):
 
         A reader calls this once it can read. Z may be a mixture fraction, and Y a mass fraction.
         """
-        steps = {0, self.step_count - 1}
+        steps = {0, self.step_count // 2, self.step_count - 1}
         self._ignore(
             {
                 name: all(self._is_position(name, step) for step in steps)

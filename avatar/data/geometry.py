@@ -30,6 +30,7 @@ class Geometry:
     def __init__(self, size: int, ids: np.ndarray | None = None) -> None:
         self.size = size
         self._numbering = Numbering(size, ids)
+        self._scalings: dict[float, Geometry] = {}
 
     def ids_of(self, sites: np.ndarray) -> np.ndarray:
         return self._numbering.ids_of(sites)
@@ -78,6 +79,15 @@ class Geometry:
     def element_size(self) -> float:
         """The typical length of an element's edge, or of the gap between sites."""
         return 1.0
+
+    def scaled(self, factor: float) -> "Geometry":
+        """The same in another unit of length. One factor always gives the same object."""
+        if factor == 1:
+            return self
+        return self._scalings.get(factor) or self._scalings.setdefault(factor, self._scale(factor))
+
+    def _scale(self, factor: float) -> "Geometry":
+        return self
 
     def block_sets(self) -> tuple[np.ndarray, list[list[str]]]:
         """Per site, an index into the lists of block names: a node on an interface has several."""

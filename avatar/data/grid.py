@@ -116,6 +116,10 @@ class Grid(Geometry):
         part = Grid(tuple(span.stop - span.start for span in extent), self.spacing, origin)
         return Tile(part, self.shape, extent, core)
 
+    def _scale(self, factor: float) -> "Grid":
+        spacing = tuple(factor * length for length in self.spacing)
+        return Grid(self.shape, spacing, tuple(factor * place for place in self.origin))
+
     @property
     def _element_shape(self) -> tuple[int, ...]:
         return tuple(max(length - 1, 1) for length in self.shape)

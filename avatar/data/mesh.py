@@ -6,7 +6,7 @@ The modules that hold kernels are imported late, since Numba is slow to load.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -161,6 +161,10 @@ class Mesh(Geometry):
             measures = np.where(measures > 0, measures, sums)
         return measures if filled else measures + self.element_size**self.dimension
 
+    def _scale(self, factor: float) -> "Mesh":
+        points = self.points[:, : self.dimension] * factor
+        return Mesh(points, self.blocks, self.ids_of(np.arange(self.size)), self._element_ids)
+
     def _particle_gaps(self) -> np.ndarray:
         from scipy.spatial import KDTree
 
@@ -201,6 +205,9 @@ class _Excerpt(Mesh):
     @cached_property
     def patches(self) -> "Patches":
         return self._whole.patches.among(self._kept)
+
+    def _scale(self, factor: float) -> Mesh:
+        return _Excerpt(cast(Mesh, self._whole.scaled(factor)), self._kept)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ import pytest
 
 import avatar
 from avatar.data.vtk.to_pyvista import to_pyvista
+from avatar_plugins.exodus.piece import Piece
 from avatar_plugins.exodus.stage import Stage
 from tests.meshes.making import Stripes, annotate
 from tests.meshes.peers import assert_keeps_everything, ids_in, names_in, raw, vtk_blocks, vtk_nodes
@@ -56,7 +57,7 @@ def paths_of(stage):
 
 def test_meshes_equal_vtks(files):
     for path in files:
-        stage = Stage([path])
+        stage = Stage([Piece(path)])
         mesh, theirs = stage.mesh(), vtk_blocks(path)
         grid = to_pyvista(mesh)
         ends = np.cumsum([len(block) for block in mesh.blocks])
@@ -85,7 +86,7 @@ def test_solids_have_positive_volumes(runs):
 
 
 def test_element_variables_are_means_over_adjoining_elements(runs):
-    for run in (run for run in runs if len(run.files) == 1):
+    for run in (run for run in runs if len(run.files) == 1 and not run.status_field):
         fields = [name for name, field in run.fields.items() if field.location == "element"]
         mesh, step = run.geometry(), run.step_count - 1
         with raw(run.path) as file:

@@ -1,5 +1,7 @@
 """The mesh of one Exodus file, with its element blocks as VTK cells."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from avatar.plugin import AvatarError, Block, Mesh, blaming
@@ -41,7 +43,7 @@ def read_mesh(piece: Piece) -> Mesh:
 def read_blocks(piece: Piece) -> list[Block]:
     names = piece.names("eb_names", "num_el_blk")
     return [
-        _read_block(piece, number, name or f"block {block_id}")
+        replace(_read_block(piece, number, name or f"block {block_id}"), id=block_id)
         for number, (name, block_id) in enumerate(zip(names, piece.block_ids, strict=True), 1)
     ]
 
