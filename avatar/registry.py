@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from avatar.errors import AvatarError, blaming, listing
+from avatar.files import stamps
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("avatar")
 Basis = Literal["fields", "quantities", "derivatives", "rates"]
+#: Such a file only marks its folder as a case.
+_EMPTY_BY_DESIGN = (".foam", ".openfoam")
 
 
 class Plugin(ABC):
@@ -163,13 +166,15 @@ def open_dataset(path: str | Path) -> "Dataset":
     if not path.exists():
         raise AvatarError(f"{path}: no such file or folder")
     with blaming(path):
-        if path.is_file():
+        if path.is_file() and path.suffix.lower() not in _EMPTY_BY_DESIGN:
             with path.open("rb") as file:
                 if not file.read(1):
                     raise AvatarError(f"{path} is empty")
         for reader in sorted(plugins("readers").values(), key=lambda reader: -reader.priority):
             if _accepts(reader, path):
-                return reader.open(path)
+                dataset = reader.open(path)
+                dataset.stamps = stamps(dataset.files)
+                return dataset
     raise AvatarError(f"{path}: not a format that a reader knows ({listing(plugins('readers'))})")
 
 

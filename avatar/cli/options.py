@@ -13,8 +13,8 @@ def pairs(
     """Repeated `A=B`, or several in one as `A=B,C=D`."""
     found = {}
     for text in given:
-        parts = text.split(",") if all("=" in part for part in text.split(",")) else [text]
-        for part in parts:
+        parts = _between_commas(text)
+        for part in parts if all("=" in part for part in parts) else [text]:
             name, _, value = map(str.strip, part.partition("="))
             if not name or not value:
                 raise click.BadParameter(f"{part!r} is not of the form A=B")
@@ -24,14 +24,25 @@ def pairs(
 
 def names(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
     """Repeated, or separated by commas."""
-    return [name.strip() for text in given for name in text.split(",") if name.strip()]
+    return [name.strip() for text in given for name in _between_commas(text) if name.strip()]
+
+
+def _between_commas(text: str) -> list[str]:
+    """Split, except within brackets, as in `gap,mean(EQPS, 1)`."""
+    parts: list[str] = []
+    for piece in text.split(","):
+        if parts and parts[-1].count("(") > parts[-1].count(")"):
+            parts[-1] += f",{piece}"
+        else:
+            parts.append(piece)
+    return parts
 
 
 data = click.argument("data", type=PATH)
 several_data = click.argument("data", type=PATH, nargs=-1, required=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 steps = click.option(
-    "--steps", metavar="S", help="all, odd, even, or a list such as 1-10,15,20-40:2."
+    "--steps", metavar="S", help="all, odd, even, last, or a list such as 1-10,15,20-40:2,50-."
 )
 labels = click.option(
     "--labels", type=PATH, help="A label file, CSV or mask. By default, your own for the data."
@@ -48,8 +59,9 @@ mapping = click.option(
     metavar="A=B",
     multiple=True,
     callback=pairs,
-    help="Read a value, word or colour in the labels as a level; or, where an avatar is applied, "
-    "its field A as the data's field B.",
+    help="Where A is met, read B. A is a name in the avatar's rules, and B the data's name or "
+    "arithmetic on it, as in disp=disp/1000; or A is a value or colour in the labels, and B a "
+    "level.",
 )
 classes = click.option(
     "--classes",

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import get_args
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, listing
+from avatar.features.conditioning import conditioned
 from avatar.features.operators import calls, operators
 from avatar.features.recipe import Recipe
 from avatar.features.survey import Example, Survey
@@ -46,7 +48,9 @@ def propose(
         if (name in included or (field.is_feature and name not in exclusions.names))
         and all(other.find(name) for other in datasets)
     ]
-    proposed = dict.fromkeys(_plain_terms(fields, dataset), FIELDS)
+    survey = Survey(dataset, [], [], [], cache(examples), settings or {})
+    plain, survey = _with_fields(survey, fields)
+    proposed = dict.fromkeys([*plain, *_category_tests(fields, dataset)], FIELDS)
     for term in map(parse, expressions):
         Recipe.of([term], dataset).bind(dataset)
         proposed[term] = EXPRESSIONS
@@ -56,7 +60,6 @@ def propose(
         for name, family in sorted(plugins("features").items())
         if name in included or (derived and name not in exclusions.names)
     ]
-    survey = replace(_survey(fields, dataset), examples=examples, settings=settings or {})
     quantities = list(survey.scalars)
     for basis in get_args(Basis):
         provided = []
@@ -134,29 +137,34 @@ def _squeezed(text: str) -> str:
     return "".join(text.lower().split())
 
 
-def _plain_terms(fields: list[str], dataset: Dataset) -> list[Term]:
-    """The numeric fields, and a test for each category of the others."""
-    terms = [Term(name) for name in fields if not dataset.fields[name].categories]
+def _category_tests(fields: list[str], dataset: Dataset) -> list[Term]:
+    tests = []
     for name in fields:
         categories = dataset.fields[name].categories
         if len(categories) == 2:
             categories = categories[1:]  # one test tells both
         if len(categories) <= _MAX_CATEGORIES:
-            terms += [Term("==", (Term(name), category)) for category in categories]
-    return terms
+            tests += [Term("==", (Term(name), category)) for category in categories]
+    return tests
 
 
-def _survey(fields: list[str], dataset: Dataset) -> Survey:
+def _with_fields(survey: Survey, fields: list[str]) -> tuple[list[Term], Survey]:
+    """A term for each numeric field; and the survey, with those sorted into scalars and groups."""
+    dataset = survey.dataset
+    painted = [example.step for example in survey.salient_examples() if example.dataset is dataset]
+    steps = painted or sorted({0, dataset.step_count - 1 if dataset.temporal else 0})
     numeric = [name for name in fields if not dataset.fields[name].categories]
-    groups = {
-        name: group for name, group in dataset.groups.items() if set(group.fields) <= set(numeric)
-    }
-    components = {name for group in groups.values() for name in group.fields}
-    return Survey(
-        dataset,
-        scalars=[Term(name) for name in numeric if name not in components],
-        vectors=[Term(name) for name, group in groups.items() if group.kind == "vector"],
-        tensors=[Term(name) for name, group in groups.items() if group.kind == "tensor"],
+    terms = {name: conditioned(name, dataset, steps) for name in numeric}
+    scalars = dict(terms)
+    groups: dict[str, list[Term]] = {"vector": [], "tensor": []}
+    for name, group in dataset.groups.items():
+        if set(group.fields) <= terms.keys():
+            is_plain = not any(terms[field].args for field in group.fields)
+            groups[group.kind].append(Term(name) if is_plain else conditioned(name, dataset, steps))
+            for field in group.fields:
+                scalars.pop(field, None)
+    return list(terms.values()), replace(
+        survey, scalars=list(scalars.values()), vectors=groups["vector"], tensors=groups["tensor"]
     )
 
 

@@ -28,17 +28,19 @@ class Evaluator:
         dtype: type | None = np.float32,
     ) -> None:
         recipe = recipe if isinstance(recipe, Recipe) else Recipe.of(recipe, dataset)
-        self.dataset, self.terms, self._dtype = dataset, recipe.terms, dtype
-        self._bindings = recipe.bind(dataset, rename)
-        self._workers = workers
+        self.dataset = dataset
+        self.terms = recipe.terms
+        self.bindings = recipe.bind(dataset, rename)
         self.halo = max(map(operators.halo, self.terms), default=0)
-        self._lookback = (
-            max(map(operators.lookback, self.terms), default=0) if dataset.temporal else 0
-        )
-        self._historic = [
-            c for c in operators.calls(self.terms) if operators.operator_of(c).lookback
-        ]
-        of_whole_steps = [c for c in operators.calls(self.terms) if operators.operator_of(c).whole]
+        self._extremes = recipe.extremes
+        self._dtype = dtype
+        self._workers = workers
+        lookbacks = map(operators.lookback, self.terms if dataset.temporal else ())
+        self._lookback = max(lookbacks, default=0)
+        calls = operators.calls(self.terms)
+        # Calls with history are computed at every step on the way, wanted or not.
+        self._historic = [call for call in calls if operators.operator_of(call).lookback]
+        of_whole_steps = [call for call in calls if operators.operator_of(call).whole]
         self._historic_whole = [c for c in operators.calls(of_whole_steps) if c in self._historic]
         self._carried = {part for call in self._historic for part in (call, *call.inputs)}
         self._tiles: tuple[Geometry | None, list[Window]] = None, []
@@ -57,7 +59,8 @@ class Evaluator:
         """
         if not steps:
             return
-        wanted, windows = set(steps), windows or self._tiles_of
+        wanted = set(steps)
+        windows = windows or self._tiles_of
 
         def run(frame: Frame) -> tuple[int, Window, Answer] | None:
             for term in self._historic:
@@ -98,7 +101,8 @@ class Evaluator:
         def windows(step: int) -> list[Window]:
             return list(plans[step if step in plans else steps[0]])
 
-        matrix, left = np.empty(0), 0
+        matrix = np.empty(0)
+        left = 0
         for step, _, (members, values) in self.map(gather, steps, windows):
             if not left:
                 left = len(plans[step])
@@ -109,12 +113,17 @@ class Evaluator:
                 yield step, matrix
 
     def values(self, frame: Frame) -> list[np.ndarray]:
-        return [frame[term] for term in self.terms]
+        """Each term on one frame."""
+        return [
+            frame.adjoining(term, self._extremes[term], with_dead=True)
+            if term in self._extremes
+            else frame[term]
+            for term in self.terms
+        ]
 
     def field_name(self, term: Term) -> str:
         """What the dataset calls the field that a bare term names."""
-        bound = self._bindings.get(term.name)
-        return bound if isinstance(bound, str) else term.name
+        return self.bindings.field_name(term)
 
     def _plan(
         self, sites: Mapping[int, np.ndarray], steps: list[int]
@@ -139,7 +148,8 @@ class Evaluator:
         }
 
     def _tiles_of(self, step: int) -> list[Window]:
-        geometry, (known, tiles) = self.dataset.geometry(step), self._tiles
+        geometry = self.dataset.geometry(step)
+        known, tiles = self._tiles
         if geometry is not known:
             tiles = geometry.windows(self.halo)
             self._tiles = geometry, tiles
@@ -149,7 +159,8 @@ class Evaluator:
         self, steps: Sequence[int], windows: Callable[[int], list[Window]]
     ) -> Iterator[Frame]:
         """The frames of `steps`, and of the earlier steps that their history needs."""
-        last, self._resume = self._resume, []
+        last = self._resume
+        self._resume = []
         if last and (last[0].step >= steps[0] or [f.window for f in last] != windows(steps[0])):
             last = []
         for wanted in steps:
@@ -158,7 +169,7 @@ class Evaluator:
                 current = windows(step)
                 follows = self._lookback and len(last) == len(current) and last[0].step == step - 1
                 last = [
-                    Frame(self.dataset, step, window, self._bindings, before, self._dtype)
+                    Frame(self.bindings, step, window, before, self._dtype)
                     for window, before in zip(
                         current, last if follows else [None] * len(current), strict=True
                     )

@@ -1,17 +1,23 @@
 """One window of one step, on which terms are computed at most once."""
 
+import re
 import threading
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable
+from functools import cached_property, reduce
 from typing import Any, TypeVar
 
 import numpy as np
 
-from avatar.data import Dataset, Group, Window
-from avatar.errors import blaming
+from avatar.data import Geometry, Window
+from avatar.data.geometry import Reduction
+from avatar.errors import AvatarError, blaming, listing
+from avatar.features.arithmetic import LOGIC, TESTS, calculate, is_category
+from avatar.features.bindings import COORDINATES, Bindings, BuiltIn, Stored
 from avatar.features.operators import operator_of
-from avatar.features.terms import Term
+from avatar.features.terms import Term, argument_text
 
 Value = TypeVar("Value")
+_BLOCK = BuiltIn("block")
 
 
 class Frame:
@@ -23,22 +29,34 @@ class Frame:
 
     def __init__(
         self,
-        dataset: Dataset,
+        bindings: Bindings,
         step: int,
         window: Window,
-        bindings: Mapping[str, str | Group],
         previous: "Frame | None" = None,
         dtype: type | None = np.float32,
     ) -> None:
-        self.dataset, self.step, self.window, self.previous = dataset, step, window, previous
-        self.geometry: Any = window.geometry
-        self._bindings, self._dtype = bindings, dtype
+        self.dataset = bindings.dataset
+        self.step = step
+        self.window = window
+        self.previous = previous
+        self._bindings = bindings
+        self._dtype = dtype
         self._values: dict[Hashable, Any] = {}
         self._kept: set[Hashable] = set()
         self._locks: dict[Hashable, threading.Lock] = {}
 
     def __getitem__(self, term: Term) -> np.ndarray:
-        return self.shared(term, lambda: self._compute(term))
+        return self.shared(term, lambda: self._rounded(term))
+
+    @property
+    def geometry(self) -> Any:
+        """The window's sites, joined by the elements that are alive at this step."""
+        return self.shared("geometry", self._living, keep=True)
+
+    @cached_property
+    def intact(self) -> Any:
+        """As `geometry`, but with the dead elements, so that it stays the same as they die."""
+        return self._converted(self.window.geometry)
 
     def shared(self, key: Hashable, make: Callable[[], Value], keep: bool = False) -> Value:
         """An intermediate result, made once per frame. `keep` it if the next step will ask too."""
@@ -68,26 +86,33 @@ class Frame:
         if self.step == 0 or not self.dataset.temporal:
             return np.where(np.isnan(added), added, 0)
         elapsed = float(self.dataset.times[self.step] - self.dataset.times[self.step - 1])
-        return added / (elapsed if elapsed > 0 else np.nan)
+        return added / (elapsed * self._bindings.time_factor if elapsed > 0 else np.nan)
 
     def whole(self) -> "Frame":
         """The frame of the whole step, which may be this one."""
         geometry = self.dataset.geometry(self.step)
-        if self.geometry.size == geometry.size:
+        if self.window.geometry.size == geometry.size:
             return self
 
         def widen() -> Frame:
             previous = self.previous
             previous = previous and previous.whole()
-            window = Window(geometry)
-            return Frame(self.dataset, self.step, window, self._bindings, previous, self._dtype)
+            return Frame(self._bindings, self.step, Window(geometry), previous, self._dtype)
 
         return self.shared("whole", widen, keep=True)
 
-    def field_name(self, term: Term) -> str:
-        """What this dataset calls a field that a term names."""
-        bound = self._bindings.get(term.name, term.name)
-        return bound if isinstance(bound, str) else term.name
+    def adjoining(self, term: Term, how: Reduction, with_dead: bool = False) -> np.ndarray:
+        """At each site, the "max", "min" or "mean" of a term on the elements that meet there.
+
+        A term that uses no element variable has only its value at the site.
+        """
+        if not self._bindings.element_fields(term):
+            return self[term]
+        whole = self.whole()
+        values = whole.shared("elements", lambda: _ElementFrame(whole))[term]
+        if not with_dead and (alive := self.dataset.alive(self.step)) is not None:
+            values = np.where(alive, values, np.float32(np.nan))
+        return self.window.take(self.dataset.geometry(self.step).to_sites(values, how))
 
     def retire(self, kept: Collection[Term]) -> None:
         """Free all but what the next step needs."""
@@ -99,35 +124,175 @@ class Frame:
             with self._locks[key]:
                 self._values.pop(key, None)
 
+    def _rounded(self, term: Term) -> np.ndarray:
+        """The term in this frame's precision. Only the result is rounded, not its arithmetic."""
+        source = term if term.args else self._bindings.source(term)
+        if isinstance(source, tuple):
+            zeros = np.zeros(self.window.geometry.size, self._dtype)
+            return np.array([self[part] if part else zeros for part in source])
+        if source != term:
+            return self[source]
+        values = self._values.get(("exact", term))
+        if values is None:
+            values = self._compute(term)
+        with np.errstate(over="ignore"):
+            return np.require(values, self._dtype, ["C", "W"])
+
+    def _exact(self, term: Term) -> np.ndarray:
+        """A field, or arithmetic on fields, in the precision of the file."""
+        if term.args and not operator_of(term).is_arithmetic:
+            return self[term]
+        source = term if term.args else self._bindings.source(term)
+        if isinstance(source, tuple):
+            zeros = np.zeros(self.window.geometry.size, np.float32)
+            return np.array([self._exact(part) if part else zeros for part in source])
+        if source != term:
+            return self._exact(source)
+        return self.shared(("exact", term), lambda: self._compute(term))
+
     def _compute(self, term: Term) -> np.ndarray:
-        if term.args:
-            operator = operator_of(term)
-            if operator.whole and self.whole() is not self:
-                return self.window.take(self.whole()[term])
-            with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
-                values: np.ndarray = np.ascontiguousarray(
-                    operator.compute(self, *term.args), self._dtype or float
-                )
-                return values.reshape(self.geometry.size)
-        bound = self._bindings.get(term.name) or self.dataset.groups.get(term.name, term.name)
-        if isinstance(bound, str):
-            return self._read(bound)
-        rows = np.empty((len(bound.components), self.geometry.size), self._dtype or float)
-        for row, name in zip(rows, bound.components, strict=True):
-            row[:] = self._read(name) if name else 0
-        return rows
+        if isinstance(term, Stored):
+            with blaming(self.dataset.path):
+                values = self._read(term.name)
+            return values if values.dtype in (np.float32, np.float64) else self._floats(values)
+        if isinstance(term, BuiltIn):
+            return self._built_in(term.name)
+        operator = operator_of(term)
+        if operator.whole and self.whole() is not self:
+            return self.window.take(self.whole()[term])
+        with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
+            if operator.is_arithmetic:
+                return self._arithmetic(term)
+            values = np.asarray(operator.compute(self, *term.args), self._dtype or float)
+            return values.reshape(self.window.geometry.size)
+
+    def _floats(self, integers: np.ndarray) -> np.ndarray:
+        fits = integers.itemsize <= 2 and self._dtype is not None
+        return integers.astype(np.float32 if fits else float)
 
     def _read(self, field: str) -> np.ndarray:
-        def read() -> np.ndarray:
-            with np.errstate(over="ignore"), blaming(self.dataset.path):
-                values = self.dataset.read_window(self.step, field, self.window)
-                exact = values.dtype if values.dtype in (np.float32, np.float64) else float
-                return np.require(values, self._dtype or exact, ["C", "W"])
+        values = self.dataset.read_window(self.step, field, self.window)
+        if self.dataset.alive(self.step) is None or field in self.dataset.element_fields:
+            return values
+        # A node that has lost all its elements may fly off anywhere.
+        valid = self.shared("valid", lambda: self.dataset.valid(self.step, self.window))
+        return values if valid is None else np.where(valid, values, np.float32(np.nan))
 
-        return self.shared(("field", field), read)
+    def _built_in(self, name: str) -> np.ndarray:
+        geometry = self.window.geometry
+        if name == "time":
+            return np.full(geometry.size, self.dataset.times[self.step])
+        if name == "block":
+            raise AvatarError("block can only be compared with a name, as in block == 'lid'")
+        return geometry.positions(np.arange(geometry.size))[:, COORDINATES.index(name)]
+
+    def _arithmetic(self, term: Term) -> np.ndarray:
+        if term.name in TESTS and (judged := self._judged_on_elements(term)) is not None:
+            return judged
+        if term.name in ("==", "!=") and (matches := self._matches(*term.args)) is not None:
+            return matches if term.name == "==" else 1 - matches
+        if any(isinstance(argument, str) for argument in term.args):
+            raise AvatarError(
+                "quoted text can only follow FIELD == or FIELD !=; names take `backticks`"
+            )
+        operands = [self._exact(a) if isinstance(a, Term) else float(a) for a in term.args]
+        values = calculate(term.name, operands)
+        return values if values.ndim else np.full(self.window.geometry.size, values)
+
+    def _matches(self, *sides: Term | float | str) -> np.ndarray | None:
+        """Where a field has a category, if the two sides of a comparison are such a pair."""
+        field, wanted = sides if isinstance(sides[0], Term) else sides[::-1]
+        if not isinstance(field, Term) or field.args or not isinstance(wanted, str):
+            return None
+        stored = self.dataset.fields.get(self._bindings.field_name(field))
+        return stored and is_category(self._exact(field), stored.categories, wanted)
+
+    def _judged_on_elements(self, test: Term) -> np.ndarray | None:
+        """A test of element variables holds at the sites of the elements in which it holds."""
+        if self._is_about_elements(test):
+            return np.nan_to_num(self.adjoining(test, "max", with_dead=True))
+        parts = test.operands("and")
+        together = [part for part in parts if self._is_about_elements(part)]
+        if len(together) < 2:
+            return None
+        joined = reduce(lambda left, right: Term("and", (left, right)), together)
+        apart = [joined, *(part for part in parts if part not in together)]
+        return reduce(lambda left, right: calculate("and", (left, right)), map(self._exact, apart))
+
+    def _is_about_elements(self, test: Term) -> bool:
+        if test.args and test.name in LOGIC:
+            return all(map(self._is_about_elements, test.inputs))
+        return bool(self._bindings.element_fields(test))
+
+    def _living(self) -> Geometry:
+        if self.dataset.alive(self.step) is None:
+            return self.intact
+        living = self.dataset.living(self.step)
+        previous = self.previous
+        same_window = previous and previous.window is self.window
+        if previous and same_window and self.dataset.living(previous.step) is living:
+            return previous.geometry  # keeps what kernels have worked out for it
+        return self._converted(self.window.on(living).geometry)
+
+    def _converted(self, geometry: Geometry) -> Geometry:
+        factor = self._bindings.length_factor
+        return geometry if factor == 1 else geometry.scaled(factor)
 
     def _nearest(self, previous: "Frame") -> np.ndarray:
         from scipy.spatial import KDTree
 
-        old, new = (f.geometry.positions(np.arange(f.geometry.size)) for f in (previous, self))
+        old, new = (f.intact.positions(np.arange(f.intact.size)) for f in (previous, self))
         return np.asarray(KDTree(old).query(new)[1])
+
+
+class _ElementFrame(Frame):
+    """A step whose sites are its elements. What exists only at nodes is averaged to them."""
+
+    def __init__(self, nodes: Frame) -> None:
+        self._nodes = nodes
+        self._mesh = nodes.window.geometry
+        elements = Window(Geometry(self._mesh.element_count))
+        super().__init__(nodes._bindings, nodes.step, elements, dtype=nodes._dtype)
+
+    def _compute(self, term: Term) -> np.ndarray:
+        if term == _BLOCK or self._bindings.element_fields(term):
+            return super()._compute(term)
+        return self._mesh.to_elements(self._nodes._exact(term).T).T
+
+    def _read(self, field: str) -> np.ndarray:
+        return self.dataset.read_elements(self.step, field)
+
+    def _living(self) -> Geometry:
+        return self.intact
+
+    def _judged_on_elements(self, test: Term) -> np.ndarray | None:
+        """Only settles that a block which lacks a variable passes no test of it."""
+        if test.name not in ("!=", "not") or any(part.name == "missing" for part in test.walk()):
+            return None
+        fields = [leaf for leaf in self._bindings.element_fields(test) if leaf != _BLOCK]
+        if not fields:
+            return None
+        opposite = self._exact(Term("==", test.args) if test.name == "!=" else test.inputs[0])
+        lacking = np.logical_and.reduce([np.isnan(self._exact(field)) for field in fields])
+        return calculate("not", [opposite]) * ~lacking
+
+    def _matches(self, *sides: Term | float | str) -> np.ndarray | None:
+        field, wanted = sides if isinstance(sides[0], Term) else sides[::-1]
+        if not isinstance(field, Term) or field.args or self._bindings.source(field) != _BLOCK:
+            return super()._matches(*sides)
+        blocks = self._mesh.blocks
+        text = wanted if isinstance(wanted, str) else argument_text(wanted)
+        chosen = [block.name.lower() == text.lower() for block in blocks]
+        if not any(chosen):
+            chosen = [_block_number(block) == text for block in blocks]
+        if not any(chosen):
+            names = listing(dict.fromkeys(block.name for block in blocks), 30)
+            raise AvatarError(f"{self.dataset.path} has no block {text!r}; it has {names}")
+        return np.repeat(np.array(chosen, np.float32), [len(block) for block in blocks])
+
+
+def _block_number(block: Any) -> str | None:
+    if (number := getattr(block, "id", None)) is not None:
+        return str(number)
+    ending = re.search(r"\d+$", block.name)
+    return ending and ending[0]

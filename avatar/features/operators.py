@@ -1,4 +1,4 @@
-"""The functions of the feature language: arithmetic here, and the rest from feature families."""
+"""The functions of the feature language: arithmetic, and those that feature families add."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from avatar.errors import AvatarError, listing
+from avatar.features.arithmetic import ARITHMETIC
 from avatar.features.changes import NO_CHANGE, Change
 from avatar.features.terms import INFIX, Term, argument_text
 from avatar.registry import plugins
@@ -36,6 +37,8 @@ class Operator:
     version: int = 1
     #: Whether it needs every site of the step. It is then given a frame of the whole step.
     whole: bool = False
+    #: Whether a site's value needs only the arguments there, so that it works on elements too.
+    pointwise: bool = False
     #: The changes between runs that alter its arguments, but not its result.
     survives: Change = NO_CHANGE
     #: The changes that alter its result, even where they leave its arguments alone.
@@ -43,7 +46,7 @@ class Operator:
 
     @property
     def is_arithmetic(self) -> bool:
-        return self.name in _ARITHMETIC
+        return self.name in ARITHMETIC
 
 
 def operator(words: str, **traits: Any) -> Callable[[Callable[..., np.ndarray]], Operator]:
@@ -51,52 +54,18 @@ def operator(words: str, **traits: Any) -> Callable[[Callable[..., np.ndarray]],
     return lambda compute: Operator(compute.__name__, compute, words, **traits)
 
 
-def _elementwise(name: str, function: np.ufunc) -> Operator:
+def _arithmetic(name: str) -> Operator:
     def compute(frame: "Frame", *args: Term | float | str) -> np.ndarray:
-        if any(isinstance(arg, str) for arg in args):
-            return _compare_category(frame, function, *args)
-        values = [frame[arg] if isinstance(arg, Term) else arg for arg in args]
-        if name in ("and", "or", "not"):
-            values = [np.nan_to_num(value) for value in values]
-        return np.broadcast_to(function(*values), frame.geometry.size)
+        return frame[Term(name, args)]
 
-    words = str(Term(name, (Term("_0"), Term("_1"))[: function.nin]))
-    words = words.replace("_0", "{0}").replace("_1", "{1}")
-    return Operator(name, compute, words, ("any",) * function.nin, cost=0.5)
-
-
-def _compare_category(frame: "Frame", test: np.ufunc, *args: Term | float | str) -> np.ndarray:
-    term, category = args[0], args[-1]
-    field = frame.dataset.fields.get(frame.field_name(term)) if isinstance(term, Term) else None
-    if not (isinstance(term, Term) and field and test in (np.equal, np.not_equal)):
-        raise AvatarError(
-            "quoted text can only follow FIELD == or FIELD !=; names take `backticks`"
-        )
-    codes = frame[term]
-    if not field.categories:  # a column that reads as numbers in this file alone
-        wanted = [value for value in np.unique(codes) if f"{value:g}" == category]
-    else:
-        spelt = [
-            i for i, name in enumerate(field.categories) if name.lower() == str(category).lower()
-        ]
-        wanted = [i for i in spelt if field.categories[i] == category] or spelt
-    return np.where(np.isnan(codes), np.nan, test(np.isin(codes, wanted), True))
-
-
-_ARITHMETIC: dict[str, np.ufunc] = {
-    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power, "%": np.mod,
-    ">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal,
-    "==": np.equal, "!=": np.not_equal,
-    "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
-    "abs": np.absolute, "sqrt": np.sqrt, "exp": np.exp, "log": np.log, "log10": np.log10,
-    "sin": np.sin, "cos": np.cos, "min": np.minimum, "max": np.maximum, "missing": np.isnan,
-}  # fmt: skip
+    takes = ("any",) * ARITHMETIC[name].nin
+    return Operator(name, compute, name, takes, cost=0.5, pointwise=name != "nodal")
 
 
 @cache
 def operators() -> dict[str, Operator]:
     provided = {op.name: op for family in plugins("features").values() for op in family.operators}
-    return provided | {name: _elementwise(name, function) for name, function in _ARITHMETIC.items()}
+    return provided | {name: _arithmetic(name) for name in ARITHMETIC}
 
 
 def operator_of(term: Term) -> Operator:
@@ -104,6 +73,32 @@ def operator_of(term: Term) -> Operator:
         known = listing(sorted(set(operators()) - INFIX), 200)
         raise AvatarError(f"no installed plugin has the function {term.name}(); there are {known}")
     return operators()[term.name]
+
+
+def check_arguments(term: Term, kind_of: Callable[[Term], str]) -> str:
+    """Refuse a call with the wrong arguments, given what each name is; and say what the term is."""
+    if not term.args:
+        return kind_of(term)
+    takes = operator_of(term).takes
+    if len(takes) != len(term.args):
+        raise AvatarError(f"in {term}, {term.name} takes {len(takes)}: {listing(takes)}")
+    kinds = [
+        check_arguments(arg, kind_of) if isinstance(arg, Term) else _literal_kind(arg)
+        for arg in term.args
+    ]
+    if term.name == "*" and kinds[0] == "number" and kinds[1] in ("vector", "tensor"):
+        return kinds[1]
+    if term.name in ("*", "/") and kinds[0] in ("vector", "tensor") and kinds[1] == "number":
+        return kinds[0]
+    for arg, kind, wanted in zip(term.args, kinds, takes, strict=True):
+        if kind != wanted and (wanted != "any" or kind in ("vector", "tensor")):
+            wanted = wanted.replace("any", "scalar")
+            raise AvatarError(f"in {term}, {argument_text(arg)} is a {kind}, not a {wanted}")
+    return "scalar"
+
+
+def _literal_kind(arg: float | str) -> str:
+    return "text" if isinstance(arg, str) else "number"
 
 
 def calls(terms: Iterable[Term]) -> list[Term]:
@@ -114,8 +109,10 @@ def calls(terms: Iterable[Term]) -> list[Term]:
 def halo(term: Term) -> int:
     if not term.args or operator_of(term).whole:
         return 0
-    own = operator_of(term).halo
-    return int(own(*term.args) if callable(own) else own) + max(map(halo, term.inputs), default=0)
+    rings = operator_of(term).halo
+    if callable(rings):
+        rings = rings(*term.args)
+    return int(rings) + max(map(halo, term.inputs), default=0)
 
 
 def lookback(term: Term) -> float:
@@ -126,15 +123,15 @@ def lookback(term: Term) -> float:
 
 def cost(term: Term) -> float:
     """Of the term's outermost call alone."""
-    own = operator_of(term).cost if term.args else 0
-    return own(*term.args) if callable(own) else own
+    nanoseconds = operator_of(term).cost if term.args else 0
+    return nanoseconds(*term.args) if callable(nanoseconds) else nanoseconds
 
 
 def describe(term: Term) -> str:
     """The term in plain words."""
     if not term.args:
         return term.name
-    if term.name in _ARITHMETIC or term.name not in operators():
+    if term.name in ARITHMETIC or term.name not in operators():
         return str(term)
     words = (describe(arg) if isinstance(arg, Term) else argument_text(arg) for arg in term.args)
     return operators()[term.name].words.format(*words)

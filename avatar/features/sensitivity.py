@@ -6,7 +6,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from avatar.data import Dataset
+from avatar.features.bindings import COORDINATES
 from avatar.features.changes import NO_CHANGE, Change
+from avatar.features.conditioning import sample_of
 from avatar.features.operators import operator_of
 from avatar.features.terms import Term
 
@@ -14,7 +16,6 @@ _TEMPERATURE = re.compile(r"(?i)t|.*temp.*|.*theta")
 _PRESSURE = re.compile(r"(?i)p|p_rgh|.*pres.*")
 #: A positive field that varies by this share of its level is taken to vary in proportion to it.
 _PROPORTIONAL_FROM = 0.1
-_PROBED_SITES = 2**16
 
 _ambient_changes: WeakKeyDictionary[Dataset, dict[str, Change]] = WeakKeyDictionary()
 
@@ -61,7 +62,7 @@ def _field_altered_by(name: str, dataset: Dataset) -> Change:
             return Change.ROTATION
     if name in dataset.fields:
         return ambient_change(name, dataset)
-    return Change.FRAME if name in ("x", "y", "z") else NO_CHANGE
+    return Change.FRAME if name in COORDINATES else NO_CHANGE
 
 
 def _probe_ambient(field: str, dataset: Dataset) -> Change:
@@ -70,11 +71,11 @@ def _probe_ambient(field: str, dataset: Dataset) -> Change:
         return NO_CHANGE
     if _TEMPERATURE.fullmatch(field):
         return Change.OFFSET
-    first = _finite_sample(dataset, 0, field)
+    first = sample_of(dataset, 0, field)
     if not len(first):
         return NO_CHANGE
     level = float(np.median(first))
-    values = np.concatenate([first, _finite_sample(dataset, dataset.step_count - 1, field)])
+    values = np.concatenate([first, sample_of(dataset, dataset.step_count - 1, field)])
     least = float(values.min())
     greatest = float(values.max())
     is_fraction = level == 1 and least >= 0 and greatest == 1
@@ -83,10 +84,3 @@ def _probe_ambient(field: str, dataset: Dataset) -> Change:
     if least > 0 and greatest - least > _PROPORTIONAL_FROM * level:
         return Change.SCALE
     return Change.OFFSET
-
-
-def _finite_sample(dataset: Dataset, step: int, field: str) -> np.ndarray:
-    windows = dataset.geometry(step).windows(0)
-    values = dataset.read_window(step, field, windows[len(windows) // 2])
-    values = values[:: len(values) // _PROBED_SITES | 1]
-    return values[np.isfinite(values)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from avatar.data import Dataset, Geometry
+from avatar.features.bindings import Bindings
 from avatar.features.changes import Change
 from avatar.features.evaluation import Evaluator
 from avatar.features.sensitivity import altered_by
@@ -82,6 +83,10 @@ class Survey:
         """A few of the examples that have salient sites, spread over the painted steps."""
         examples = [example for example in self.examples() if example.levels.any()]
         return examples[:: len(examples) // _RATED_STEPS + 1]
+
+    def is_on_elements(self, term: Term) -> bool:
+        """Whether the term has a value per element, of which nodes get the mean."""
+        return bool(Bindings(self.dataset).element_fields(term))
 
     def altered_by(self, term: Term) -> Change:
         """The differences between runs that alter the term's values."""

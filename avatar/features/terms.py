@@ -2,8 +2,9 @@
 
 import ast
 import keyword
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -16,7 +17,14 @@ _SYMBOLS: dict[type, str] = {
     ast.And: "and", ast.Or: "or",
 }  # fmt: skip
 INFIX = frozenset(_SYMBOLS.values())
-_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`((?:[^`]|``)*)`|\b(AND|OR|NOT)\b""")
+#: Text in quotes, or a name in backticks.
+QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`((?:[^`]|``)*)`"""
+#: What word processors and other languages write, and what it means here.
+_SPELLINGS = {
+    "AND": "and", "OR": "or", "NOT": "not", "&&": " and ", "||": " or ",
+    "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "×": "*", "\xa0": " ", "\u202f": " ",
+}  # fmt: skip
+_TOKEN = re.compile(QUOTED + r"|(\b(?:AND|OR|NOT)\b|&&|\|\||[≤≥≠−–×\xa0\u202f])|[“‘](.*?)[”’]")
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,23 @@ class Term:
     @property
     def inputs(self) -> list["Term"]:
         return [arg for arg in self.args if isinstance(arg, Term)]
+
+    def leaves(self) -> list["Term"]:
+        """The names within it."""
+        return [part for part in self.walk() if not part.args]
+
+    def with_leaves(self, replacement: Callable[["Term"], "Term"]) -> "Term":
+        """The same calls on other names."""
+        if not self.args:
+            return replacement(self)
+        args = (a.with_leaves(replacement) if isinstance(a, Term) else a for a in self.args)
+        return Term(self.name, tuple(args))
+
+    def operands(self, word: str) -> list["Term"]:
+        """The parts of a chain such as `a and b and c`; itself, if it is not one."""
+        if self.name != word or len(self.inputs) != 2:
+            return [self]
+        return [part for side in self.inputs for part in side.operands(word)]
 
     def __str__(self) -> str:
         if not self.args:
@@ -67,8 +92,10 @@ def parse(text: str) -> Term:
     quoted: dict[str, str] = {}
 
     def as_python(token: re.Match[str]) -> str:
+        if token[4] is not None:
+            return repr(token[4])
         if token[2] is None:
-            return token[1] or token[3].lower()
+            return token[1] or _SPELLINGS[token[3]]
         placeholder = f"_quoted_{len(quoted)}_"
         quoted[placeholder] = token[2].replace("``", "`")
         return f" {placeholder} "
@@ -82,7 +109,7 @@ def parse(text: str) -> Term:
             f"cannot read the expression {text!r}: {cause}. Write it like "
             "EQPS > 0.3 and VELZ < 0, with names that hold spaces in `backticks`"
         ) from None
-    if not isinstance(term, Term) or all(part.args for part in term.walk()):
+    if not isinstance(term, Term) or not term.leaves():
         raise AvatarError(f"the expression {text!r} names no field")
     return term
 
@@ -105,9 +132,9 @@ def _convert(node: ast.expr, quoted: dict[str, str], depth: int) -> Term | float
         case ast.Constant(value=str(word)):
             return word
         case ast.Constant(value=int(number) | float(number)):
-            return float(number)
+            return _finite(number)
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number) | float(number))):
-            return -float(number)
+            return -_finite(number)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return call("*", ast.Constant(-1), operand)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
@@ -125,4 +152,12 @@ def _convert(node: ast.expr, quoted: dict[str, str], depth: int) -> Term | float
             )
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if args:
             return call(name.lower(), *args)
+        case ast.Tuple():
+            raise ValueError("it has a comma outside a function; numbers take a point, as in 0.5")
     raise ValueError(f"{ast.unparse(node)!r} is not allowed")
+
+
+def _finite(number: float) -> float:
+    if math.isinf(number):
+        raise ValueError("a number is too large")
+    return float(number)

@@ -10,6 +10,7 @@ from avatar.data import Grid
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.features import Evaluator, Frame, parse, propose
+from avatar.features.bindings import Bindings
 from avatar.features.operators import calls, halo
 from avatar.features.survey import Example
 from avatar.registry import open_dataset, plugins
@@ -230,7 +231,7 @@ def scene(shape, names, scale=1.0):
 )
 def test_tiles_equal_one_piece_and_gaps_do_not_spread(shape, names, most):
     dataset = scene(shape, names)
-    whole = Frame(dataset, 0, dataset.geometry().windows(0)[0], {})
+    whole = Frame(Bindings(dataset), 0, dataset.geometry().windows(0)[0])
     known = ~np.isnan(dataset.read(0, names[0]))
     tiles = {}
     for term, family in proposed(dataset).items():
@@ -241,7 +242,7 @@ def test_tiles_equal_one_piece_and_gaps_do_not_spread(shape, names, most):
         ), term
         if (reach := halo(term)) not in tiles:
             windows = dataset.geometry().windows(reach, most)
-            tiles[reach] = [Frame(dataset, 0, window, {}) for window in windows[::4]]
+            tiles[reach] = [Frame(Bindings(dataset), 0, window) for window in windows[::4]]
         for tile in tiles[reach]:
             expected = tile.window.crop(tile.window.take(whole[term]))
             assert np.array_equal(tile.window.crop(tile[term]), expected, equal_nan=True), term

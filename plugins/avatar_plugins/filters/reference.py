@@ -79,7 +79,9 @@ class Reference(FeatureFamily):
             if not isinstance(survey.geometry, Grid) or reference.files != [path]:
                 raise AvatarError(f"{path}: a reference is one file, for images or volumes")
             _check_size(reference, survey.dataset, 0)
-            fields = spaced(survey.scalars, _MAX_FIELDS)
+            fields = spaced(
+                [field for scalar in survey.scalars for field in scalar.leaves()], _MAX_FIELDS
+            )
             for field in fields:
                 reference.field(field.name)
         digest = _digest(path)

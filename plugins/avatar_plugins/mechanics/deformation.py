@@ -22,13 +22,18 @@ def strain(frame: Frame, displacement: Term) -> np.ndarray:
     "strain added in one step ({0})", cost=12, lookback=1, depends_on=Change.RATE, **_OF_A_VECTOR
 )
 def strain_step(frame: Frame, displacement: Term) -> np.ndarray:
-    now, previous = _strains(frame, displacement), frame.previous
+    now = _strains(frame, displacement)
+    previous = frame.previous
     if previous is None:
         return frame[Term("strain", (displacement,))]
     if previous.geometry is frame.geometry:
-        return to_nodes(frame.geometry, _equivalent(now, _strains(previous, displacement)))
-    total = Term("strain", (displacement,))  # remeshed, so the patches are others
-    return np.abs(frame[total] - frame.before(total))
+        earlier = _strains(previous, displacement)
+    elif previous.intact is frame.intact:  # elements have died since
+        earlier = _patch_strains(frame.geometry, previous[displacement])
+    else:  # remeshed, so the patches are others
+        total = Term("strain", (displacement,))
+        return np.abs(frame[total] - frame.before(total))
+    return to_nodes(frame.geometry, _equivalent(now, earlier))
 
 
 @operator("strain rate ({0})", cost=12, lookback=1, depends_on=Change.RESOLUTION, **_OF_A_VECTOR)
@@ -89,15 +94,14 @@ class Deformation(FeatureFamily):
 
 
 def _strains(frame: Frame, displacement: Term) -> np.ndarray:
+    key = "patch strains", displacement
+    return frame.shared(key, lambda: _patch_strains(frame.geometry, frame[displacement]), keep=True)
+
+
+def _patch_strains(mesh: Mesh, displacements: np.ndarray) -> np.ndarray:
     """(6, patches): xx, yy, zz, xy, yz, zx."""
-
-    def compute() -> np.ndarray:
-        stencil = stencil_of(frame.geometry)
-        return _logarithmic(
-            patch_gradients(frame.geometry, frame[displacement]), stencil.ranks, stencil.axes
-        )
-
-    return frame.shared(("patch strains", displacement), compute, keep=True)
+    stencil = stencil_of(mesh)
+    return _logarithmic(patch_gradients(mesh, displacements), stencil.ranks, stencil.axes)
 
 
 @kernel

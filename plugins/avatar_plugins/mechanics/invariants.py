@@ -10,10 +10,10 @@ from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.motion import relative_speed
 from avatar_plugins.mechanics.stencil import lengths
 
-_OF_A_TENSOR = {"takes": ("tensor",), "survives": Change.ROTATION}
+_OF_A_TENSOR = {"takes": ("tensor",), "pointwise": True, "survives": Change.ROTATION}
 
 
-@operator("magnitude of {0}", takes=("vector",), survives=Change.ROTATION, cost=2)
+@operator("magnitude of {0}", takes=("vector",), pointwise=True, survives=Change.ROTATION, cost=2)
 def magnitude(frame: Frame, vector: Term) -> np.ndarray:
     return lengths(frame[vector])
 

@@ -23,7 +23,7 @@ def deflection(frame: Frame, displacement: Term) -> np.ndarray:
     vectors = frame[displacement]
     known, weights = _known(frame, vectors)
     shift = np.einsum("in,n", known, weights, dtype=float)[:, None]
-    arms = frame.geometry.points.T - (weights @ frame.geometry.points)[:, None]
+    arms = frame.intact.points.T - (weights @ frame.intact.points)[:, None]
     left, _, right = np.linalg.svd((arms + known - shift) @ (arms * weights).T)
     left[:, 2] *= np.sign(np.linalg.det(left @ right))  # a rotation, not a reflection
     turning = left @ right - np.eye(3)
@@ -32,7 +32,7 @@ def deflection(frame: Frame, displacement: Term) -> np.ndarray:
 
 def _known(frame: Frame, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The vectors with 0 for the missing ones, and weights that leave those out and sum to 1."""
-    weights = node_weights(frame.geometry)
+    weights = node_weights(frame.intact)
     present = np.isfinite(vectors).all(axis=0)
     if not present.all():
         vectors = np.where(present, vectors, 0)

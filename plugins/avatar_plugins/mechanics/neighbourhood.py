@@ -46,7 +46,7 @@ def contrast(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
 def mean_within(frame: Frame, scalar: Term, length: float) -> np.ndarray:
     if not length > 0:
         raise AvatarError(f"the length around {scalar} must be above 0, not {length:g}")
-    return lattice_of(frame.geometry, length).mean(frame[scalar])
+    return lattice_of(frame.intact, length).mean(frame[scalar])
 
 
 @operator("excess of {0} over its mean within {1}", survives=Change.OFFSET, **_LENGTH)
@@ -54,10 +54,20 @@ def contrast_within(frame: Frame, scalar: Term, length: float) -> np.ndarray:
     return frame[scalar] - frame[Term("mean_within", (scalar, length))]
 
 
+@operator("greatest adjoining {0}", depends_on=Change.RESOLUTION, cost=8)
+def greatest(frame: Frame, scalar: Term) -> np.ndarray:
+    return frame.adjoining(scalar, "max")
+
+
+@operator("least adjoining {0}", depends_on=Change.RESOLUTION, cost=8)
+def least(frame: Frame, scalar: Term) -> np.ndarray:
+    return frame.adjoining(scalar, "min")
+
+
 class Neighbourhood(FeatureFamily):
     """Mean, spread and contrast of a quantity within a length, or rings of elements."""
 
-    operators = (mean, spread, contrast, mean_within, contrast_within)
+    operators = (mean, spread, contrast, mean_within, contrast_within, greatest, least)
     builds_on = "rates"
 
     def propose(self, survey: Survey) -> list[Term]:
@@ -74,6 +84,8 @@ class Neighbourhood(FeatureFamily):
             compared = survey.for_differences(quantity)
             terms.append(Term("mean", (quantity, 1.0)))
             terms += [Term(name, (compared, 1.0)) for name in ("spread", "contrast")]
+            if survey.is_on_elements(quantity) and quantity.name != survey.dataset.status_field:
+                terms += [Term(name, (quantity,)) for name in ("greatest", "least")]
             if side > 0:
                 terms += [Term("mean_within", (quantity, length)) for length in (near, far)]
                 terms.append(Term("contrast_within", (compared, near)))

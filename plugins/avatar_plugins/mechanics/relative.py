@@ -56,7 +56,7 @@ def hot_spot_distance(frame: Frame, scalar: Term) -> np.ndarray:
     hottest = np.flatnonzero(share >= _AS_HOT)
     if not 0 < len(hottest) <= _MAX_HOT_SPOTS:
         return np.where(share >= _AS_HOT, 0, np.inf)
-    points = frame.geometry.positions(np.arange(frame.geometry.size)).T
+    points = frame.intact.points.T
     return reduce(np.minimum, (lengths(points - points[:, [site]]) for site in hottest))
 
 
