@@ -10,7 +10,7 @@ import numpy as np
 from avatar.compiled import kernel
 from avatar.data.dataset import Dataset
 from avatar.data.fingerprint_v1 import DIGEST_LENGTH as V1_DIGEST_LENGTH
-from avatar.data.fingerprint_v1 import matches as matches_v1
+from avatar.data.fingerprint_v1 import FingerprintV1
 from avatar.data.geometry import Geometry, Window
 from avatar.data.grid import Tile
 from avatar.data.mesh import Mesh
@@ -20,6 +20,7 @@ from avatar.threads import in_order
 # These fields are our own results, or tell how the run was split among processors.
 _NOT_CONTENT = re.compile(r"(?i)(element_)?saliency.*|proc(essor)?(_?(num|id))?|mpi_?rank|vtk.*")
 _WORD = 2**64
+_GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, which spreads neighbouring ids
 
 
 class Fingerprint:
@@ -42,6 +43,10 @@ class Fingerprint:
         """The step of each key."""
         return {key: step for step, key in enumerate(self.keys)}
 
+    @cached_property
+    def v1(self) -> FingerprintV1:
+        return FingerprintV1(self._dataset)
+
     def digest(self, step: int) -> str:
         if step not in self._digests:
             self._digests[step] = self._hash(step)
@@ -63,7 +68,7 @@ class Fingerprint:
     def matches(self, probes: Mapping[str, str]) -> bool:
         """Whether the data has all the probed steps, unchanged. The probes may be of version 1."""
         if any(len(digest) == V1_DIGEST_LENGTH for digest in probes.values()):
-            return matches_v1(self._dataset, probes)
+            return self.v1.matches(probes)
         return bool(probes) and all(
             key in self.steps and self.digest(self.steps[key]) == digest
             for key, digest in probes.items()
@@ -74,9 +79,12 @@ class Fingerprint:
         layout = self._layout(dataset.geometry(step))
         names = sorted(name for name in dataset.fields if not _NOT_CONTENT.fullmatch(name))
         sums = dict.fromkeys(names, 0)
+        on_elements = set(dataset.element_fields).intersection(names)
+        for name in on_elements:
+            sums[name] = _checksum(layout.element_keys, dataset.read_elements(step, name))
         for window in layout.geometry.windows(0):
             ids = layout.ids(window)
-            for name in names:
+            for name in set(names) - on_elements:
                 values = window.crop(dataset.read_window(step, name, window))
                 sums[name] = (sums[name] + _checksum(ids, values)) % _WORD
         # Other images in a folder can give this one an empty band, or spread its grey over three.
@@ -99,7 +107,7 @@ class _Layout:
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
-        self.checksums = [int(length) for length in getattr(geometry, "shape", [geometry.size])]
+        self.checksums = [int(length) for length in geometry.shape or [geometry.size]]
         if isinstance(geometry, Mesh):
             self.checksums += [_checksum(self._all_ids, axis) for axis in geometry.points.T]
 
@@ -111,6 +119,18 @@ class _Layout:
         for span, length in zip(window.core, window.whole_shape, strict=True):
             sites = np.add.outer(sites * length, np.arange(span.start, span.stop)).ravel()
         return self.geometry.ids_of(sites)
+
+    @cached_property
+    def element_keys(self) -> np.ndarray:
+        """A number per element, from its nodes' ids: pieces may number their elements anew."""
+        keys = self._all_ids.view(np.uint64) * np.uint64(_GOLDEN)
+        keys ^= keys >> np.uint64(29)
+        sums = [
+            np.add.reduceat(keys[block.nodes], block.offsets[:-1])
+            for block in self.geometry.blocks
+            if len(block)
+        ]
+        return np.concatenate([keys[:0], *sums])
 
     @cached_property
     def _all_ids(self) -> np.ndarray:
@@ -129,7 +149,7 @@ def _sum_of_hashes(ids: np.ndarray, bits: np.ndarray) -> np.uint64:
     """Each pair is mixed as in the SplitMix64 generator."""
     total = np.uint64(0)
     for site in range(len(bits)):
-        mixed = bits[site] + ids[site] * np.uint64(0x9E3779B97F4A7C15)
+        mixed = bits[site] + ids[site] * np.uint64(_GOLDEN)
         mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         is_nan = bits[site] << np.uint64(1) > np.uint64(0x7FF << 53)

@@ -1,86 +1,106 @@
-"""The labels of one dataset, and their stored form."""
+"""The labels of one dataset."""
 
-import json
+import logging
+import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from avatar.data import Dataset, describe_steps
-from avatar.data.fingerprint import Fingerprint
-from avatar.errors import AvatarError, blaming, counted, listing
-from avatar.files import home
-from avatar.labels.journal import Journal, Record
+from avatar.errors import AvatarError, counted, listing
+from avatar.labels.history import Edit, History
 from avatar.labels.levels import UNPAINTED, Levels
+from avatar.labels.storage import fit
+from avatar.labels.storage.anchors import Locator
+from avatar.labels.storage.carrying import carried_strokes
+from avatar.labels.storage.label_file import LabelFile
+from avatar.labels.storage.outline import read_header  # noqa: F401
+from avatar.labels.storage.own import OwnFiles
 from avatar.labels.strokes import CONDITION, REVIEW, Mark, Stroke
-
-FORMAT, VERSION = "avatar-labels", 1
-_OPENING = f'{{"format":"{FORMAT}"'.encode()
-
-
-class OtherDataError(AvatarError):
-    """The label file was painted on other data."""
 
 
 class Labels:
-    """Strokes and review marks. With a `path`, each change is on disk before its call returns.
+    """Strokes and review marks on one dataset.
 
-    Steps are indices from 0. One object may be used from several threads, and one file from
-    several processes.
+    Its methods take indices from 0 for steps and sites, as plugins and arrays do. To paint nodes
+    by id, at steps counted from 1, use `avatar.label`. One object may be used from several
+    threads, and one file from several processes.
+
+    Parameters
+    ----------
+    dataset
+        The data, from `avatar.open`.
+    path
+        A label file, which need not exist yet. Each change is on disk before its call returns.
+        Without one, the labels stay in memory.
+    levels
+        The levels or classes of new labels.
+    strict
+        Whether to refuse a file that was painted on other data. Its labels never show either way.
+
+    Examples
+    --------
+    >>> run = avatar.open("crush.ex2")
+    >>> labels = avatar.Labels(run)
+    >>> labels.paint(29, run.read(29, "VELZ") < -4000, level=1)
+    >>> labels
+    <labels of crush.ex2 on steps 30>
     """
 
     def __init__(
-        self, dataset: Dataset, path: str | Path | None = None, levels: Levels | None = None
+        self,
+        dataset: Dataset,
+        path: str | os.PathLike[str] | None = None,
+        levels: Levels | None = None,
+        *,
+        strict: bool = True,
     ) -> None:
-        self.dataset, self.path = dataset, Path(path).expanduser() if path else None
+        self.dataset = dataset
         self.levels = levels or Levels()
         #: Rises with every change.
         self.revision = 0
-        self._strokes: dict[str, Stroke] = {}
-        self._undone: set[str] = set()
-        self._redoable: list[str] = []
-        self.fingerprint = Fingerprint(dataset)
-        self._probes: dict[str, str] = {}
-        self._by_step: tuple[int, dict[int, list[Mark]]] = 0, {}
-        self._journal = Journal(self.path, _OPENING) if self.path else None
+        self._locator = Locator(dataset)
+        self.fingerprint = self._locator.fingerprint
         self._lock = threading.RLock()
-        self.refresh()
+        self._history = History()
+        self._marks_by_step: dict[int, list[Mark]] | None = None
+        self._file: LabelFile | None = None
+        self._own_files: OwnFiles | None = None
+        if path:
+            file = self._open(Path(path).expanduser())
+            if strict:
+                fit.require_fit(file)
 
     @classmethod
-    def own(cls, dataset: Dataset) -> "Labels":
+    def own(cls, dataset: Dataset) -> Self:
         """The user's own labels for this data, wherever the data lies now."""
-        folder, fingerprint = home() / "labels", Fingerprint(dataset)
-        probes = {p: (read_header(p) or {}).get("fingerprint", {}) for p in folder.glob("*.jsonl")}
-        # A shorter copy of the run may have labels of its own, so the longest match comes first.
-        for path in sorted(
-            probes,
-            key=lambda path: (
-                -max((fingerprint.steps.get(k, -1) for k in probes[path]), default=-1),
-                path,
-            ),
-        ):
-            if fingerprint.matches(probes[path]):
-                with suppress(OtherDataError):
-                    return cls(dataset, path)
-        digest = fingerprint.probes(dataset.step_count - 1).popitem()[1]
-        return cls(dataset, folder / f"{dataset.name[:80]}-{digest[:12]}.labels.jsonl")
+        labels = cls(dataset)
+        labels._own_files = OwnFiles(labels._locator)
+        labels._open(labels._own_files.find())
+        return labels
+
+    @property
+    def path(self) -> Path | None:
+        return self._file.path if self._file else None
 
     @property
     def strokes(self) -> list[Stroke]:
-        """Those in force, oldest first."""
-        return [stroke for stroke in self._history() if stroke.tool != REVIEW]
-
-    def _history(self) -> list[Stroke]:
+        """Those in force, oldest first. A review mark by itself is not among them."""
         with self._lock:
-            return [stroke for key, stroke in self._strokes.items() if key not in self._undone]
+            return [stroke for stroke in self._history.in_force if stroke.tool != REVIEW]
 
     @property
     def reviewed(self) -> set[int]:
         steps: set[int] = set()
-        for stroke in self._history():
-            steps = steps.union(stroke.reviewed).difference(stroke.unreviewed)
+        with self._lock:
+            for stroke in self._history.in_force:
+                steps.update(stroke.reviewed)
+                steps.difference_update(stroke.unreviewed)
         return steps
 
     @property
@@ -97,6 +117,23 @@ class Labels:
     def is_exhaustive(self) -> bool:
         """Whether conditions made all of it. They test every site, and so pass none over."""
         return all(stroke.tool == CONDITION for stroke in self.strokes if stroke.marks)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences on labels that are set aside, because the data has changed under them."""
+        with self._lock:
+            if self._file is None:
+                return []
+            own_files = self._own_files
+            if own_files and not self._history.all and (namesake := own_files.namesake()):
+                return [fit.namesake_warning(self.dataset, namesake)]
+            stroke_ids = self._history.all.keys() - self._history.undone
+            return fit.set_aside_warnings(self._file, stroke_ids, is_own=bool(own_files))
+
+    def log_warnings(self) -> Self:
+        for warning in self.warnings:
+            logging.getLogger("avatar").warning("%s", warning)
+        return self
 
     def painted(self, step: int) -> np.ndarray:
         """An int8 per site: its level, `DONT_KNOW` or `UNPAINTED`."""
@@ -116,8 +153,9 @@ class Labels:
     ) -> None:
         """Give sites (indices, or a mask) a level at steps that share a geometry, as one stroke."""
         steps = list(steps) if isinstance(steps, Iterable) else [steps]
-        self._keys(steps)
-        geometry, sites = self.dataset.geometry(steps[0]), np.asarray(sites)
+        self._check_steps(steps)
+        geometry = self.dataset.geometry(steps[0])
+        sites = np.asarray(sites)
         sites = np.flatnonzero(sites) if sites.dtype == bool else sites.astype(np.int64).ravel()
         if len(sites) and not 0 <= sites.min() <= sites.max() < geometry.size:
             raise AvatarError(f"the sites of {self.dataset.path} are 0 to {geometry.size - 1}")
@@ -127,186 +165,151 @@ class Labels:
         self, stroke: Stroke, reviewed: Iterable[int] = (), levels: Levels | None = None
     ) -> None:
         """Add a stroke, mark steps as reviewed and rename the levels, together or not at all."""
-        marks, reviewed = [mark for mark in stroke.marks if mark.count], list(reviewed)
-        if not (marks or reviewed or levels):
-            return
-        record: Record = {"stroke": stroke.id, "tool": stroke.tool, "variable": stroke.variable}
-        record["marks"] = [
-            {"steps": self._keys(mark.steps), "level": mark.level, "runs": mark.runs.ravel()}
-            for mark in marks
-        ]
-        record["review"] = self._keys(reviewed)
-        with self._editing():
-            kept = marks
-            if levels:
-                record |= {"levels": list(levels.names), "ordered": levels.ordered}
-                record["colours"] = list(levels.colours)
-                kept = marks + [mark for old in self._strokes.values() for mark in old.marks]
-            names = (levels or self.levels).names
-            if unnamed := {mark.level for mark in kept} - set(range(UNPAINTED, len(names))):
-                raise AvatarError(
-                    f"level {max(unnamed)} is painted, but the levels are only {listing(names)}"
-                )
-            self._record(record, max([0, *reviewed, *(max(mark.steps) for mark in marks)]))
+        marks = tuple(mark for mark in stroke.marks if mark.count)
+        stroke = replace(stroke, marks=marks, reviewed=tuple(map(int, reviewed)))
+        self._check_steps(stroke.steps)
+        if stroke.steps or levels:
+            with self._editing():
+                self._check_levels(marks, levels or self.levels)
+                self._commit([Edit(stroke if stroke.steps else None, levels)])
 
     def set_levels(self, levels: Levels) -> None:
         """Rename, add or colour levels. Painted sites keep their numbers."""
-        self.add(Stroke((), "none"), levels=levels)
+        self.add(Stroke((), "levels"), levels=levels)
 
     def review(self, step: int, reviewed: bool = True) -> None:
-        """Say that whatever is unpainted at this step was seen, and is mostly low."""
-        with self._editing():
-            record: Record = {"stroke": Stroke((), REVIEW).id, "tool": REVIEW}
-            self._record(record | {"review" if reviewed else "unreview": self._keys([step])}, step)
+        """Say that whatever is unpainted at this step was seen and is low, or take that back."""
+        if reviewed:
+            self.add(Stroke((), REVIEW), [step])
+        else:
+            self.add(Stroke((), REVIEW, unreviewed=(step,)))
+
+    @property
+    def can_undo(self) -> bool:
+        with self._lock:
+            return self._history.next_undo is not None
+
+    @property
+    def can_redo(self) -> bool:
+        with self._lock:
+            return self._history.next_redo is not None
 
     def undo(self) -> Stroke | None:
         """Take back the last stroke, import or review mark, and return it."""
         with self._editing():
-            stroke = next(reversed(self._history()), None)
-            if stroke:
-                self._record({"undo": stroke.id})
+            if stroke := self._history.next_undo:
+                self._commit([Edit(undo=stroke.id)])
             return stroke
 
     def redo(self) -> Stroke | None:
         with self._editing():
-            stroke = self._strokes[self._redoable[-1]] if self._redoable else None
-            if stroke:
-                self._record({"redo": stroke.id})
+            if stroke := self._history.next_redo:
+                self._commit([Edit(redo=stroke.id)])
             return stroke
 
     def describe(self, stroke: Stroke) -> str:
         """A stroke in words, such as "interesting on 12 nodes at step 30"."""
-        steps = stroke.steps
-        place = f"at step{'s' if len(steps) > 1 else ''} {describe_steps(steps)}"
+        noun = "step" if len(stroke.steps) == 1 else "steps"
+        place = f"at {noun} {describe_steps(stroke.steps)}"
         if not stroke.marks:
-            return f"the {'removal of the ' if stroke.unreviewed else ''}review mark {place}"
+            action = "the removal of " if stroke.unreviewed else ""
+            return f"{action}the review mark {place}"
         names = listing(dict.fromkeys(self.levels[mark.level] for mark in stroke.marks))
         count = sum(mark.count * len(mark.steps) for mark in stroke.marks)
         return f"{names} on {counted(count, self.dataset.geometry().site_name)} {place}"
 
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._history())
+    def carry_over(self, source: Path | None = None) -> int:
+        """Paint another label file's strokes by step and id, whatever the data now holds there.
 
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._redoable)
+        By default they are those that `warnings` speaks of. Return how many were carried.
+        """
+        with self._editing():
+            if source is None and self._own_files and not self._history.all:
+                source = self._own_files.namesake()
+            if not (source := source or self.path):
+                return 0
+            strokes, theirs = carried_strokes(source, self._locator, self._history)
+            levels, numbers = (self.levels if self._history.all else theirs).match(theirs)
+            if strokes:
+                edits = [Edit(stroke.renumbered(numbers)) for stroke in strokes]
+                self._commit([Edit(levels=levels), *edits])
+            return len(strokes)
+
+    def require_data(self, dataset: Dataset) -> None:
+        """Raise `AvatarError` unless these labels fit a dataset as they fit their own."""
+        fit.require_same_data(self._locator, self.steps, dataset)
 
     def refresh(self) -> bool:
         """Take in what other processes have added to the file; say whether there was any."""
         with self._lock:
             before = self.revision
-            for line, record in self._journal.read_new() if self._journal else ():
-                with blaming(f"{self.path}, line {line}", "not a label record"):
-                    self._check(record)
-                    self._apply(record)
+            for edit in self._file.read_new() if self._file else ():
+                self._apply(edit)
             return self.revision != before
 
-    def _marks(self) -> dict[int, list[Mark]]:
-        with self._lock:
-            if self._by_step[0] != self.revision:
-                self._by_step = self.revision, {}
-                for mark in (mark for stroke in self.strokes for mark in stroke.marks):
-                    for step in mark.steps:
-                        self._by_step[1].setdefault(step, []).append(mark)
-            return self._by_step[1]
+    def _open(self, path: Path) -> LabelFile:
+        self._file = LabelFile(path, self._locator)
+        self._history = History()
+        self.refresh()
+        return self._file
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
-        """Be the only writer, and up to date."""
-        with self._lock, self._journal.locked() if self._journal else nullcontext():
+        """Be the only writer of a file that is this data's to edit, and be up to date."""
+        with self._lock:
+            if self._file and self._own_files:
+                self.refresh()
+                if (path := self._own_files.editable(self._file, self.levels)) != self.path:
+                    self._open(path)
+            with self._file.journal.locked() if self._file else nullcontext():
+                self.refresh()
+                yield
+
+    def _commit(self, edits: list[Edit]) -> None:
+        if self._file:
+            self._file.append(edits, self.levels, self._own_files and self._own_files.place)
             self.refresh()
-            yield
+        else:
+            for edit in edits:
+                self._apply(edit)
 
-    def _record(self, record: Record, step: int = 0) -> None:
-        if self._journal is None:
-            self._apply(record)
-            return
-        if self._probes and step > max(self.fingerprint.steps.get(k, -1) for k in self._probes):
-            record["fingerprint"] = self.fingerprint.probes(step)  # the run has grown
-        self._journal.append([record] if self._probes else [self._header(), record])
-        self.refresh()
-
-    def _header(self) -> Record:
-        return {
-            "format": FORMAT,
-            "version": VERSION,
-            "data": self.dataset.path.name,
-            "fingerprint": self.fingerprint.probes(),
-            "levels": list(self.levels.names),
-            "ordered": self.levels.ordered,
-        }
-
-    def _check(self, record: Record) -> None:
-        if not self._probes:
-            if record.get("format") != FORMAT:
-                raise AvatarError(f"{self.path} is not a label file")
-            if record["version"] > VERSION:
-                raise AvatarError(f"{self.path} was written by a newer Avatar; upgrade to open it")
-        if not self._probes or "fingerprint" in record:
-            probes = self._probes | record["fingerprint"]
-            if not self.fingerprint.matches(probes):
-                raise OtherDataError(
-                    f"{self.path} was painted on other data or a longer run "
-                    f"({record.get('data', 'since it grew')}): "
-                    f"its fingerprint does not match {self.dataset.path}"
-                )
-            self._probes = probes
-
-    def _apply(self, record: Record) -> None:
-        if "levels" in record:
-            self.levels = Levels(
-                tuple(record["levels"]), record["ordered"], tuple(record.get("colours", ()))
-            )
-        marks = tuple(
-            Mark(self._steps(m["steps"]), m["level"], np.array(m["runs"], np.int64).reshape(-1, 2))
-            for m in record.get("marks", ())
-        )
-        for mark in marks:
-            if mark.level not in range(UNPAINTED, len(self.levels)) or mark.runs[:, 1].min() < 1:
-                raise ValueError("a mark has an unknown level, or an empty run")
-        if marks or record.get("review") or record.get("unreview"):
-            key = record.get("stroke", f"mark-{self.revision}")
-            reviews = (self._steps(record.get(kind, ())) for kind in ("review", "unreview"))
-            tool = record.get("tool", REVIEW)
-            self._strokes[key] = Stroke(marks, tool, record.get("variable"), key, *reviews)
-            if "stroke" in record:
-                self._redoable.clear()
-        if "undo" in record:
-            self._undone.add(self._strokes[record["undo"]].id)
-            self._redoable.append(record["undo"])
-        if "redo" in record:
-            self._undone.discard(record["redo"])
-            self._redoable.remove(record["redo"])
+    def _apply(self, edit: Edit) -> None:
+        self._history.apply(edit)
+        self.levels = edit.levels or self.levels
+        self._marks_by_step = None
         self.revision += 1
 
-    def _keys(self, steps: Iterable[int]) -> list[str]:
-        keys, steps = self.fingerprint.keys, list(steps)
-        if not all(0 <= step < len(keys) for step in steps):
-            raise AvatarError(f"the step indices of {self.dataset.path} are 0 to {len(keys) - 1}")
-        return [keys[step] for step in steps]
+    def _marks(self) -> dict[int, list[Mark]]:
+        with self._lock:
+            if self._marks_by_step is None:
+                self._marks_by_step = {}
+                for mark in (mark for stroke in self.strokes for mark in stroke.marks):
+                    for step in mark.steps:
+                        self._marks_by_step.setdefault(step, []).append(mark)
+            return self._marks_by_step
 
-    def _steps(self, keys: Iterable[str]) -> tuple[int, ...]:
-        """Labels on steps that this copy of the data lacks stay in the file, unused."""
-        known = self.fingerprint.steps
-        return tuple(known[key] for key in keys if key in known)
+    def _check_steps(self, steps: list[int]) -> None:
+        last = self.dataset.step_count - 1
+        if not all(0 <= step <= last for step in steps):
+            raise AvatarError(f"the step indices of {self.dataset.path} are 0 to {last}")
+
+    def _check_levels(self, marks: Iterable[Mark], levels: Levels) -> None:
+        """Every painted level keeps a name, and no painted class takes another's."""
+        painted = {mark.level for stroke in self._history.all.values() for mark in stroke.marks}
+        painted |= self._file.painted_levels if self._file else set()
+        used = painted | {mark.level for mark in marks}
+        if unnamed := used - set(range(UNPAINTED, len(levels))):
+            raise AvatarError(
+                f"level {max(unnamed)} is painted, "
+                f"but the {levels.noun} are only {listing(levels.names)}"
+            )
+        for level in () if self.levels.ordered else sorted(painted):
+            name = self.levels[level]
+            if name in levels.names and levels[level] != name:
+                raise AvatarError(
+                    f"{name} is painted, so it must keep its place in "
+                    f"{listing(self.levels.names)}; add new classes at the end"
+                )
 
     def __repr__(self) -> str:
         return f"<labels of {self.dataset.path} on steps {describe_steps(self.steps) or 'none'}>"
-
-
-def takes_labels(path: Path) -> bool:
-    """Whether labels may be added here: to a label file, even one cut short, or to a new one."""
-    if not path.is_file():
-        return not path.exists()
-    with blaming(path), path.open("rb") as file:
-        return _OPENING.startswith(file.read(len(_OPENING))) or bool(read_header(path))
-
-
-def read_header(path: Path) -> Record | None:
-    """The header of a label file, or `None` if the file is something else."""
-    with blaming(path), path.open("rb") as file, suppress(ValueError, RecursionError):
-        header = json.loads(file.readline(2**16))
-        if isinstance(header, dict) and header.get("format") == FORMAT:
-            return header
-    return None

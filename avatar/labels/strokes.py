@@ -1,13 +1,18 @@
 """A stroke is one action of the user, and the unit of undo."""
 
 import secrets
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 #: The tool of a stroke that a condition made.
 CONDITION = "condition"
+#: The tools of imports: of sites with their levels, and of a mere list of sites.
+IMPORT = "import"
+SELECTION = "selection"
 #: The tool of a stroke that only sets or removes review marks.
 REVIEW = "review"
 
@@ -61,8 +66,27 @@ class Stroke:
     reviewed: tuple[int, ...] = ()
     unreviewed: tuple[int, ...] = ()
 
-    @property
+    @cached_property
     def steps(self) -> list[int]:
         """All that it touches."""
         painted = (step for mark in self.marks for step in mark.steps)
         return sorted({*painted, *self.reviewed, *self.unreviewed})
+
+    def on(self, steps: Container[int]) -> Self:
+        """The part of it that is on some steps."""
+
+        def kept(touched: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(step for step in touched if step in steps)
+
+        marks = (replace(mark, steps=kept(mark.steps)) for mark in self.marks)
+        return replace(
+            self,
+            marks=tuple(mark for mark in marks if mark.steps),
+            reviewed=kept(self.reviewed),
+            unreviewed=kept(self.unreviewed),
+        )
+
+    def renumbered(self, table: np.ndarray) -> Self:
+        """With its levels looked up in a table from `Levels.match`."""
+        marks = (replace(mark, level=int(table[mark.level])) for mark in self.marks)
+        return replace(self, marks=tuple(marks))

@@ -8,7 +8,7 @@ from avatar.data import Grid
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, UNPAINTED, Labels, Levels
-from avatar.labels.from_masks import from_masks
+from avatar.labels.importing.masks import from_masks
 from avatar.registry import open_dataset
 
 WATER, GRASS = (226, 169, 41), (254, 221, 58)
@@ -60,7 +60,7 @@ def test_what_values_mean(tmp_path, row, palette, mapping, expected):
         ([0, 7, 9], None, None, "values 0, 7, 9, and no level is known for 7, 9"),
         ([WATER, GRASS, GRASS], None, None, "#E2A929, #FEDD3A"),
         ([0, 1, 1], [WATER, GRASS], {"#E2A929": "1"}, r"known for 1 \(#FEDD3A\)"),
-        ([0, 1, 1], None, {"water": "1"}, "--map water"),
+        ([0, 1, 1], None, {"water": "1"}, "cannot map 'water'"),
         ([0, 1, 1], None, {"1": "wet"}, "unknown level 'wet'"),
         ([0, 1], None, None, r"m\.png measures 2 × 1, but arrays measures 3 × 1"),
     ],
@@ -102,7 +102,7 @@ def test_a_volume_takes_a_page_per_slice(tmp_path):
     mask = np.random.default_rng(0).integers(0, 3, (5, 6, 7), np.uint8)
     tifffile.imwrite(path := tmp_path / "m.tif", mask)
     assert imported(blank(mask.shape, steps=2), path, steps=[1]) == {1: mask.ravel().tolist()}
-    with pytest.raises(AvatarError, match="--steps"):
+    with pytest.raises(AvatarError, match="steps="):
         imported(blank(mask.shape, steps=2), path)
 
 

@@ -198,7 +198,7 @@ def test_mistaken_requests(run, options, message):
         label(run, **options)
 
 
-def test_the_command_imports_summarises_and_undoes(write):
+def test_the_command_imports_summarises_and_undoes(write, caplog):
     table = str(write("parts.csv", "width,load\n1.5,2.5\n2.5,0.5\n3.5,9.5\n"))
 
     def avatar_label(*arguments):
@@ -211,5 +211,7 @@ def test_the_command_imports_summarises_and_undoes(write):
     assert counts == {"fine": 0, "bad": 1, "worse": 0, "worst": 1, "don't know": 0}
     assert json.loads(avatar_label("--undo", "--json").stdout)["counts"]["worst"] == 2
     assert ".labels.jsonl" in avatar_label().output
-    assert "holds nowhere" in avatar_label("--where", "load < 0", "--level", "1").stderr
-    assert [avatar_label("--undo").exit_code for _ in range(3)] == [0, 0, 1]
+    avatar_label("--where", "load < 0", "--level", "1")
+    assert "holds nowhere" in caplog.text
+    assert "Took back the review mark at step 1" in avatar_label("--undo").output
+    assert [avatar_label("--undo").exit_code for _ in range(2)] == [0, 1]

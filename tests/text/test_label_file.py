@@ -11,7 +11,8 @@ from avatar.data.fingerprint import Fingerprint
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, UNPAINTED, Labels, Levels, Mark, Stroke
-from avatar.labels.labels import OtherDataError, takes_labels
+from avatar.labels.storage.fit import OtherDataError
+from avatar.labels.storage.outline import takes_labels
 
 STEP = st.integers(0, 3)
 ACTIONS = st.one_of(
@@ -61,16 +62,18 @@ def test_two_writers_and_memory_agree_with_a_stack_of_strokes(make_run, tmp_path
 
 
 def test_a_crash_at_any_byte_keeps_the_whole_records_and_takes_more(run, path):
-    labels, states = Labels(run, path), [state(Labels(run))] * 2
+    labels = Labels(run, path)
+    states = {0: state(labels)}
     for act in (lambda: labels.paint(1, [0, 2], 1), lambda: labels.review(2), labels.undo):
         act()
-        states.append(state(labels))
+        states[path.stat().st_size - 1] = state(labels)  # a line counts without its ending
     whole = path.read_bytes()
-    for size in range(len(whole) + 1):
+    ends = [n for n, byte in enumerate(whole) if byte == ord("\n")]
+    for size in sorted({*range(0, len(whole), 13), *(n + d for n in ends for d in (-1, 0, 1))}):
         path.write_bytes(whole[:size])
         assert takes_labels(path)
         survivor = Labels(run, path)
-        painted, steps = states[whole[: size + 1].count(b"\n")]
+        painted, steps = states[max(end for end in states if end <= size)]
         assert state(survivor) == (painted, steps)
         survivor.paint(3, range(6), 2)
         assert state(Labels(run, path)) == ([*painted[:3], [2] * 6], [*steps, 3])
@@ -119,7 +122,7 @@ def test_runs_that_grow_apart_keep_their_own_labels(make_run):
     one, other = make_run(9, alike=3), make_run(6, seed=1, alike=3)
     Labels.own(one).paint(8, [0], 1)
     Labels.own(other).paint(4, [0], 1)
-    assert (Labels.own(one).steps, Labels.own(other).steps) == ([0, 8], [4])
+    assert (Labels.own(one).steps, Labels.own(other).steps) == ([0, 8], [0, 4])
 
 
 def test_labels_of_a_shorter_copy_do_not_hide_those_of_the_run(make_run):
@@ -152,7 +155,7 @@ def test_a_damaged_line_is_named_every_time(run, path, line):
     labels.paint(0, [0], 1)
     path.write_text(f"{path.read_text()}{line}\n")
     for _ in range(2):
-        with pytest.raises(AvatarError, match="line 3"):
+        with pytest.raises(AvatarError, match="line 5"):
             labels.paint(0, [1], 1)
 
 

@@ -8,13 +8,16 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from avatar.data import Dataset, Grid
-from avatar.errors import AvatarError, listing
+from avatar.errors import AvatarError, advice, listing
 from avatar.labels.levels import DONT_KNOW, UNPAINTED, Levels
 
 _RGB = ("red", "green", "blue")
-_COLOURS, _GREY, _NO_INDEX = 2**24, 0x010101, -1
+_COLOURS = 2**24
+_GREY = 0x010101  # every grey is a multiple of this colour
+_NO_INDEX = -1
 _CLEAR = -np.inf  # the code of a transparent pixel, or a missing voxel
-_PIXELS_AT_ONCE, _MAX_VALUES = 2**22, 4096
+_PIXELS_AT_ONCE = 2**22
+_MAX_VALUES = 4096  # far more than any palette, far fewer than a photograph
 
 
 class Runs(NamedTuple):
@@ -41,7 +44,7 @@ class Value(NamedTuple):
     def __str__(self) -> str:
         if self.number is None:
             return str(self.colour)
-        return f"{self.number:g}" + f" ({self.colour})" * bool(self.colour)
+        return f"{self.number:g} ({self.colour})" if self.colour else f"{self.number:g}"
 
 
 def read_levels(
@@ -61,7 +64,10 @@ def read_levels(
     clear = UNPAINTED if mask.format == "image" else DONT_KNOW
     meanings = [clear] * (len(codes) - len(shown)) + _meanings(mask, values, levels, mapping)
     table = np.array(meanings, np.int8)
-    return {p: Runs(r.starts, table[np.searchsorted(codes, r.values)]) for p, r in runs.items()}
+    return {
+        page: Runs(starts, table[np.searchsorted(codes, page_codes)])
+        for page, (starts, page_codes) in runs.items()
+    }
 
 
 def _fields(mask: Dataset) -> list[str]:
@@ -76,7 +82,8 @@ def _fields(mask: Dataset) -> list[str]:
 
 def _codes(mask: Dataset, page: int, fields: list[str]) -> Runs:
     """One number per pixel: its value; or its colour, with any palette index above that."""
-    grid, parts = cast(Grid, mask.geometry(page)), []
+    grid = cast(Grid, mask.geometry(page))
+    parts = []
     read = getattr(mask, "read_stored", mask.read_window)
     row = math.prod(grid.shape[1:])
     rows = grid.alignment * max(1, _PIXELS_AT_ONCE // (row * grid.alignment))
@@ -134,10 +141,13 @@ def _meanings(
     meanings = [meaning(value) for value in values]
     if unknown := [value for value, level in zip(values, meanings, strict=True) if level is None]:
         example = str(unknown[-1]).split()[0]
+        remedy = advice(
+            python=f"mapping={{'{example}': '{levels[1]}', '*': '{levels[0]}'}}",
+            command=f"--map '{example}={levels[1]}' --map '*={levels[0]}'",
+        )
         raise AvatarError(
             f"{mask.path} holds the values {listing(values, 24)}, and no level is known for "
-            f"{listing(unknown, 24)}. Give them levels: --map '{example}={levels[1]}' "
-            f"--map '*={levels[0]}'"
+            f"{listing(unknown, 24)}. Give them {levels.noun}: {remedy}"
         )
     return cast(list[int], meanings)
 
@@ -157,5 +167,5 @@ def _key(text: str) -> float | str:
         return "#{:02X}{:02X}{:02X}".format(*ImageColor.getrgb(spelt))
     except ValueError:
         raise AvatarError(
-            f"--map {text}: a mask's value is a number, a colour such as #E2A929, or *"
+            f"cannot map {text!r}: a mask's value is a number, a colour such as #E2A929, or *"
         ) from None

@@ -1,0 +1,41 @@
+"""Labels where a condition on the data holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from avatar.data import Dataset
+from avatar.errors import AvatarError, listing
+from avatar.features import Evaluator, Frame, Term, parse
+from avatar.labels.strokes import CONDITION, Mark, Stroke
+
+_TESTS = frozenset({">", ">=", "<", "<=", "==", "!=", "and", "or", "not", "missing"})
+
+
+def from_condition(
+    dataset: Dataset, condition: str, level: int, steps: Sequence[int]
+) -> tuple[Stroke, list[int]]:
+    """Paint where a condition holds. All of `steps` count as reviewed, with a match or without."""
+    term = parse(condition)
+    _check_condition(dataset, term)
+
+    def matches(frame: Frame) -> np.ndarray:
+        window, holds = frame.window, frame[term] > 0
+        local = window.crop(np.arange(len(holds)))
+        return window.sites(local[holds[local]])
+
+    found: dict[int, list[np.ndarray]] = {}
+    for step, _, sites in Evaluator(dataset, [term], dtype=None).map(matches, steps):
+        found.setdefault(step, []).append(Mark.of([], 0, dataset.geometry(step).ids_of(sites)).runs)
+    marks = (Mark((step,), level, np.concatenate(runs)) for step, runs in found.items())
+    return Stroke(tuple(marks), CONDITION), list(steps)
+
+
+def _check_condition(dataset: Dataset, term: Term) -> None:
+    for part in term.walk():
+        if not part.args and dataset.find(part.name) is None:
+            raise AvatarError(
+                f"{dataset.path} has no field {part.name!r}; it has {listing(dataset.fields, 30)}"
+            )
+    if not term.args or term.name not in _TESTS:
+        raise AvatarError(f"{term} is not a condition; compare it with something, as in {term} > 0")

@@ -1,0 +1,1 @@
+"""Label files: their records, and which data they belong to."""
