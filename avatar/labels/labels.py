@@ -267,7 +267,8 @@ class Labels:
 
     def _commit(self, edits: list[Edit]) -> None:
         if self._file:
-            self._file.append(edits, self.levels, self._own_files and self._own_files.place)
+            owner = self._own_files.place if self._own_files else None
+            self._file.append(edits, self.levels, owner)
             self.refresh()
         else:
             for edit in edits:
