@@ -1,5 +1,7 @@
 """What an avatar learned from, and how far to trust it."""
 
+import hashlib
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
@@ -28,6 +30,12 @@ class HeldOut:
     complete: bool = True
     low: float | None = None
     high: float | None = None
+
+    @classmethod
+    def of(cls, method: str, precision: float, recall: float, complete: bool = True) -> Self:
+        f1 = 2 * precision * recall / max(precision + recall, 1e-9)
+        precision, recall, f1 = (round(float(share), 4) for share in (precision, recall, f1))
+        return cls(method, precision, recall, f1, complete)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -74,6 +82,8 @@ class Source:
     #: Of the last of those steps. Runs of a study often share a name.
     fingerprint: dict[str, str]
     conflicts: list[Conflict] = field(default_factory=list)
+    #: A digest of where the data lay, which tells runs of one name apart.
+    place: str = ""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -84,6 +94,7 @@ class Source:
             counts=[int(count) for count in stored["counts"]],
             fingerprint=dict(stored["fingerprint"]),
             conflicts=[Conflict(**conflict) for conflict in stored.get("conflicts", ())],
+            place=str(stored.get("place", "")),
         )
 
 
@@ -98,6 +109,10 @@ class Trained(Protocol):
 
     @property
     def trained_on(self) -> Sequence[Source]: ...
+
+
+def place_digest(dataset: Dataset) -> str:
+    return hashlib.sha256(os.fsencode(dataset.path.resolve())).hexdigest()[:16]
 
 
 def steps_seen(
