@@ -1,6 +1,7 @@
 """The levels of saliency, or unordered classes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -144,8 +145,10 @@ class Levels:
 
 
 def _plain(name: str) -> str:
+    """One spelling for all that differ in case, spacing, or the way of writing a number."""
+    name = unicodedata.normalize("NFKC", name)
     if whole := _WHOLE.fullmatch(name.strip().replace("−", "-")):
         return str(int(whole[1]))
     if _NUMBER.fullmatch(name):
         return f"{float(name):.9g}"
-    return re.sub(r"[\s_'’-]", "", name).lower()
+    return re.sub(r"[\s_'’-]", "", name).casefold().removesuffix(".")

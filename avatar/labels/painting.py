@@ -3,7 +3,7 @@
 import numpy as np
 
 from avatar.labels.labels import Labels
-from avatar.labels.levels import UNPAINTED
+from avatar.labels.levels import DONT_KNOW, UNPAINTED
 
 
 class Painting:
@@ -12,12 +12,14 @@ class Painting:
     kind = "labeled"
 
     def __init__(self, labels: Labels) -> None:
-        self.labels, self.dataset, self.level_names = labels, labels.dataset, labels.levels
+        self.labels = labels
+        self.dataset = labels.dataset
+        self.level_names = labels.levels
         self.steps = labels.steps
 
     def levels_at(self, step: int) -> np.ndarray:
         levels = self.labels.painted(step)
-        levels[levels == UNPAINTED] = 0 if step in self.steps else -1
+        levels[levels == UNPAINTED] = 0 if step in self.steps else DONT_KNOW
         return levels
 
     def scores_at(self, step: int) -> None:

@@ -3,6 +3,7 @@
 from avatar.data.text.columns import Records, TextColumns
 from avatar.data.text.delimited import after_line, read_csv, read_utf8
 from avatar.data.text.numerals import MISSING
+from avatar.data.text.words import folded
 from avatar.labels.importing import levels_of_field
 from avatar.labels.levels import MAX_LEVELS
 
@@ -12,6 +13,7 @@ __all__ = [
     "Records",
     "TextColumns",
     "after_line",
+    "folded",
     "levels_of_field",
     "read_csv",
     "read_utf8",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, advice
 from avatar.findings.writing import write_outputs
 from avatar.labels.opening import LabelSource
 from avatar.labels.painting import Painting
@@ -18,9 +18,30 @@ def export(
     write: str | Iterable[str] | None = None,
     mapping: Mapping[str, str] | None = None,
 ) -> list[Path]:
-    """Write the data with its painted levels, and return the files."""
+    """Write the data with its painted levels, for other tools, and return the files.
+
+    Parameters
+    ----------
+    data
+        A path, an open dataset or a PyVista mesh.
+    folder
+        Where to write. It is made if need be.
+    labels
+        A label file, a CSV, a mask or `Labels`. By default, your own for this data.
+    write
+        Writers, such as ``"exodus,flat"``. By default, those that suit the data.
+    mapping
+        From words, numbers or colours in a CSV or mask to levels.
+
+    Examples
+    --------
+    >>> files = avatar.export("crush.ex2", "painted", "crush.labels.jsonl", write="exodus")
+    >>> [file.name for file in files]
+    ['crush.labeled.ex2']
+    """
     painting = Painting(open_labelled(data, labels, mapping=mapping)[0])
     if not painting.steps:
-        raise AvatarError(f"{painting.dataset.path} has no labels; paint some, or give --labels")
+        remedy = advice(python="pass labels=", command="give --labels")
+        raise AvatarError(f"{painting.dataset.path} has no labels; paint some, or {remedy}")
     inputs = [Path(labels)] if isinstance(labels, str | os.PathLike) else []
     return write_outputs(painting, Path(folder).expanduser(), write, inputs)

@@ -243,7 +243,7 @@ def assert_shows(labels, strokes, contents):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_runs_keep_their_labels_through_any_history(tmp_path, seed):
-    """Undoing all of a copy's strokes, like any other edit of it, leaves the original alone."""
+    """Undoing all of a copy's strokes leaves the original alone."""
     generator = random.Random(seed)
     fresh = iter(range(1, 1000))
     runs = {}
@@ -301,7 +301,7 @@ def test_images_keep_their_paint_through_any_history(tmp_path, seed):
             n for n in (f"{generator.randrange(30)}.png" for _ in range(99)) if n not in pictures
         )
         unused = generator.choice(sorted(set(range(1, 60)) - set(pictures.values()))[:3])
-        action = generator.choice("paint paint undo kill rename add remove replace subset".split())
+        action = generator.choice(["paint", "paint", "undo", "kill", "rename", "add", "remove", "replace", "subset"])
         if action == "rename":
             (folder / name).rename(folder / free)
             pictures[free] = pictures.pop(name)

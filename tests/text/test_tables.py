@@ -49,6 +49,9 @@ def rows(table):
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("class\n", "class\nmm,kN,,\n"),
         CLEAN.replace("7,steel,good", "7,steel,GOOD"),
+        CLEAN.replace(" ", "\u00a0"),
+        CLEAN.replace("7,steel,good", "7,ｓｔｅｅｌ,good."),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1\u202f200"),
         "Parts tested in 2024\n\n" + CLEAN + "\n,,,\n",
         "Parts,,,\nExported,2024,,\n,,,\n" + CLEAN,
     ],
@@ -84,7 +87,9 @@ def test_what_the_csv_module_writes_comes_back(tmp_path_factory, cells, delimite
         ("5.1,x\n4.9,x\n3,y\n", ["column1", "column2"], "column2"),
         ("400,410,kind\n1,2,x\n3,4,y\n", ["400", "410", "kind"], "kind"),
         ("a,y\n1.5,0\n2.5,1\n", ["a", "y"], "y"),
-        ("Node ID,x,a\n1,1.5,0\n2,2.5,1\n", ["a"], "a"),
+        ("Node ID,x,y,a\n1,1.5,2,0\n2,2.5,3,1\n", ["a"], "a"),
+        ("node,Z,a\n1,0.5,0\n2,0.7,1\n", ["Z", "a"], "a"),
+        ("a,kind,Remarks\n1.5,x,seen\n2.5,y,new\n", ["a", "kind", "Remarks"], "kind"),
         ("id,a\n1,0\n2,1\n2b,1\n", ["a"], "a"),
         ("who,a\n" + "".join(f"Ann{n},{n % 2}\n" for n in range(30)), ["a"], "a"),
         ("doors,a\n" + "2,+\n3,-\n4,+\n5more,-\n" * 5, ["doors", "a"], "a"),
@@ -122,6 +127,23 @@ ARFF = "@relation r\n@attribute a numeric\n@attribute b {x,y}\n@data\n"
 def test_bad_tables_name_the_line_and_the_cause(write, name, text, message):
     with pytest.raises(AvatarError, match=message):
         read(write(name, text))
+
+
+def test_accents_are_one_however_they_are_stored(write):
+    table = read(write("a.csv", "a,cafe\u0301\n1,cre\u0300me\n2,cr\u00e8me\n"))
+    assert columns(table)["caf\u00e9"] == ["cr\u00e8me"] * 2
+
+
+@pytest.mark.parametrize(
+    "listed", ["red 'dark blue' green", "red\t'dark blue'\tgreen", "red,'dark blue',green"]
+)
+def test_arff_lists_may_be_separated_by_blanks(write, listed):
+    text = (
+        f"@attribute a real\n@attribute b real\n@attribute c {{{listed}}}\n@data\n1 2,'dark blue'\n"
+    )
+    table = read(write("a.arff", text))
+    assert table.fields["c"].categories == ("red", "dark blue", "green")
+    assert rows(table) == [[1, 2, "dark blue"]]
 
 
 def test_the_corners_of_arff(write):

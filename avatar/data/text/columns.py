@@ -18,7 +18,10 @@ from avatar.errors import AvatarError
 
 #: The cells of each row that is not blank, with its line number.
 Records = Iterator[tuple[int, list[str]]]
-_GLANCE = 200  # rows
+_GLANCE = 200  # rows that show what a column is like
+_GLANCE_CELLS = 20_000  # but fewer rows of a wide table
+#: Up to so many distinct texts may be a scale of levels, or slips among numbers.
+_FEW = 10
 
 
 class TextColumns:
@@ -36,7 +39,9 @@ class TextColumns:
         plain: bytes | None = None,
         separator: str = ",",
     ) -> None:
-        self.path, self.names, self._records = path, names, records
+        self.path = path
+        self.names = names
+        self._records = records
         self._separator = separator
         self._numbers: dict[int, np.ndarray | None] = {}
         table = None
@@ -63,7 +68,9 @@ class TextColumns:
         """The distinct texts of a column in order of appearance, and each row's index into them."""
         coded = pc.dictionary_encode(self._columns[column]).combine_chunks()
         found: dict[str, int] = {}
-        codes = [found.setdefault(w.strip(), len(found)) for w in coded.dictionary.to_pylist()]
+        codes = [
+            found.setdefault(text.strip(), len(found)) for text in coded.dictionary.to_pylist()
+        ]
         return list(found), np.array(codes, np.int32)[_to_numpy(coded.indices, np.int32)]
 
     def holds_numbers(self, column: int, strictly: bool = False) -> bool:
@@ -79,10 +86,11 @@ class TextColumns:
             return not text.any()
         rows = np.bincount(codes)
         # A few levels such as 2, 3, 4 and 5more, each of them common, are categories.
-        if numeric.sum() <= 10 and rows[text].min() > max(2, rows[numeric].mean() / 10):
+        if numeric.sum() <= _FEW and rows[text].min() > max(2, rows[numeric].mean() / _FEW):
             return False
         # Many different texts among numbers are codes, such as 4711 and A/17, and no slips.
-        return bool(rows[numeric].sum() > rows[text].sum() * (1 if text.sum() <= 10 else 10))
+        margin = 1 if text.sum() <= _FEW else _FEW
+        return bool(rows[numeric].sum() > margin * rows[text].sum())
 
     def numbers(self, column: int) -> np.ndarray:
         """A float64 per row, NaN where it is missing."""
@@ -125,7 +133,8 @@ class TextColumns:
     def _plain_numbers(self, column: int) -> np.ndarray | None:
         """The quick way, for numbers as programs write them: with one mark and no grouping."""
         if column not in self._numbers:
-            cells, mark = self._columns[column], self._decimal_mark
+            cells = self._columns[column]
+            mark = self._decimal_mark
             point_may_group = mark == "," or (mark is None and self._separator == ";")
             if point_may_group and pc.any(pc.match_substring(cells, ".")).as_py():
                 return None
@@ -136,13 +145,14 @@ class TextColumns:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """That of the file, for columns such as 1,250 and 2,500 that fit either."""
-        rows = min(_GLANCE, 2 + _GLANCE * 100 // len(self._columns))
+        rows = min(_GLANCE, 2 + _GLANCE_CELLS // len(self._columns))
         cells = {cell for column in self._columns for cell in column[:rows].to_pylist()}
         return decimal_mark(cell.strip() for cell in cells if "," in cell or "." in cell)
 
     def _tidied(self) -> bytes:
         """The records as ordinary CSV. Rows may differ only in empty cells at their end."""
-        text, width = io.StringIO(), len(self.names)
+        text = io.StringIO()
+        width = len(self.names)
         needed = max((n for n, name in enumerate(self.names, 1) if name), default=width)
         writer = csv.writer(text)
         for line, cells in self._records():

@@ -9,23 +9,24 @@ MISSING = frozenset(
     for spelling in (word, word.lower(), word.upper())
 )
 #: Missing among numbers, but ordinary words among words.
-NO_NUMBER = MISSING | {"None", "none", "NONE", "missing", "-", "--", "–", "—", ".", "n.a.", "\\N"}
-_GAPS = " '’\u00a0\u202f\u2009"  # which group digits, whatever the decimal mark
-_MONEY = "$€£¥"
+NO_NUMBER = MISSING | {"None", "none", "NONE", "-", "."}
+_MONEY = "$€£"
+#: For each decimal mark, the mark that groups thousands. So does a space.
+_GROUPING = {".": ",", ",": "."}
 
 
-def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+|\d+)"
-    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[ed][-+−]?\d+)?"
-    amount = rf"[{_MONEY}]?{digits}(?:[{_GAPS}]?[%{_MONEY}])?"
+def _pattern(mark: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_GROUPING[mark]} ]\d{{3}})+|\d+)"
+    digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[ed][-+−]?\d+)?"
+    amount = rf"[{_MONEY}]?{digits}(?: ?[%{_MONEY}])?"
     return re.compile(rf"[-+−]?(?:{amount}|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
-#: Per decimal mark, what a number looks like.
-NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_PLAIN = {
-    mark: str.maketrans(f"{mark}−dD", ".-ee", f"{other}%{_GAPS}{_MONEY}")
-    for mark, other in ((".", ","), (",", "."))
+#: For each decimal mark, what a number looks like.
+NUMBER = {mark: _pattern(mark) for mark in _GROUPING}
+_AS_PYTHON = {
+    mark: str.maketrans(f"{mark}−dD", ".-ee", f"{grouping} %{_MONEY}")
+    for mark, grouping in _GROUPING.items()
 }
 
 
@@ -35,7 +36,7 @@ def is_number(text: str) -> bool:
 
 def to_number(text: str, mark: str) -> float:
     """The value of text that matches `NUMBER[mark]`."""
-    return float(text.translate(_PLAIN[mark])) / (100 if text.endswith("%") else 1)
+    return float(text.translate(_AS_PYTHON[mark])) / (100 if text.endswith("%") else 1)
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:

@@ -7,9 +7,9 @@ import numpy as np
 from avatar.data import Dataset
 from avatar.errors import AvatarError, listing
 from avatar.features import Evaluator, Frame, Term, parse
+from avatar.features.arithmetic import TESTS
+from avatar.features.bindings import find
 from avatar.labels.strokes import CONDITION, Mark, Stroke
-
-_TESTS = frozenset({">", ">=", "<", "<=", "==", "!=", "and", "or", "not", "missing"})
 
 
 def from_condition(
@@ -20,22 +20,24 @@ def from_condition(
     _check_condition(dataset, term)
 
     def matches(frame: Frame) -> np.ndarray:
-        window, holds = frame.window, frame[term] > 0
+        window = frame.window
+        holds = frame[term] > 0
         local = window.crop(np.arange(len(holds)))
         return window.sites(local[holds[local]])
 
     found: dict[int, list[np.ndarray]] = {}
     for step, _, sites in Evaluator(dataset, [term], dtype=None).map(matches, steps):
-        found.setdefault(step, []).append(Mark.of([], 0, dataset.geometry(step).ids_of(sites)).runs)
+        part = Mark.of([step], level, dataset.geometry(step).ids_of(sites))
+        found.setdefault(step, []).append(part.runs)
     marks = (Mark((step,), level, np.concatenate(runs)) for step, runs in found.items())
     return Stroke(tuple(marks), CONDITION), list(steps)
 
 
 def _check_condition(dataset: Dataset, term: Term) -> None:
-    for part in term.walk():
-        if not part.args and dataset.find(part.name) is None:
+    for part in term.leaves():
+        if find(part.name, dataset) is None:
             raise AvatarError(
                 f"{dataset.path} has no field {part.name!r}; it has {listing(dataset.fields, 30)}"
             )
-    if not term.args or term.name not in _TESTS:
+    if not term.args or term.name not in TESTS:
         raise AvatarError(f"{term} is not a condition; compare it with something, as in {term} > 0")

@@ -15,6 +15,7 @@ MAX_SPARSE_CELLS = 10**8
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BEFORE_COMMENT = re.compile(rf"""(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+""")
 _VALUE = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+|[^,]*+),""")
+_BLANK_SEPARATED = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _WEIGHT = re.compile(r",\s*+\{[\d.\s]++\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -27,7 +28,8 @@ _DATE_PARTS = {
 
 
 def read_arff(path: Path) -> Table:
-    data, title = read_utf8(path), ""
+    data = read_utf8(path)
+    title = ""
     columns: list[Column] = []
     for start, text in _lines(data):
         keyword = text.split()[0].lower()
@@ -45,7 +47,7 @@ def read_arff(path: Path) -> Table:
     body = after_line(data, start)
     if b"{" in body and body.count(b"{") * len(columns) > MAX_SPARSE_CELLS:
         raise AvatarError(f"{path}: a sparse table may have {MAX_SPARSE_CELLS:,} cells, with zeros")
-    zeros = [c.categories[0] if c.categories else "0" if c.numeric else "?" for c in columns]
+    zeros = [_zero(column) for column in columns]
 
     def records() -> Records:
         for line, text in _lines(body, start + 1):
@@ -58,7 +60,8 @@ def read_arff(path: Path) -> Table:
             yield line, cells
 
     plain = None if any(mark in body for mark in b"'\"{%") else body
-    table = Table(TextColumns(path, [c.name for c in columns], records, plain), columns, "ARFF")
+    names = [column.name for column in columns]
+    table = Table(TextColumns(path, names, records, plain), columns, "ARFF")
     table.title = title
     return table
 
@@ -74,7 +77,7 @@ def _lines(data: bytes, first: int = 1) -> Iterator[tuple[int, str]]:
 
 def _column(name: str, declared: str) -> Column:
     if declared.startswith("{") and declared.endswith("}"):
-        return Column(name, tuple(dict.fromkeys(filter(None, _values(declared[1:-1])))))
+        return Column(name, tuple(dict.fromkeys(filter(None, _values(declared[1:-1], expected=2)))))
     kind = re.split(r"[\s\[(]", declared)[0].lower()
     if kind in ("numeric", "real", "integer"):
         return Column(name, numeric=True)
@@ -90,16 +93,24 @@ def _column(name: str, declared: str) -> Column:
     raise ValueError(f"its type, {declared[:40]!r}, is not numeric, string, date or {{a, list}}")
 
 
+def _zero(column: Column) -> str:
+    """What a sparse row means by leaving the column out."""
+    if column.categories:
+        return column.categories[0]
+    return "0" if column.numeric else "?"
+
+
 def _seconds(pattern: str, text: str) -> float:
     """Since 1970, in UTC unless the text says otherwise."""
     moment = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _values(text: str, expected: int = 0) -> list[str]:
+def _values(text: str, expected: int) -> list[str]:
+    """Weka also takes blanks between values. They are tried where commas give too few."""
     values = _VALUE.findall(text + ",")
-    if len(values) < expected and "," not in text:  # Weka also takes tabs and spaces
-        values = re.findall(rf"{_QUOTED}|\S+", text)
+    if len(values) < expected:
+        values = _BLANK_SEPARATED.findall(text)
     return [_unquote(value) for value in values]
 
 
@@ -121,8 +132,9 @@ def _unquote(text: str) -> str:
         return text
     if "\\" not in text:
         return text[1:-1].strip()
-    return re.sub(
-        r"\\(?:([0-7]{3})|(.))",
-        lambda escape: chr(int(escape[1], 8)) if escape[1] else _ESCAPES.get(escape[2], escape[2]),
-        text[1:-1],
-    ).strip()
+    return re.sub(r"\\([0-7]{3}|.)", _unescape, text[1:-1]).strip()
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code, 8)) if len(code) > 1 else _ESCAPES.get(code, code)

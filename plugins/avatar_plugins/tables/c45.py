@@ -23,7 +23,8 @@ def read_c45(path: Path) -> Table:
         table = read_plain(path)
         table.notes.append(f"there is no {names.name} beside it, so it is read as CSV")
         return table
-    columns, data = _columns(names), read_utf8(rows)
+    columns = _columns(names)
+    data = read_utf8(rows)
 
     def records() -> Records:
         for line, text in enumerate(map(bytes.decode, io.BytesIO(data)), 1):
@@ -31,10 +32,9 @@ def read_c45(path: Path) -> Table:
                 yield line, cells
 
     is_plain = not any(mark in data for mark in (b"\\", b"|", b"#", b";", b'"', b".\n", b" \n"))
-    sheet = TextColumns(
-        rows, [column.name for column in columns], records, data if is_plain else None
-    )
-    table = Table(sheet, columns, "C4.5")
+    plain = data if is_plain else None
+    text = TextColumns(rows, [column.name for column in columns], records, plain)
+    table = Table(text, columns, "C4.5")
     table.files.append(names)
     return table
 
@@ -82,13 +82,16 @@ def _columns(path: Path) -> list[Column]:
         raise AvatarError(
             f"{path} must list the classes (a, b, c.) and then each column (name: continuous.)"
         )
-    name = "class" + "_" * sum(name.rstrip("_") == "class" for name in names)
+    name = "class"
+    while name in names:
+        name += "_"
     return [*columns, Column(name, tuple(dict.fromkeys(classes)), is_class=True)]
 
 
 def _column(path: Path, name: str, kind: str, is_quinlan: bool) -> Column:
     word, *rest = kind.removesuffix(".").split(None, 1) or [""]
-    word, listed = word.lower(), "".join(rest)
+    word = word.lower()
+    listed = "".join(rest)
     if word == "continuous" and not listed:
         return Column(name, numeric=True)
     if word in ("ignore", "exclude", "label", "date", "time", "timestamp") and not listed:

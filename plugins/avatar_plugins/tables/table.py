@@ -1,4 +1,4 @@
-"""A sheet of text made into a dataset, by what its file declares or by what its columns hold."""
+"""Columns of text made into a dataset, by what its file declares or by what its columns hold."""
 
 import re
 from collections import Counter
@@ -9,9 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from avatar.plugin import AvatarError, Dataset, Field, Geometry, listing
-from avatar.plugin.text import MAX_LEVELS, MISSING, TextColumns, read_csv
+from avatar.plugin.text import MAX_LEVELS, MISSING, TextColumns, folded, read_csv
 
 _CLASS_NAMES = ("class", "label", "saliency", "target")
+_REMARKS = re.compile(r"(?i)remarks?|comments?|notes?")
+#: A column is free text if it has more distinct texts than this, and nearly all differ.
+_FEW_TEXTS = 10
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -26,45 +30,35 @@ class Column:
     is_class: bool = False
 
 
-class _Measurement(Field):
-    """A column that is learned from, whatever its name suggests."""
-
-    @property
-    def is_feature(self) -> bool:
-        return not self.ignored
-
-
 class Table(Dataset):
     """Held in memory, with a float64 per cell."""
 
     temporal = False
 
-    def __init__(self, sheet: TextColumns, columns: list[Column], format: str) -> None:
-        super().__init__(sheet.path, [])
-        self.format, self._geometry = format, Geometry(len(sheet))
+    def __init__(self, text: TextColumns, columns: list[Column], format: str) -> None:
+        super().__init__(text.path, [])
+        self.format = format
+        self._geometry = Geometry(len(text))
         self._values: dict[str, np.ndarray] = {}
-        if twice := [n for n, count in Counter(c.name for c in columns).items() if n and count > 1]:
+        names = [column.name for column in columns]
+        if twice := [name for name, count in Counter(names).items() if name and count > 1]:
             raise AvatarError(f"{self.path}: several columns are called {listing(twice)}")
-        names = {re.sub(r"[\W_]|id$", "", column.name.lower()) for column in columns}
+        unlearned = _coordinates(names)
+        if not names[0] and any(names):
+            unlearned.add("column1")  # pandas and R write row numbers there
         for index, column in enumerate(columns):
-            # x, y and z are coordinates only in a table that lists the nodes of a mesh.
-            is_measured = column.name.lower() in ("x", "y", "z") and not names & {"step", "node"}
-            field = (_Measurement if is_measured else Field)(
-                column.name, categories=column.categories, ignored=column.ignored
-            )
-            field, values = self._column(sheet, index, column, field)
-            if not column.name:
-                if np.isnan(values).all():
-                    continue
-                # pandas and R write row numbers in a first column without a name.
-                is_index = index == 0 and any(other.name for other in columns)
-                field = replace(field, name=f"column{index + 1}", ignored=field.ignored or is_index)
-            values.flags.writeable = False
-            self.fields[field.name], self._values[field.name] = field, values
+            name = column.name or f"column{index + 1}"
+            ignored = column.ignored or name in unlearned
+            field = Field(name, categories=column.categories, ignored=ignored)
+            field, values = self._read_column(text, index, column, field)
+            if column.name or not np.isnan(values).all():
+                values.flags.writeable = False
+                self.fields[name] = field
+                self._values[name] = values
+                self.class_field = self.class_field or (name if column.is_class else None)
         if not self.fields:
             raise AvatarError(f"{self.path} holds no table")
-        declared = (c.name or f"column{n}" for n, c in enumerate(columns, 1) if c.is_class)
-        self.class_field = next(declared, None) or self._likely_class()
+        self.class_field = self.class_field or self._likely_class()
 
     def geometry(self, step: int = 0) -> Geometry:
         return self._geometry
@@ -72,22 +66,24 @@ class Table(Dataset):
     def read(self, step: int, field: str) -> np.ndarray:
         return self._values[field]
 
-    def _column(
-        self, sheet: TextColumns, index: int, column: Column, field: Field
+    def _read_column(
+        self, text: TextColumns, index: int, column: Column, field: Field
     ) -> tuple[Field, np.ndarray]:
         if column.categories:
             codes = {category: float(code) for code, category in enumerate(column.categories)}
-            return field, _converted(sheet, index, codes.__getitem__, listing(column.categories))
+            return field, _converted(text, index, codes.__getitem__, listing(column.categories))
         if column.convert:
-            return field, _converted(sheet, index, column.convert, "of the declared form")
-        if column.numeric or sheet.holds_numbers(index, strictly=not field.is_feature):
-            return field, sheet.numbers(index)
-        categories, values = _categories(*sheet.words(index))
+            return field, _converted(text, index, column.convert, "of the declared form")
+        if column.numeric or text.holds_numbers(index, strictly=not field.is_feature):
+            return field, text.numbers(index)
+        categories, values = _categories(*text.words(index))
         filled = np.count_nonzero(~np.isnan(values))
-        is_free_text = len(categories) > MAX_LEVELS or len(categories) > max(10, 0.9 * filled)
+        is_free_text = len(categories) > MAX_LEVELS or len(categories) > max(
+            _FEW_TEXTS, _NEARLY_ALL * filled
+        )
         if is_free_text and field.is_feature:
             self.notes.append(
-                f"{column.name or f'column {index + 1}'} holds {len(categories):,} different "
+                f"{field.name} holds {len(categories):,} different "
                 f"texts, such as {categories[0][:40]!r}, so it is not learned from"
             )
         return replace(field, categories=categories, ignored=field.ignored or is_free_text), values
@@ -96,7 +92,8 @@ class Table(Dataset):
         names = {name.lower(): name for name in self.fields}
         if named := next((names[name] for name in _CLASS_NAMES if name in names), None):
             return named
-        last = self.fields[next(reversed(self.fields))]
+        others = [name for name in self.fields if not _REMARKS.fullmatch(name)]
+        last = self.fields[(others or list(self.fields))[-1]]
         found = np.unique(self._values[last.name])
         found = found[~np.isnan(found)]
         is_class = 0 < len(found) <= MAX_LEVELS and (found == np.rint(found)).all()
@@ -105,33 +102,41 @@ class Table(Dataset):
 
 def read_plain(path: Path) -> Table:
     """A CSV or TSV file, which declares nothing."""
-    sheet = read_csv(path)
-    table = Table(sheet, [Column(" ".join(name.split())) for name in sheet.names], "CSV")
-    if not any(sheet.names):
+    text = read_csv(path)
+    table = Table(text, [Column(" ".join(name.split())) for name in text.names], "CSV")
+    if not any(text.names):
         table.notes.append("it has no header, so its columns are called column1, column2 and so on")
     return table
 
 
+def _coordinates(names: list[str]) -> set[str]:
+    """x, y and z say where only in a table that lists the nodes of a mesh."""
+    plain = {re.sub(r"[\W_]|id$", "", name.lower()) for name in names}
+    lists_nodes = plain & {"step", "node"} and plain >= {"x", "y"}
+    return {name for name in names if lists_nodes and name.lower() in ("x", "y", "z")}
+
+
 def _converted(
-    sheet: TextColumns, index: int, convert: Callable[[str], float], expected: str
+    text: TextColumns, index: int, convert: Callable[[str], float], expected: str
 ) -> np.ndarray:
-    words, codes = sheet.words(index)
+    words, codes = text.words(index)
     values = np.full(len(words), np.nan)
     for code, word in enumerate(words):
         try:
             values[code] = convert(word)
         except (KeyError, ValueError):
             if word not in MISSING:
-                problem = f"{sheet.names[index]} is {word[:60]!r}, but must be {expected}"
-                raise sheet.error(int(np.argmax(codes == code)), problem) from None
+                problem = f"{text.names[index]} is {word[:60]!r}, but must be {expected}"
+                raise text.error(int(np.argmax(codes == code)), problem) from None
     return values[codes]
 
 
 def _categories(words: list[str], codes: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
-    """Sorted, with Yes and YES as one under the commoner spelling; but CO and Co stay apart."""
-    keys = [word.casefold() if len(word) > 2 or word.lower() == "no" else word for word in words]
+    """Sorted, with Yes and YES as one under the commoner or shorter spelling."""
+    keys = [folded(word) for word in words]
     spellings: dict[str, str] = {}
-    for code in np.argsort(-np.bincount(codes), kind="stable").tolist():
+    lengths = [len(word.encode()) for word in words]
+    for code in np.lexsort([lengths, -np.bincount(codes)]).tolist():
         if words[code] not in MISSING:
             spellings.setdefault(keys[code], words[code])
     numbers = {key: number for number, key in enumerate(sorted(spellings))}
