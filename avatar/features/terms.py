@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from functools import reduce
 
 from avatar.errors import AvatarError
+from avatar.features.arithmetic import TESTS
 
-MAX_LENGTH, MAX_DEPTH = 4000, 60
+MAX_LENGTH = 4000
+MAX_DEPTH = 60
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
     ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=",
@@ -44,6 +46,16 @@ class Term:
     def inputs(self) -> list["Term"]:
         return [arg for arg in self.args if isinstance(arg, Term)]
 
+    @property
+    def is_test(self) -> bool:
+        """Whether it is a comparison or logic, whose value is 0 or 1."""
+        return bool(self.args) and self.name in TESTS
+
+    @property
+    def is_category_test(self) -> bool:
+        """Whether it has the form `colour == 'red'`."""
+        return self.name == "==" and len(self.args) == 2 and isinstance(self.args[1], str)
+
     def leaves(self) -> list["Term"]:
         """The names within it."""
         return [part for part in self.walk() if not part.args]
@@ -67,9 +79,9 @@ class Term:
             reserved = keyword.iskeyword(self.name) or self.name in ("AND", "OR", "NOT")
             return self.name if plain and not reserved else f"`{self.name.replace('`', '``')}`"
         if self.name in INFIX:
-            return f" {self.name} ".join(map(_operand, self.args))
+            return f" {self.name} ".join(map(operand_text, self.args))
         if self.name == "not":
-            return f"not {_operand(self.args[0])}"
+            return f"not {operand_text(self.args[0])}"
         return f"{self.name}({', '.join(map(argument_text, self.args))})"
 
 
@@ -79,7 +91,8 @@ def argument_text(arg: Term | float | str) -> str:
     return repr(arg) if isinstance(arg, str) else repr(float(arg)).removesuffix(".0")
 
 
-def _operand(arg: Term | float | str) -> str:
+def operand_text(arg: Term | float | str) -> str:
+    """In brackets, if it needs them beside an operator."""
     compound = isinstance(arg, Term) and bool(arg.args) and arg.name in INFIX | {"not"}
     text = argument_text(arg)
     return f"({text})" if compound or text.startswith("-") else text

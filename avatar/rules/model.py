@@ -1,23 +1,25 @@
 """Everything that an avatar knows, and its file: versioned JSON."""
 
 import json
-import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, blaming
-from avatar.features import Recipe, describe
+from avatar.features import Recipe, Term, describe
 from avatar.labels import Levels
+from avatar.rules.background import Background
 from avatar.rules.provenance import HeldOut, Source, steps_seen
-from avatar.rules.ruleset import Condition, Rule, RuleSet
+from avatar.rules.ruleset import MAX_POINTS, MAX_RULES, Rule, RuleSet
 from avatar.rules.text import condition_text, model_text
 
-FORMAT, VERSION = "avatar", 1
-MAX_RULES, MAX_POINTS = 200, 150  # so that any total fits the kernel's 16 bits
-_MAX_BYTES = 2**24
+__all__ = ["MAX_POINTS", "MAX_RULES", "Model"]
+
+FORMAT = "avatar"
+VERSION = 2
+MAX_BYTES = 2**24
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +31,7 @@ class Model:
     levels: Levels
     recipe: Recipe
     ruleset: RuleSet
-    #: Per feature, the least and the greatest value in training.
+    #: Per feature, the least and the greatest value in training; (0, 0) if it was not trained on.
     ranges: list[tuple[float, float]]
     #: One small rule set per partition. Where they disagree, the avatar is in doubt.
     committee: list[RuleSet] = field(default_factory=list)
@@ -37,6 +39,10 @@ class Model:
     trained_on: list[Source] = field(default_factory=list)
     #: The training options that shaped it, so that validation can train its like.
     options: dict[str, Any] = field(default_factory=dict)
+    #: What each run that it was trained on was like.
+    backgrounds: list[Background] = field(default_factory=list)
+    #: Whether a person wrote or changed its rules.
+    edited: bool = False
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -59,13 +65,9 @@ class Model:
 
     def to_json(self) -> dict[str, Any]:
         names = list(map(str, self.recipe.terms))
-        own = _ruleset_json(self.ruleset, names)
-        for stored, rule in zip(own["rules"], self.rules, strict=True):
-            stored |= {
-                "support": rule.support,
-                "precision": rule.precision,
-                "text": self.rule_text(rule),
-            }
+        ruleset = self.ruleset.to_json(names)
+        for stored, rule in zip(ruleset["rules"], self.rules, strict=True):
+            stored.update(support=rule.support, precision=rule.precision, text=self.rule_text(rule))
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -74,45 +76,57 @@ class Model:
             "levels": list(self.levels.names),
             "ordered": self.levels.ordered,
             "colours": list(self.levels.colours),
-            **own,
+            **ruleset,
+            "edited": self.edited,
             "recipe": self.recipe.to_json(),
             "descriptions": dict(zip(names, map(describe, self.recipe.terms), strict=True)),
             "ranges": dict(zip(names, map(list, self.ranges), strict=True)),
             "held_out": self.held_out and asdict(self.held_out),
             "trained_on": list(map(asdict, self.trained_on)),
             "options": self.options,
-            "committee": [_ruleset_json(member, names) for member in self.committee],
+            "backgrounds": [background.to_json() for background in self.backgrounds],
+            "committee": [member.to_json(names) for member in self.committee],
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        names, levels = (
-            stored["recipe"]["terms"],
-            Levels(tuple(stored["levels"]), stored["ordered"], tuple(stored.get("colours", ()))),
-        )
+        names = stored["recipe"]["terms"]
+        recipe = Recipe.from_json(stored["recipe"])
+        if stored["version"] == 1:
+            recipe = replace(recipe, terms=tuple(map(_tested_at_nodes, recipe.terms)))
+        levels = _levels(stored)
+
+        def ruleset(rules: dict[str, Any]) -> RuleSet:
+            return RuleSet.from_json(rules, names, len(levels), levels.ordered)
+
         return cls(
-            str(stored["user"]),
-            str(stored["category"]),
-            levels,
-            Recipe.from_json(stored["recipe"]),
-            _ruleset(stored, names, levels),
-            [(float(low), float(high)) for low, high in map(stored["ranges"].__getitem__, names)],
-            [_ruleset(member, names, levels) for member in stored["committee"]],
-            stored["held_out"] and HeldOut.from_json(stored["held_out"]),
-            [Source.from_json(source) for source in stored["trained_on"]],
-            dict(stored["options"]),
+            user=str(stored["user"]),
+            category=str(stored["category"]),
+            levels=levels,
+            recipe=recipe,
+            ruleset=ruleset(stored),
+            ranges=[(float(low), float(high)) for low, high in map(stored["ranges"].get, names)],
+            committee=list(map(ruleset, stored["committee"])),
+            held_out=HeldOut.from_json(stored["held_out"]) if stored["held_out"] else None,
+            trained_on=list(map(Source.from_json, stored["trained_on"])),
+            options=dict(stored["options"]),
+            backgrounds=list(map(Background.from_json, stored.get("backgrounds", ()))),
+            edited=bool(stored.get("edited")),
         )
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with blaming(path, "not an avatar file"):
-            if path.stat().st_size > _MAX_BYTES:
-                raise ValueError(f"it is larger than {_MAX_BYTES // 2**20} MiB")
+        with blaming(path, "not an avatar file, or a damaged one"):
+            if path.stat().st_size > MAX_BYTES:
+                raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MiB")
             stored = json.loads(path.read_bytes())
             if not isinstance(stored, dict) or stored.get("format") != FORMAT:
                 raise ValueError("it holds other JSON")
-            if stored["version"] > VERSION:
-                raise AvatarError(f"{path} was written by a newer Avatar; upgrade to open it")
+        with blaming(path, "this avatar is damaged"):
+            if stored.get("version") not in range(1, VERSION + 1):
+                if isinstance(stored.get("version"), int) and stored["version"] > VERSION:
+                    raise AvatarError(f"{path} was written by a newer Avatar; upgrade to open it")
+                raise ValueError("it has no known version")
             try:
                 return cls.from_json(stored)
             except KeyError as error:
@@ -121,49 +135,25 @@ class Model:
                 raise ValueError(error) from None
 
 
-def _ruleset_json(ruleset: RuleSet, names: list[str]) -> dict[str, Any]:
-    def condition(test: Condition) -> dict[str, Any]:
-        bounds = {"above": test.above, "at_most": test.at_most}
-        stored: dict[str, Any] = {"feature": names[test.feature]}
-        stored |= {key: bound for key, bound in bounds.items() if math.isfinite(bound)}
-        return stored | ({"missing": True} if test.missing else {})
-
-    rules = [
-        {
-            "conditions": list(map(condition, rule.conditions)),
-            "points": rule.points,
-            "level": rule.level,
-        }
-        for rule in ruleset.rules
-    ]
-    return {"cuts": list(ruleset.cuts), "rules": rules}
+def _levels(stored: dict[str, Any]) -> Levels:
+    names = stored["levels"]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("its levels are not a list of names")
+    if not isinstance(stored["ordered"], bool):
+        raise ValueError("it does not say whether its levels are ordered")
+    return Levels(tuple(names), stored["ordered"], tuple(stored.get("colours", ())))
 
 
-def _ruleset(stored: dict[str, Any], names: list[str], levels: Levels) -> RuleSet:
-    def condition(test: dict[str, Any]) -> Condition:
-        above, at_most = float(test.get("above", -math.inf)), float(test.get("at_most", math.inf))
-        return Condition(names.index(test["feature"]), above, at_most, bool(test.get("missing")))
-
-    rules = tuple(
-        Rule(
-            tuple(map(condition, rule["conditions"])),
-            int(rule["points"]),
-            int(rule["level"]),
-            int(rule.get("support", 0)),
-            float(rule.get("precision", 0)),
-        )
-        for rule in stored["rules"]
-    )
-    cuts = tuple(map(int, stored["cuts"]))
-    if len(cuts) != len(levels) - levels.ordered or max(map(abs, cuts)) >= 2**15:
-        raise ValueError("its cuts do not fit its levels")
-    if len(rules) > MAX_RULES:
-        raise ValueError(f"it has more than {MAX_RULES} rules")
-    for number, rule in enumerate(rules, 1):
-        if not (
-            rule.conditions and abs(rule.points) <= MAX_POINTS and 0 <= rule.level < len(levels)
-        ):
-            raise ValueError(
-                f"rule {number} needs a condition, a level and at most {MAX_POINTS} points"
-            )
-    return RuleSet(rules, cuts, levels.ordered)
+def _tested_at_nodes(term: Term) -> Term:
+    """In version 1, a test of element variables was judged on their means at the nodes."""
+    is_category = any(isinstance(argument, str) for argument in term.args)
+    if not term.args or is_category:
+        return term
+    arguments = []
+    for argument in term.args:
+        if isinstance(argument, Term):
+            argument = _tested_at_nodes(argument)
+            if term.is_test and not argument.is_test:
+                argument = Term("nodal", (argument,))
+        arguments.append(argument)
+    return Term(term.name, tuple(arguments))

@@ -150,7 +150,7 @@ def test_a_displacement_in_other_units_brings_the_coordinates_along():
     data, terms, expected = original()
     converted = last(run(unit=1000), Recipe.of(terms, data), {"disp": "disp/1000"})
     for term, ours, theirs in zip(terms, expected, converted, strict=True):
-        assert theirs == pytest.approx(ours, abs=1e-3 * np.abs(ours).max() + 1e-6), term
+        assert theirs == pytest.approx(ours, abs=1e-3 * float(np.abs(ours).max()) + 1e-6), term
 
 
 def test_coordinates_stay_where_their_size_says_so():

@@ -86,6 +86,7 @@ def test_the_file_keeps_everything(trained, avatar_file):
         ({"version": 99}, "newer Avatar"),
         ({"format": "other"}, "not an avatar"),
         ({"cuts": [1]}, "cuts"),
+        ({"version": "1"}, "version"),
         ({"rules": [{"conditions": [], "points": 1, "level": 1}]}, "rule 1"),
         ({"recipe": {"terms": ["open('x').read()"], "groups": {}, "versions": {}}}, "not allowed"),
         ({"recipe": {}}, "lacks"),

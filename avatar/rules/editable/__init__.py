@@ -1,0 +1,5 @@
+"""An avatar as text that a person can edit, or type from nothing: a rule a line."""
+
+from avatar.rules.editable.models import read_rules, rules_text
+
+__all__ = ["read_rules", "rules_text"]
