@@ -111,7 +111,7 @@ class Recipe:
     def bind(self, dataset: Dataset, rename: Rename | None = None) -> Bindings:
         """Find each name in `dataset`. `rename` gives, for any, a name or arithmetic of its own."""
         for name, version in _versions(self.terms).items():
-            if version != self.versions[name]:
+            if version != self.versions.get(name, version):
                 raise AvatarError(
                     f"the avatar was trained with version {self.versions[name]} of "
                     f"{name}(), but version {version} is installed; train it again"
