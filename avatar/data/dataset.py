@@ -17,7 +17,8 @@ from avatar.files import stamps
 
 # Fields that say which, when or where, and earlier results. Rules on them would not carry over.
 _BOOKKEEPING = re.compile(
-    r"""(?ix) (element_)?saliency.* | time(_?step|_whole)? | step | node | vtk.* | gmsh:.*
+    r"""(?ix) (element_)?saliency.* | time(_?step|_whole)? | step | node | vtk.*
+    | (gmsh|nastran|medit|avsucd|su2):.* | tetgen:ref.* | (point|cell)_tags
     | (.*[_\ ])? (ids?|pid|gid) | .*(global|node|elem|element|object|pedigree|master|block)_?p?ids?
     | (?-i:.*[a-z]I[Dd]s?) | proc(essor)?(_?num)? | mpi_?rank
     | (.*_)? (mat|mid|cur|new|old|ref)? coor(d|ds|dinates?)? (_?[xyz])?"""

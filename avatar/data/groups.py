@@ -27,6 +27,13 @@ _VELOCITY = re.compile(
 )
 #: Velocities whose components have letters of their own. The last is Fluent's.
 _LETTERED = (("u", "v", "w"), ("U", "V", "W"), ("SV_U", "SV_V", "SV_W"))
+#: The components of an array by its width, in VTK's order.
+_SUFFIXES = {
+    2: ["x", "y"],
+    3: ["x", "y", "z"],
+    6: ["xx", "yy", "zz", "xy", "yz", "xz"],
+    9: [row + column for row in "xyz" for column in "xyz"],
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,11 @@ class Group:
     @property
     def fields(self) -> list[str]:
         return list(dict.fromkeys(name for name in self.components if name))
+
+
+def component_suffixes(count: int) -> list[str]:
+    """Endings for the fields of an array, by which `find_groups` knows a vector or a tensor."""
+    return _SUFFIXES.get(count, [str(n + 1) for n in range(count)])
 
 
 def find_groups(fields: Iterable[str], dimension: int) -> dict[str, Group]:

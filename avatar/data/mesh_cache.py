@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from avatar.data.cache import Cache
+from avatar.data.geometry import Geometry
 from avatar.data.mesh import Mesh
 
 _MOST_NODES = 3_000_000
@@ -29,9 +30,9 @@ class MeshCache:
             return self._kept.get(mesh, lambda: mesh)
 
 
-def same_cells(a: Mesh, b: Mesh) -> bool:
-    """Whether two meshes differ at most in where their nodes lie."""
-    if (a.size, len(a.blocks)) != (b.size, len(b.blocks)):
+def same_cells(a: Geometry, b: Geometry) -> bool:
+    """Whether two geometries differ at most in where their sites lie."""
+    if (a.size, a.shape, len(a.blocks)) != (b.size, b.shape, len(b.blocks)):
         return False
     sites = np.arange(a.size)
     return np.array_equal(a.ids_of(sites), b.ids_of(sites)) and all(

@@ -1,9 +1,11 @@
 """For readers of meshes."""
 
+from avatar.data import visibility
 from avatar.data.cache import Cache
 from avatar.data.cells import (
     POLYGON,
     SHAPES,
+    are_distinct,
     element_field_names,
     join_blocks,
     node_ids,
@@ -15,8 +17,9 @@ from avatar.data.cells import (
 from avatar.data.copies import RESULT_FIELDS, result_arrays, result_names
 from avatar.data.dataset import Former
 from avatar.data.elements import ElementDataset
-from avatar.data.groups import find_displacement, find_groups
+from avatar.data.groups import component_suffixes
 from avatar.data.mesh_cache import MeshCache, same_cells
+from avatar.data.numbering import Numbering
 
 __all__ = [
     "POLYGON",
@@ -26,9 +29,10 @@ __all__ = [
     "ElementDataset",
     "Former",
     "MeshCache",
+    "Numbering",
+    "are_distinct",
+    "component_suffixes",
     "element_field_names",
-    "find_displacement",
-    "find_groups",
     "join_blocks",
     "node_ids",
     "offsets_of",
@@ -38,4 +42,5 @@ __all__ = [
     "result_arrays",
     "result_names",
     "same_cells",
+    "visibility",
 ]

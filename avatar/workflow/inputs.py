@@ -28,9 +28,9 @@ def open(data: Data) -> Dataset:
         return dataset
     if not type(data).__module__.startswith(("pyvista", "vtk")):
         raise AvatarError(f"cannot open a {type(data).__name__}; give a path or a PyVista mesh")
-    from avatar.data.vtk.from_pyvista import from_pyvista
+    from avatar.data.vtk.series import from_pyvista
 
-    return from_pyvista(data)
+    return from_pyvista([data])
 
 
 def current_user() -> str:

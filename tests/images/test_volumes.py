@@ -8,7 +8,7 @@ import avatar
 from avatar.data import Window
 from avatar.errors import AvatarError
 from avatar.labels import Labels, Levels
-from avatar.labels.from_masks import from_masks
+from avatar.labels.importing.masks import from_masks
 from avatar.registry import open_dataset
 
 SHAPE, SPACING, ORIGIN, TIMES = (10, 12, 14), (0.5, 1.0, 2.0), (1.0, 2.0, 3.0), [0.5, 2.0]

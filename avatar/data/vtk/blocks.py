@@ -1,93 +1,54 @@
 """The cells of PyVista objects as blocks. Importing this module loads VTK."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyvista as pv
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkCellTypeUtilities
-from vtkmodules.vtkFiltersCore import vtkAppendFilter
 
-from avatar.data.cells import NODE_COUNTS, POLYHEDRON, Block, polyhedra, ragged_take, renumbered
+from avatar.data.cells import NODE_COUNTS, POLYHEDRON, Block, polyhedra, ragged_take
+from avatar.data.vtk.parts import PART, PART_NAMES
 from avatar.errors import AvatarError
 
-#: The cell array that tells which part of a multi-block dataset each cell came from.
-PART = "vtkCompositeIndex"
-_BLOCK_ARRAYS = (PART, "ObjectId", "object_id", "BlockId", "block", "gmsh:physical")
+_BLOCK_ARRAYS = (
+    *(PART, "ObjectId", "object_id", "BlockId", "block", "gmsh:physical"),
+    *("nastran:ref", "medit:ref", "tetgen:ref", "avsucd:material", "su2:tag", "cell_tags"),
+)
 #: Pixels and voxels become quadrilaterals and hexahedra.
 _STRAIGHTENED = {8: (9, [0, 1, 3, 2]), 11: (12, [0, 1, 3, 2, 4, 5, 7, 6])}
 
 
-def single_grid(data: Any, source: object) -> tuple[pv.DataSet, list[str]]:
-    """A shallow copy with all parts in one dataset, and the names of those parts."""
-    parts = [(name, part.copy(deep=False)) for name, part in _leaves(pv.wrap(data), "")]
-    if not parts:
-        raise AvatarError(f"{source} holds no points")
-    if len(parts) == 1:
-        return parts[0][1], []
-    grids = [part for _, part in parts]
-    _share_arrays([(grid.point_data, grid.n_points) for grid in grids])
-    _share_arrays([(grid.cell_data, grid.n_cells) for grid in grids])
-    append = vtkAppendFilter()
-    for index, grid in enumerate(grids):
-        grid.cell_data.set_array(np.full(grid.n_cells, index, np.int32), PART)
-        append.AddInputData(grid)
-    append.Update()
-    return pv.wrap(append.GetOutput()), [
-        name or f"part {n}" for n, (name, _) in enumerate(parts, 1)
-    ]
-
-
 def blocks_of(
-    grid: pv.DataSet, parts: list[str], sites: np.ndarray | None, source: object
+    grid: pv.DataSet, skipped: np.ndarray | None, source: object
 ) -> list[tuple[Block, np.ndarray]]:
     """A block per part and cell type, each with the indices of its cells in `grid`."""
     if not grid.n_cells:
         return []
     labels = _block_labels(grid)
+    names = list(grid.field_data.get(PART_NAMES, ())) if PART in grid.cell_data else []
     if not isinstance(grid, pv.UnstructuredGrid):
+        grid = grid.copy(deep=False)
+        grid.clear_data()  # or hidden cells would be emptied
         grid = grid.cast_to_unstructured_grid()
     nodes, offsets = _lists(grid.GetCells(), grid.n_points, source)
-    keys = np.where(np.diff(offsets) > 0, labels * 256 + grid.celltypes, 0)
+    is_empty = np.diff(offsets) == 0
+    keys = np.where(
+        is_empty if skipped is None else is_empty | skipped, 0, labels * 256 + grid.celltypes
+    )
     order = np.argsort(keys, kind="stable")
     found = []
     for cells in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
         label, cell_type = divmod(int(keys[cells[0]]), 256)
         if cell_type == pv.CellType.EMPTY_CELL:
             continue
-        name = parts[label] if parts else f"block {label}"
+        name = str(names[label]) if 0 <= label < len(names) else f"block {label}"
         if cell_type == POLYHEDRON:
             block = _polyhedra(grid, name, cells, source)
         else:
             block = _block(name, cell_type, *ragged_take(nodes, offsets, cells), source)
-        found.append((block if sites is None else renumbered(block, sites), cells))
+        found.append((block, cells))
     return found
-
-
-def _leaves(data: Any, name: str) -> Iterator[tuple[str, pv.DataSet]]:
-    if isinstance(data, pv.MultiBlock):
-        for own, part in zip(data.keys(), data, strict=True):
-            yield from _leaves(part, own or name)
-    elif isinstance(data, pv.PartitionedDataSet):
-        for part in data:
-            yield from _leaves(part, name)
-    elif isinstance(data, pv.DataSet) and data.n_points:
-        yield name, data
-
-
-def _share_arrays(parts: list[tuple[Any, int]]) -> None:
-    """Give all parts the same numeric arrays, NaN where one is absent, or appending drops them."""
-    kinds: dict[str, list[np.ndarray]] = {}
-    for data, _ in parts:
-        for name, values in data.items():
-            if values.dtype.kind in "biuf":
-                kinds.setdefault(name, []).append(values)
-    for name, arrays in kinds.items():
-        if len(arrays) < len(parts) or len({values.dtype for values in arrays}) > 1:
-            for data, size in parts:
-                blank = np.full((size, *arrays[0].shape[1:]), np.nan)
-                data.set_array(np.array(data.get(name, blank), float), name)
 
 
 def _block_labels(grid: pv.DataSet) -> np.ndarray:
@@ -110,8 +71,8 @@ def _block(
 def _polyhedra(grid: pv.UnstructuredGrid, name: str, cells: np.ndarray, source: object) -> Block:
     nodes, offsets = _lists(grid.GetPolyhedronFaces(), grid.n_points, source)
     locations = _lists(grid.GetPolyhedronFaceLocations(), len(offsets) - 1, source)
-    faces, own = ragged_take(*locations, cells)
-    return polyhedra(name, *ragged_take(nodes, offsets, faces), own)
+    faces, starts = ragged_take(*locations, cells)
+    return polyhedra(name, *ragged_take(nodes, offsets, faces), starts)
 
 
 def _lists(cells: Any, limit: int, source: object) -> tuple[np.ndarray, np.ndarray]:

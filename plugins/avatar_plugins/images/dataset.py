@@ -1,13 +1,26 @@
 """An image file, or a folder of them, as a dataset whose steps are the pictures."""
 
-import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Dataset, Field, Grid, Tile, Window, blaming, listing
-from avatar.plugin.meshes import Cache
-from avatar_plugins.images.picture import RGB, Picture
+from avatar.plugin import (
+    ArrayDataset,
+    AvatarError,
+    Cache,
+    Dataset,
+    Field,
+    Geometry,
+    Grid,
+    Tile,
+    Window,
+    blaming,
+    listing,
+)
+from avatar.plugin.meshes import Former
+from avatar_plugins.images.picture import RGB, Picture, Stack
+from avatar_plugins.meshes.numbered import natural_order
 
 _SIGNATURES = {
     "PNG": (b"\x89PNG",),
@@ -16,6 +29,8 @@ _SIGNATURES = {
 }
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _INDEX = "index"
+_DECODED_BYTES = 2**27
+_WINDOW_BYTES = 2**25
 
 
 def format_of(path: Path) -> str | None:
@@ -26,14 +41,35 @@ def format_of(path: Path) -> str | None:
 
 def members(folder: Path) -> list[Path]:
     """A folder's images, with 2 before 10. Results that were written among them are left out."""
-
-    def natural(path: Path) -> tuple[list[int | str], str]:
-        parts = re.split(r"(\d+)", path.stem.lower())
-        return [int(part) if n % 2 else part for n, part in enumerate(parts)], path.name
-
     named = (p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and p.name[0] != ".")
-    images = sorted(filter(Path.is_file, named), key=natural)
+    images = sorted(filter(Path.is_file, named), key=natural_order)
     return [path for path in images if not path.stem.endswith((".saliency", ".labeled"))] or images
+
+
+def open_images(path: Path) -> "ImageDataset":
+    """In a folder, an image that is bad, or unlike most others, is left out with a note."""
+    if not path.is_dir():
+        return ImageDataset(path, {path: _pictures(path)})
+    files = {}
+    faults = []
+    for file in members(path):
+        try:
+            pictures = _pictures(file)
+            for picture in pictures:
+                picture.check_complete()
+            files[file] = pictures
+        except AvatarError as error:
+            faults.append(str(error))
+    if not files:
+        raise AvatarError(faults[0])
+    kinds = {file: _kind(pictures[0]) for file, pictures in files.items()}
+    usual, count = Counter(kinds.values()).most_common(1)[0]
+    for file, kind in kinds.items():
+        if kind != usual and count > len(kinds) / 2:
+            faults.append(f"{file} has {_description(files.pop(file)[0])}, unlike most")
+    dataset = ImageDataset(path, files)
+    dataset.notes = [f"{fault}; it is left out" for fault in faults]
+    return dataset
 
 
 def _pictures(path: Path) -> list[Picture]:
@@ -41,7 +77,7 @@ def _pictures(path: Path) -> list[Picture]:
         if (format := format_of(path)) is None:
             raise AvatarError(f"{path} is not a PNG, JPEG or TIFF image")
         if format == "TIFF":
-            from avatar_plugins.images.tiff import tiff_pictures
+            from avatar_plugins.images.tiff_layout import tiff_pictures
 
             return tiff_pictures(path)
         from avatar_plugins.images.photo import Photo
@@ -49,33 +85,47 @@ def _pictures(path: Path) -> list[Picture]:
         return [Photo(path, format)]
 
 
+def _kind(picture: Picture) -> tuple[object, ...]:
+    """What pictures that open together must share. Grey ones among colour ones count as colour."""
+    return len(picture.shape), RGB if len(picture.bands) == 1 else picture.bands
+
+
+def _description(picture: Picture) -> str:
+    bands = f"the bands {listing(picture.bands)}"
+    return f"slices with {bands}" if isinstance(picture, Stack) else bands
+
+
 class ImageDataset(Dataset):
     """Values are as stored, and NaN where transparent or nodata. A palette adds `index`."""
 
     format = "image"
-    temporal = False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, files: dict[Path, list[Picture]]) -> None:
         self.is_folder = path.is_dir()
-        files = {file: _pictures(file) for file in (members(path) if self.is_folder else [path])}
+        self._files = files
         self.pictures = [picture for pictures in files.values() for picture in pictures]
         fields = [Field(band) for band in self._common_bands()]
         if any(picture.palette is not None for picture in self.pictures):
             fields.append(Field(_INDEX, ignored=True))
-        super().__init__(path, fields, range(len(self.pictures)))
+        times = [picture.time for picture in self.pictures if picture.time is not None]
+        self.temporal = len(times) == len(self.pictures) and times == sorted(set(times))
+        self.temporal &= not self.is_folder
+        super().__init__(path, fields, times if self.temporal else range(len(self.pictures)))
         self.files = list(files)
         if self.is_folder:
             self.name = path.resolve().name
             self.step_names = [
-                file.name + f"#{page + 1}" * (len(pictures) > 1)
+                f"{file.name}#{page + 1}" if len(pictures) > 1 else file.name
                 for file, pictures in files.items()
                 for page in range(len(pictures))
             ]
-        self._grids = {picture.shape: Grid(picture.shape) for picture in self.pictures}
-        self._decoded, self._windows = Cache(2**27), Cache(2**25)
+        self._grids = {(p.shape, p.spacing): Grid(p.shape, p.spacing) for p in self.pictures}
+        self._decoded: Cache[np.ndarray] = Cache(_DECODED_BYTES)
+        self._windows: Cache[np.ndarray] = Cache(_WINDOW_BYTES)
 
     def geometry(self, step: int = 0) -> Grid:
-        return self._grids[self.pictures[step].shape]
+        picture = self.pictures[step]
+        return self._grids[picture.shape, picture.spacing]
 
     def read(self, step: int, field: str) -> np.ndarray:
         return self.read_window(step, field, Window(self.geometry(step)))
@@ -83,7 +133,8 @@ class ImageDataset(Dataset):
     def read_window(
         self, step: int, field: str, window: Window, *, keep_nodata: bool = False
     ) -> np.ndarray:
-        picture, samples = self.pictures[step], self._samples(step, window)
+        picture = self.pictures[step]
+        samples = self._samples(step, window)
         if field == _INDEX:
             return samples[0] if picture.palette is not None else np.full(samples[0].size, np.nan)
         band = picture.bands.index(field) if len(picture.bands) > 1 else 0
@@ -102,15 +153,50 @@ class ImageDataset(Dataset):
         return self.read_window(step, field, window, keep_nodata=True)
 
     def valid(self, step: int, window: Window) -> np.ndarray | None:
-        picture, samples = self.pictures[step], self._samples(step, window)
+        picture = self.pictures[step]
+        samples = self._samples(step, window)
         valid = samples[-1] != 0 if picture.has_opacity else None
         if (missing := _missing(picture, samples)) is None:
             return valid
         return ~missing if valid is None else valid & ~missing
 
+    def as_mask_for(self, geometry: Geometry) -> Dataset:
+        """ImageJ calls any pages slices, and tifffile saves three slices as colours."""
+        first = self.pictures[0]
+        if len(first.shape) > geometry.dimension:
+            return self._as_pages(former=False)
+        if all((p.planes, *p.shape) == geometry.shape and p.planes > 1 for p in self.pictures):
+            slices = np.array([picture.stored_planes().ravel() for picture in self.pictures])
+            return ArrayDataset(Grid(geometry.shape), {"grey": slices}, name=str(self.path))
+        return self
+
+    def former(self) -> Former:
+        old = self._as_pages(former=True)
+        places = {
+            page.place: (step, layer)
+            for step, picture in enumerate(self.pictures)
+            for layer, page in enumerate(picture.slices)
+        }
+
+        def locate(step: int, sites: np.ndarray) -> list[tuple[int, np.ndarray]]:
+            today, layer = places[old.pictures[step].place]
+            return [(today, sites + layer * old.geometry(step).size)]
+
+        return Former(old, locate)
+
     def close(self) -> None:
         self._decoded.clear()
         self._windows.clear()
+
+    def _as_pages(self, former: bool) -> "ImageDataset":
+        """With a step for each slice; with `former`, for each page that version 0.1 saw."""
+        files = {}
+        for file, pictures in self._files.items():
+            pages = [page for picture in pictures for page in picture.slices]
+            if former:
+                pages = [old for page in pages if (old := page.former())]
+            files[file] = sorted(pages, key=lambda page: page.place)
+        return ImageDataset(self.path, files)
 
     def _samples(self, step: int, window: Window) -> np.ndarray:
         picture = self.pictures[step]
@@ -121,13 +207,12 @@ class ImageDataset(Dataset):
         return samples.reshape(len(samples), -1)
 
     def _common_bands(self) -> tuple[str, ...]:
-        """Grey pictures among colour ones count as colour."""
         richest = max(self.pictures, key=lambda picture: len(picture.bands))
         for picture in self.pictures:
-            if picture.bands != richest.bands and (len(picture.bands), richest.bands) != (1, RGB):
+            if _kind(picture) != _kind(richest):
                 raise AvatarError(
-                    f"{picture.path} has the bands {listing(picture.bands)}, but {richest.path} "
-                    f"has {listing(richest.bands)}; images that open together must agree"
+                    f"{picture.path} has {_description(picture)}, but {richest.path} has "
+                    f"{_description(richest)}; images that open together must agree"
                 )
         return richest.bands
 
@@ -137,7 +222,7 @@ def _missing(picture: Picture, samples: np.ndarray, band: int | None = None) -> 
     is_float = samples.dtype.kind == "f"
     if picture.nodata is None and not is_float:
         return None
-    values = samples[: len(samples) - picture.has_opacity]
+    values = samples[:-1] if picture.has_opacity else samples
     # In an 8-bit colour image, a single band at the nodata value is merely a pure colour.
     if band is not None and not (picture.bands == RGB and samples.itemsize == 1):
         values = values[band : band + 1] if len(values) > 1 else values

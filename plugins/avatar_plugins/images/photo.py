@@ -1,17 +1,18 @@
 """PNG and JPEG, which are decoded whole."""
 
+import os
 import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
-from avatar.plugin import AvatarError, blaming
-from avatar.plugin.meshes import Cache
-from avatar_plugins.images.picture import Picture, band_names
+from avatar.plugin import AvatarError, Cache, blaming
+from avatar_plugins.images.picture import FlatPicture, band_names
 
 # These stand in for `Image.open`, whose size limit is lower than ours and global.
 _OPENERS = {"PNG": PngImagePlugin.PngImageFile, "JPEG": JpegImagePlugin.JpegImageFile}
+_END_MARKS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
 
 
 def _open(path: Path, format: str) -> ImageFile.ImageFile:
@@ -22,7 +23,7 @@ def _open(path: Path, format: str) -> ImageFile.ImageFile:
         raise AvatarError(f"{path} is too large for a {format}; save it as a tiled TIFF") from None
 
 
-class Photo(Picture):
+class Photo(FlatPicture):
     def __init__(self, path: Path, format: str) -> None:
         self._format = format
         with _open(path, format) as image:
@@ -35,9 +36,18 @@ class Photo(Picture):
             if image.mode == "P" and image.palette:
                 colours = np.frombuffer(image.palette.tobytes(), np.uint8).reshape(-1, 3)
                 self.palette = np.pad(colours, [(0, 256 - len(colours)), (0, 0)])
-            self._check_piece(image.width * image.height * (1 if grey else 4) * (1 + self._deep))
+            pixel_bytes = (1 if grey else 4) * (2 if self._deep else 1)
+            self._check_piece(image.width * image.height * pixel_bytes)
 
-    def _decode(self, rows: slice, columns: slice, cache: Cache) -> np.ndarray:
+    def check_complete(self) -> None:
+        """Cameras put other data after the end mark, so a file without one is put to the test."""
+        mark = _END_MARKS[self._format]
+        with self.path.open("rb") as file:
+            file.seek(-len(mark), os.SEEK_END)
+            if file.read() != mark:
+                self._decode_all()
+
+    def _decode(self, rows: slice, columns: slice, cache: Cache[np.ndarray]) -> np.ndarray:
         return cache.get(self, self._decode_all)[rows, columns].transpose(2, 0, 1)
 
     def _decode_all(self) -> np.ndarray:
@@ -48,7 +58,9 @@ class Photo(Picture):
                 return np.atleast_3d(imagecodecs.png_decode(self.path.read_bytes()))
             with _open(self.path, self._format) as image:
                 if self.palette is None:
-                    mode = ("L" if len(self.bands) == 1 else "RGB") + "A" * self.has_opacity
+                    mode = "L" if len(self.bands) == 1 else "RGB"
+                    if self.has_opacity:
+                        mode += "A"
                     converted = image if image.mode == mode else image.convert(mode)
                     return np.atleast_3d(np.asarray(converted))
                 opacity = [image.convert("RGBA").getchannel("A")] if self.has_opacity else []

@@ -1,23 +1,23 @@
-"""Meshes other than Exodus: VTK's formats, XDMF, and whatever meshio reads."""
+"""Meshes other than Exodus: VTK's formats, those of flow solvers, and whatever meshio reads."""
 
 from pathlib import Path
 
 from avatar.plugin import Annotation, Dataset, Outputs, Reader, Writer
-from avatar_plugins.meshes.sources import find_source, is_mesh
+from avatar_plugins.meshes.sources import is_mesh
 
 
 class MeshReader(Reader):
-    """VTU, VTK, VTP and VTM files, PVD and XDMF series, and what meshio reads."""
+    """VTK's formats, OpenFOAM, EnSight, CGNS, Fluent, XDMF, Gmsh, Tecplot and meshio's."""
 
     priority = -10
 
     def accepts(self, path: Path) -> bool:
-        return path.is_file() and is_mesh(path)
+        return is_mesh(path)
 
     def open(self, path: Path) -> Dataset:
         from avatar_plugins.meshes.series import Series
 
-        return Series(path, find_source(path))
+        return Series(path)
 
 
 class VtkWriter(Writer):

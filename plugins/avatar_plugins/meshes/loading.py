@@ -1,28 +1,67 @@
-"""One file as a PyVista object."""
+"""One of VTK's own files as a VTK object, and what every use of a VTK reader needs."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-from avatar.plugin import blaming
-from avatar_plugins.meshes.through_meshio import load_meshio
+from avatar.plugin import AvatarError, blaming
 
-COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts")
-VTK_SUFFIXES = (".vtk", ".vtu", ".vtp", ".vtr", ".vts", *COLLECTIONS)
+COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts", ".pvti")
+VTK_SUFFIXES = (".vtk", ".vtu", ".vtp", ".vtr", ".vts", ".vti", *COLLECTIONS)
 _MESSAGES = threading.RLock()  # they are caught process-wide
 
 
 def load(path: Path) -> Any:
-    with blaming(path):
-        return _load_vtk(path) if path.suffix.lower() in VTK_SUFFIXES else load_meshio(path)
+    """The pieces of an unstructured file stay apart, so that it is known where they meet."""
+    if path.suffix.lower() in (".pvtu", ".pvtp"):
+        return [load_whole(piece) for piece in pieces_of(path)]
+    return load_whole(path)
 
 
-def load_parts(paths: list[Path]) -> Any:
+def load_whole(path: Path) -> Any:
     import pyvista as pv
 
-    return pv.MultiBlock([load(path) for path in paths])
+    with blaming(path), raising_vtk_errors():
+        reader = _reader(path)
+        reader.Update()
+    with blaming(path):
+        return pv.wrap(reader.GetOutputDataObject(0))
+
+
+def stated_time(path: Path) -> float | None:
+    """The `TimeValue` of an XML file."""
+    if path.suffix.lower() not in VTK_SUFFIXES[1:]:
+        return None
+    with blaming(path):
+        return next(iter(times_of(_reader(path))), None)
+
+
+def times_of(reader: Any) -> list[float]:
+    """Empty for data without time."""
+    from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+    with raising_vtk_errors():
+        reader.UpdateInformation()
+    return list(reader.GetOutputInformation(0).Get(Pipeline.TIME_STEPS()) or ())
+
+
+def pieces_of(path: Path) -> list[Path]:
+    """The files that a parallel or multi-block file names. VTK passes over one that is missing."""
+    if path.suffix.lower() not in COLLECTIONS:
+        return []
+    names = (entry.get("Source") or entry.get("file") for entry in ElementTree.parse(path).iter())
+    return present(path, [path.parent / name for name in names if name])
+
+
+def present(path: Path, files: list[Path]) -> list[Path]:
+    """The files that `path` lists, all of which must be there."""
+    for file in files:
+        if not file.is_file():
+            raise AvatarError(f"{path} lists {file}, which is missing")
+    return files
 
 
 @contextmanager
@@ -41,18 +80,15 @@ def raising_vtk_errors() -> Iterator[None]:
             raise ValueError(" ".join(event.alert.split()))
 
 
-def _load_vtk(path: Path) -> Any:
-    import pyvista as pv
+def _reader(path: Path) -> Any:
+    from vtkmodules import vtkIOXML
     from vtkmodules.vtkIOLegacy import vtkDataSetReader
-    from vtkmodules.vtkIOXML import vtkXMLGenericDataObjectReader
 
     if path.suffix.lower() == ".vtk":
         reader = vtkDataSetReader()
         for kind in ("Scalars", "ColorScalars", "Vectors", "Normals", "Tensors", "Fields"):
             getattr(reader, f"ReadAll{kind}On")()
     else:
-        reader = vtkXMLGenericDataObjectReader()
+        reader = vtkIOXML.vtkXMLGenericDataObjectReader()
     reader.SetFileName(str(path))
-    with raising_vtk_errors():
-        reader.Update()
-    return pv.wrap(reader.GetOutputDataObject(0))
+    return reader

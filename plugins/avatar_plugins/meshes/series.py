@@ -1,92 +1,61 @@
 """A mesh file, or a series of them, loaded a step at a time."""
 
-import threading
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Field, Geometry, Mesh, blaming
-from avatar.plugin.kernels import cores
-from avatar.plugin.meshes import (
-    ElementDataset,
-    MeshCache,
-    find_displacement,
-    find_groups,
-    same_cells,
-)
-from avatar.plugin.vtk import Snapshot
-from avatar_plugins.meshes.sources import Source
+from avatar.plugin import AvatarError
+from avatar.plugin.meshes import Former
+from avatar.plugin.vtk import FormerSnapshot, Snapshot, VtkDataset
+from avatar_plugins.meshes.sources import find_source, former_source
 
 
-class Series(ElementDataset):
-    """The first, middle and last steps tell which fields there are, and whether points move.
+class Series(VtkDataset):
+    def __init__(self, path: Path) -> None:
+        self._named = path
+        self._source = source = find_source(path)
 
-    Points that move while the cells stay keep the first geometry, and gain a displacement.
-    """
+        def take(load: Callable[[], Any]) -> Snapshot:
+            return Snapshot(load(), path, source.joined)
 
-    def __init__(self, path: Path, source: Source) -> None:
-        if not source.steps:
-            raise AvatarError(f"{path} lists no meshes")
-        self._lock = threading.RLock()
-        self._load = lru_cache(min(cores(), 8) + 2)(lambda n: Snapshot(source.steps[n](), path))
-        last = len(source.steps) - 1
-        probes = [self._load(step) for step in (0, last // 2, last)]
-        fields = {name: field for probe in probes for name, field in probe.fields.items()}
-        self._first = probes[0].geometry
-        self._motion: dict[str, int] = {}
-        stem = "motion" if find_displacement(find_groups(fields, 3)) else "displacement"
-        if any(self._movement(probe).any() for probe in probes[1:]):
-            self._motion = {f"{stem}_{axis}": n for n, axis in enumerate("xyz")}
-        super().__init__(path, [*fields.values(), *map(Field, self._motion)], source.times)
-        if self._motion:
-            self.displacement = next(
-                name for name, group in self.groups.items() if f"{stem}_x" in group.components
-            )
-        if path.suffix.lower() == ".series":
-            self.name = Path(path.stem).stem
-        self.format, self.files = source.format, source.files
-        self._meshes = MeshCache()
+        steps = [partial(take, load) for load in source.steps]
+        super().__init__(source.files[0], steps, source.times)
+        self.format = source.format
+        self.name = source.name or self.name
+        self.files = [file for file in source.files if not file.is_dir()]
+        self.notes = source.notes
+        if source.format == "OpenFOAM" and "U" in self.groups:  # elsewhere U is a displacement
+            self.velocity = "U"
 
-    def snapshot(self, step: int) -> Snapshot:
-        with self._lock, blaming(self.path):
-            return self._load(step)
+    def former(self) -> Former | None:
+        def take(load: Callable[[], Any]) -> Snapshot:
+            return FormerSnapshot(load(), self._named)
 
-    def geometry(self, step: int = 0) -> Geometry:
-        if isinstance(self._first, Mesh):
-            return self._meshes.get(step, lambda: self._mesh(step)) if step else self._first
-        grid = self.snapshot(step).geometry
-        return self._first if vars(grid) == vars(self._first) else grid
+        try:
+            source = former_source(self._named)
+            old = VtkDataset(self._named, [partial(take, s) for s in source.steps], source.times)
+        except AvatarError:  # version 0.1 could not read it
+            return None
 
-    def read_sites(self, step: int, field: str) -> np.ndarray:
-        snapshot, location = self.snapshot(step), self.fields[field].location
-        if field in self._motion:
-            return self._movement(snapshot, self._motion[field])
-        if snapshot.fields.get(field) == Field(field, location):
-            return snapshot.read(field)
-        geometry = snapshot.geometry
-        return np.full(
-            geometry.size if location == "site" else geometry.element_count, np.nan, "f4"
-        )
+        def locate(step: int, sites: np.ndarray) -> list[tuple[int, np.ndarray]]:
+            today = step if old.step_count > 1 else self._source.former_step
+            before = old.snapshot(step)
+            now = self.snapshot(today)
+            points = np.flatnonzero(np.isin(before.sites, sites))
+            found = now.sites[_same_points(before, points, now)]
+            return [(today, np.unique(found[found >= 0]))]
 
-    read_elements = read_sites
+        return Former(old, locate)
 
-    def _mesh(self, step: int) -> Mesh:
-        snapshot = self.snapshot(step)
-        is_first = self._has_first_cells(snapshot.geometry) and (
-            self._motion or not self._movement(snapshot).any()
-        )
-        if not isinstance(mesh := self._first if is_first else snapshot.geometry, Mesh):
-            raise AvatarError(f"{self.path}: step {step + 1} is an image among meshes")
-        return mesh
 
-    def _has_first_cells(self, mesh: Geometry) -> bool:
-        first = self._first
-        return isinstance(first, Mesh) and isinstance(mesh, Mesh) and same_cells(first, mesh)
+def _same_points(before: Snapshot, points: np.ndarray, now: Snapshot) -> np.ndarray:
+    """Points keep their order in the file, unless version 0.1 passed over some."""
+    places = np.asarray(before.grid.points)[points]
+    if now.grid.n_points >= before.grid.n_points and np.allclose(now.grid.points[points], places):
+        return points
+    from scipy.spatial import KDTree
 
-    def _movement(self, snapshot: Snapshot, axes: int | slice = slice(None)) -> np.ndarray:
-        """How far points lie from those of the first step; zero if the cells have changed."""
-        mesh, first = snapshot.geometry, self._first
-        if isinstance(mesh, Mesh) and isinstance(first, Mesh) and same_cells(first, mesh):
-            return mesh.points[:, axes] - first.points[:, axes]
-        return np.zeros(mesh.size, np.float32)
+    return np.asarray(KDTree(now.grid.points).query(places)[1])

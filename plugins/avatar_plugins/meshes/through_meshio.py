@@ -6,7 +6,8 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from avatar.plugin import AvatarError
+from avatar.plugin import AvatarError, blaming
+from avatar_plugins.meshes.meshio_ids import restore_ids
 
 _NOT_FOR_MESHIO = {"exodus", "svg"}
 #: The readers that keep asking for more at the end of a file, and whether they read text.
@@ -22,9 +23,19 @@ def meshio_formats(path: Path) -> list[str]:
     return [name for name in formats if name not in _NOT_FOR_MESHIO]
 
 
-def load_meshio(path: Path) -> Any:
-    import meshio
+def load_meshio(path: Path, with_ids: bool = True) -> Any:
     import pyvista as pv
+
+    with blaming(path):
+        name, mesh = _read(path)
+        if with_ids:
+            restore_ids(name, path, mesh)
+        return pv.from_meshio(mesh)
+
+
+def _read(path: Path) -> tuple[str, Any]:
+    """The first format that the file turns out to be in, and its mesh."""
+    import meshio
 
     formats = meshio_formats(path)
     with _STREAMS, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
@@ -32,9 +43,9 @@ def load_meshio(path: Path) -> Any:
             with suppress(SystemExit, meshio.ReadError), io.BufferedReader(_Finite(path)) as file:
                 _check_complete(path, name)
                 if name not in _INSISTENT:
-                    return pv.from_meshio(meshio.read(path, name))
+                    return name, meshio.read(path, name)
                 stream = io.TextIOWrapper(file, errors="replace") if _INSISTENT[name] else file
-                return pv.from_meshio(meshio.read(stream, name))
+                return name, meshio.read(stream, name)
     raise AvatarError(f"{path} is not a valid {' or '.join(formats) or 'mesh'} file")
 
 
@@ -45,7 +56,8 @@ class _Finite(io.FileIO):
 
     def readinto(self, buffer: Any) -> int:
         count = super().readinto(buffer) or 0
-        self._patience -= not count
+        if not count:
+            self._patience -= 1
         if self._patience < 0:
             raise EOFError("it is truncated")
         return count

@@ -8,11 +8,11 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
 
-from avatar.plugin import Annotation, Dataset, Outputs
-from avatar.plugin.vtk import VtkDataset, to_pyvista
+from avatar.plugin import Annotation, Outputs
+from avatar.plugin.meshes import RESULT_FIELDS, result_arrays
+from avatar.plugin.vtk import VtkDataset, step_to_pyvista
 from avatar_plugins.meshes.collection import write_steps
 from avatar_plugins.meshes.loading import raising_vtk_errors
-from avatar_plugins.meshes.series import Series
 
 
 def write_vtk(annotation: Annotation, outputs: Outputs) -> None:
@@ -23,33 +23,27 @@ def write_vtk(annotation: Annotation, outputs: Outputs) -> None:
 
 def _annotated(annotation: Annotation, step: int) -> pv.UnstructuredGrid:
     dataset = annotation.dataset
-    sites: np.ndarray | slice = slice(None)
-    if isinstance(dataset, Series | VtkDataset):
+    added = result_arrays(annotation, step)
+    if isinstance(dataset, VtkDataset):
         snapshot = dataset.snapshot(step)
-        grid, sites = snapshot.grid.copy(deep=False), snapshot.sites
+        grid = snapshot.grid.copy(deep=False)
         if not isinstance(grid, pv.UnstructuredGrid):
             grid = grid.cast_to_unstructured_grid()
+        sites = snapshot.sites
+        if len(sites) != snapshot.geometry.size and "GlobalNodeId" not in grid.point_data:
+            added["GlobalNodeId"] = snapshot.geometry.ids_of(np.arange(snapshot.geometry.size))
+        added = {name: values[sites] for name, values in added.items()}
+        added["saliency"][sites < 0] = -1
     else:
-        grid = _rebuilt(dataset, step)
-    added = {"saliency": annotation.levels_at(step), "saliency_score": annotation.scores_at(step)}
-    for name in grid.point_data.keys():  # noqa: SIM118 (a copy, which stays as arrays go)
-        if name.lower() in added:
+        grid = step_to_pyvista(dataset, step)
+        for name in dataset.element_fields:  # the cells have them
+            grid.point_data.remove(name)
+    for name in list(grid.point_data.keys()):
+        if name.lower() in RESULT_FIELDS:
             grid.point_data.remove(name)
     for name, values in added.items():
-        if values is not None:
-            grid.point_data.set_array(np.array(values[sites]), name)
+        grid.point_data.set_array(np.array(values), name)
     grid.point_data.active_scalars_name = "saliency"
-    return grid
-
-
-def _rebuilt(dataset: Dataset, step: int) -> pv.UnstructuredGrid:
-    geometry = dataset.geometry(step)
-    grid = to_pyvista(geometry)
-    grid.point_data.set_array(geometry.ids_of(np.arange(geometry.size)), "GlobalNodeId")
-    for name in dataset.fields:
-        grid.point_data.set_array(dataset.read(step, name), name)
-    if dataset.displacement:
-        grid.point_data.set_vectors(dataset.displacements(step), dataset.displacement)
     return grid
 
 

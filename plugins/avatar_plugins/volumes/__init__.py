@@ -2,28 +2,33 @@
 
 from pathlib import Path
 
-from avatar.plugin import Annotation, Dataset, Grid, Outputs, Reader, Writer
+from avatar.plugin import Annotation, Dataset, Outputs, Reader, Writer
+from avatar_plugins.meshes.sources import has_own_reader
 from avatar_plugins.volumes.arrays import ArraysDataset
-from avatar_plugins.volumes.containers import HDF5_SUFFIXES, NETCDF_SUFFIXES
-from avatar_plugins.volumes.vti import VtiDataset, is_vti_series, write_vti
+from avatar_plugins.volumes.containers import holds_arrays
+from avatar_plugins.volumes.vti import VtiDataset, is_vti, write_vti
+
+_MESHES_IN_HDF5 = (".h5m", ".hmf", ".cgns")  # meshio reads these
 
 
 class VolumeReader(Reader):
-    """Regular grids in VTI, a PVD series of VTI, HDF5 or netCDF."""
+    """Regular grids in VTI, PVTI, a series of either, HDF5 or netCDF."""
 
     def accepts(self, path: Path) -> bool:
-        suffixes = (".vti", *HDF5_SUFFIXES, *NETCDF_SUFFIXES)
-        return path.is_file() and (path.suffix.lower() in suffixes or is_vti_series(path))
+        if path.is_dir():
+            return is_vti(path)
+        is_mesh = has_own_reader(path) or path.suffix.lower() in _MESHES_IN_HDF5
+        return not is_mesh and (is_vti(path) or holds_arrays(path))
 
     def open(self, path: Path) -> Dataset:
-        return VtiDataset(path) if path.suffix.lower() in (".vti", ".pvd") else ArraysDataset(path)
+        return VtiDataset(path) if is_vti(path) else ArraysDataset(path)
 
 
 class VtiWriter(Writer):
     """A grid with its fields and saliency for ParaView: VTI, or a PVD series of them."""
 
     def accepts(self, annotation: Annotation) -> bool:
-        return isinstance(annotation.dataset.geometry(), Grid)
+        return bool(annotation.dataset.geometry().shape)
 
     def is_default(self, annotation: Annotation) -> bool:
         return annotation.dataset.format not in ("image", "HDF5", "netCDF")
@@ -38,7 +43,7 @@ class Hdf5Writer(Writer):
     def accepts(self, annotation: Annotation) -> bool:
         dataset = annotation.dataset
         grids = {id(grid): grid for grid in map(dataset.geometry, range(dataset.step_count))}
-        return len(grids) == 1 and isinstance(dataset.geometry(), Grid)
+        return len(grids) == 1 and bool(dataset.geometry().shape)
 
     def is_default(self, annotation: Annotation) -> bool:
         return isinstance(annotation.dataset, ArraysDataset)

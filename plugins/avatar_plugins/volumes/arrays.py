@@ -2,24 +2,34 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from avatar.plugin import AvatarError, Field, Grid, Tile, Window, blaming, listing
-from avatar_plugins.volumes.containers import Array, open_arrays
+from avatar.plugin.meshes import Former
+from avatar_plugins.volumes.containers import (
+    HDF5_SUFFIXES,
+    NETCDF_SUFFIXES,
+    Array,
+    ArrayFile,
+    open_arrays,
+    open_hdf5_arrays,
+    open_netcdf_arrays,
+)
 from avatar_plugins.volumes.layout import TIME, Layout, find_layout, find_series
+from avatar_plugins.volumes.unstructured import sign_of_mesh
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
 _POSITIONS = ("lat", "lon", "latitude", "longitude", "xlat", "xlong")
+_AXIS_ATTRIBUTES = ("units", "calendar", "standard_name", "long_name", "axis", "positive")
 
 
 class ArraysDataset(Volume):
     """A field has a time axis, or an array per step, or is the same at every step."""
 
     def __init__(self, path: Path) -> None:
-        self.format, arrays, self._close = open_arrays(path)
+        self.format, arrays, self._close = self._open(path)
         try:
             self._arrange(path, arrays)
         except BaseException:
@@ -38,8 +48,23 @@ class ArraysDataset(Volume):
         with blaming(self.path):
             return series[min(step, len(series) - 1)].read(step, component, extent)
 
+    def former(self) -> Former | None:
+        if self.path.suffix.lower() not in (*HDF5_SUFFIXES, *NETCDF_SUFFIXES):
+            return None
+        try:
+            with blaming(self.path):
+                old = _FormerArrays(self.path)
+        except AvatarError:  # version 0.1 could not read it
+            return None
+        layouts = (series[0] for series, _ in self._sources.values())
+        today = next((one for one in layouts if one.array.path == old._main.array.path), None)
+        return Former(old, lambda *place: old._main.moved_to(today, *place) if today else [])
+
     def close(self) -> None:
         self._close()
+
+    def _open(self, path: Path) -> ArrayFile:
+        return open_arrays(path)
 
     def _arrange(self, path: Path, arrays: list[Array]) -> None:
         vectors = {array.path.name: array for array in arrays if len(array.shape) == 1}
@@ -54,6 +79,13 @@ class ArraysDataset(Volume):
         main = max((series for series in grids if series[0].shape == shape), key=_steps)
         kept = [s for s in grids if s[0].shape == shape and _steps(s) in (_steps(main), 0)]
 
+        self._main = main[0]
+        if sign := sign_of_mesh(self._main, arrays):
+            raise AvatarError(
+                f"{path} holds an unstructured mesh or a table, and no grid: {sign}; "
+                "open its XDMF file if it has one, or save it from ParaView as VTU or VTKHDF"
+            )
+
         self._sources = {
             component: (series, index)
             for series, name in zip(kept, _names(kept), strict=True)
@@ -65,12 +97,35 @@ class ArraysDataset(Volume):
         spacing = tuple(map(_spacing, self.coordinates))
         self._grid = make_grid(path, shape, spacing, tuple(float(c[0]) for c in self.coordinates))
         super().__init__(path, fields, _times(main, vectors, arrays))
+        #: What the file says of each axis, by the name that results give it.
+        self.axis_attributes = {
+            name: {key: vector.text(key) for key in _AXIS_ATTRIBUTES if vector.text(key)}
+            for name in ("time", "x", "y", "z")
+            if (vector := _along(self._main, name[0], vectors))
+        }
+        self.time_unit = self.axis_attributes.get("time", {}).get("units", "")
+        self.check_coordinates()
 
         if others := [s[0].array.path for s in grids if s not in kept and _is_large(s[0])]:
             self.notes.append(f"on another grid or other steps, and left out: {listing(others)}")
         for axis, positions, step in zip("xyz", self.coordinates, spacing, strict=True):
             if not np.allclose(np.diff(positions), step, rtol=0.01, atol=0):
                 self.notes.append(f"{axis} is unevenly spaced; its mean spacing is used")
+
+
+class _FormerArrays(ArraysDataset):
+    """As version 0.1 read it: by its suffix, and blind to most of what attributes say."""
+
+    def _open(self, path: Path) -> ArrayFile:
+        is_hdf5 = path.suffix.lower() in HDF5_SUFFIXES
+        file = open_hdf5_arrays(path) if is_hdf5 else open_netcdf_arrays(path)
+        unseen = ["axistags", "axis", "standard_name", "positive"]
+        if is_hdf5:
+            unseen += ["valid_range", "valid_min", "valid_max", "_unsigned"]
+        for array in file.arrays:
+            for name in unseen if " since " in array.text("units") else [*unseen, "units"]:
+                array.attributes.pop(name, None)
+        return file
 
 
 def _grids(arrays: list[Array], vectors: dict[str, Array]) -> list[list[Layout]]:
@@ -86,7 +141,9 @@ def _grids(arrays: list[Array], vectors: dict[str, Array]) -> list[list[Layout]]
 
 def _steps(series: list[Layout]) -> int:
     """Zero for a field that does not change."""
-    return len(series) if len(series) > 1 else series[0].length("t") * ("t" in series[0].roles)
+    if len(series) > 1:
+        return len(series)
+    return series[0].length("t") if "t" in series[0].roles else 0
 
 
 def _is_large(layout: Layout) -> bool:
@@ -102,18 +159,17 @@ def _names(fields: list[list[Layout]]) -> list[str]:
     return [(p.name if counts[p.name] == 1 else "_".join(p.parts[1:])) or "values" for p in paths]
 
 
-def _along(
-    layout: Layout, role: str, names: Sequence[str], vectors: dict[str, Array]
-) -> Array | None:
+def _along(layout: Layout, role: str, vectors: dict[str, Array]) -> Array | None:
     """The one-dimensional array that gives the positions along an axis."""
-    own = [layout.array.axes[layout.roles.index(role)]] if role in layout.roles else []
-    found = (vectors[name] for name in (*own, *names) if name in vectors)
+    names = [layout.array.axes[layout.roles.index(role)]] if role in layout.roles else []
+    names += filter(TIME.fullmatch, vectors) if role == "t" else [role, role.upper()]
+    found = (vectors[name] for name in names if name in vectors)
     return next((vector for vector in found if vector.shape == (layout.length(role),)), None)
 
 
 def _coordinates(layout: Layout, axis: str, vectors: dict[str, Array]) -> np.ndarray:
     """From a coordinate array; or else from `spacing` (or `dx`) and `origin`, in x, y, z order."""
-    vector = _along(layout, axis, [axis, axis.upper()], vectors)
+    vector = _along(layout, axis, vectors)
     positions = vector.read(slice(None)).astype(float) if vector else np.array([np.nan])
     if np.isfinite(positions).all() and (positions[0] != positions[-1] or len(positions) == 1):
         return positions
@@ -134,7 +190,7 @@ def _spacing(positions: np.ndarray) -> float:
 
 def _times(series: list[Layout], vectors: dict[str, Array], arrays: list[Array]) -> np.ndarray:
     if len(series) == 1:
-        clock = _along(series[0], "t", list(filter(TIME.fullmatch, vectors)), vectors)
+        clock = _along(series[0], "t", vectors)
         times = clock.read(slice(None)) if clock else np.arange(series[0].length("t"))
     else:
         clocks = {a.path.parent: a for a in arrays if a.path.name.lower() in ("t", "time")}
@@ -143,7 +199,7 @@ def _times(series: list[Layout], vectors: dict[str, Array], arrays: list[Array])
     return times if len(times) == count and (np.diff(times) > 0).all() else np.arange(count)
 
 
-def _time_of(array: Array, clocks: dict) -> np.ndarray:
+def _time_of(array: Array, clocks: dict[PurePosixPath, Array]) -> np.ndarray:
     """From a `time` beside the array, or an attribute of that name."""
     clock = clocks.get(array.path.parent)
     time = np.ravel(clock.read(()) if clock else array.attributes.get("time", np.nan))

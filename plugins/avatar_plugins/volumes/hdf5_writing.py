@@ -7,9 +7,12 @@ import h5py
 import numpy as np
 
 from avatar.plugin import Annotation, Grid
+from avatar.plugin.meshes import result_arrays
 from avatar_plugins.volumes.arrays import ArraysDataset
 
 _CHUNK = {2: 512, 3: 64}
+#: What steps that were not searched hold.
+_FILLS = {"saliency": -1, "saliency_score": 0}
 
 
 def write_hdf5(annotation: Annotation, path: Path) -> None:
@@ -22,13 +25,16 @@ def write_hdf5(annotation: Annotation, path: Path) -> None:
             dataset.coordinates[axis] if isinstance(dataset, ArraysDataset) else even
         )
 
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", locking=False) as file:
         file.attrs.update(spacing=grid.spacing, origin=grid.origin)
         file.attrs["levels"] = list(annotation.level_names.names)
         for name, positions in axes.items():
             file.create_dataset(name, data=positions).make_scale(name)
+            stated = dataset.axis_attributes if isinstance(dataset, ArraysDataset) else {}
+            for key, text in stated.get(name, {}).items():
+                file[name].attrs[key] = np.bytes_(text.encode())  # what netCDF calls text
 
-        def store(name: str, step: int, values: np.ndarray, fill: int) -> None:
+        def store(name: str, step: int, values: np.ndarray, fill: float) -> None:
             if name not in file:
                 array = file.create_dataset(
                     name,
@@ -43,6 +49,5 @@ def write_hdf5(annotation: Annotation, path: Path) -> None:
             file[name][step] = values.reshape(grid.shape)
 
         for step in annotation.steps:
-            store("saliency", step, annotation.levels_at(step), fill=-1)
-            if (scores := annotation.scores_at(step)) is not None:
-                store("saliency_score", step, scores, fill=0)
+            for name, values in result_arrays(annotation, step).items():
+                store(name.replace("/", "÷"), step, values, _FILLS.get(name, np.nan))

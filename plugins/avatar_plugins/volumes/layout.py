@@ -1,5 +1,6 @@
 """Working out which axes of an array are time, space and components."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,6 +18,13 @@ _ROLES = {
     "x": re.compile(r"(?i)n?x|x_.*|.*_x|lon(gitude)?|west_east"),
     "y": re.compile(r"(?i)n?y|y_.*|.*_y|lat(itude)?|south_north"),
     "z": re.compile(r"(?i)n?z|z_.*|.*_z|p?lev(el)?s?|depth|height|alt(itude)?|bottom_top"),
+}
+#: What the CF conventions call each axis in `standard_name`, and its `units`.
+_STANDARD = {
+    "t": re.compile(r"time|.* since .*"),
+    "x": re.compile(r"(grid_)?longitude|projection_x_coordinate|degrees?_?(east|E)"),
+    "y": re.compile(r"(grid_)?latitude|projection_y_coordinate|degrees?_?(north|N)"),
+    "z": re.compile(r"depth|height|altitude|air_pressure|model_level_number|h?Pa|m(illi)?bars?"),
 }
 _NUMBERED = re.compile(r"(.*/)(\d+)|(.*?)(\d+(?:\.\d+)?)(/\D*[^/]*)")
 _VECTOR_NAME = re.compile(r"(?i)[uvbe]|.*(vel|vort|disp|momentum|vector).*")
@@ -36,6 +44,20 @@ class Layout:
     def shape(self) -> tuple[int, ...]:
         return tuple(map(self.length, "zyx"))
 
+    def moved_to(
+        self, other: "Layout", step: int, sites: np.ndarray
+    ) -> list[tuple[int, np.ndarray]]:
+        """The steps and sites that hold the same values under another layout of the array."""
+        if other.roles == self.roles:
+            return [(step, sites)]
+        mask = np.zeros([self.length(role) for role in "tczyx"], bool)
+        mask[step if "t" in self.roles else 0].reshape(self.length("c"), -1)[:, sites] = True
+        stored = _rearranged(mask, "tczyx", self.roles)
+        steps = _rearranged(stored, other.roles, "tczyx").any(axis=1)
+        if "t" not in other.roles + self.roles:  # each step is an array of its own
+            return [(step, np.flatnonzero(steps))]
+        return [(n, np.flatnonzero(found)) for n, found in enumerate(steps) if found.any()]
+
     def read(self, step: int, component: int, extent: tuple[slice, ...]) -> np.ndarray:
         """A flat window with x running fastest. A flat grid's extent leaves z out."""
         index = {"t": step, "c": component, "z": slice(None)}
@@ -45,12 +67,19 @@ class Layout:
         return values.transpose([spatial.index(role) for role in "zyx" if role in spatial]).ravel()
 
 
+def _rearranged(values: np.ndarray, roles: str, wanted: str) -> np.ndarray:
+    """With its axes in another order. Those that only one order has are of length one."""
+    lengths = dict(zip(roles, values.shape, strict=True))
+    order = sorted(range(len(roles)), key=lambda axis: wanted.find(roles[axis]))
+    return values.transpose(order).reshape([lengths.get(role, 1) for role in wanted])
+
+
 def find_layout(array: Array, vectors: Mapping[str, Array], in_series: bool) -> Layout | None:
-    """Axes go by their names, and unnamed ones as (time, z, y, x, component).
+    """Axes go by their attributes, then by their names, and else as (time, z, y, x, component).
 
     `vectors` are the file's one-dimensional arrays. `None` if the array is not a grid.
     """
-    roles = [_named_role(axis, vectors.get(axis)) for axis in array.axes]
+    roles = _tagged_roles(array) or [_named_role(axis, vectors.get(axis)) for axis in array.axes]
     free = [n for n, role in enumerate(roles) if not role]
     if len(roles) < 2:
         return None
@@ -68,7 +97,8 @@ def find_layout(array: Array, vectors: Mapping[str, Array], in_series: bool) -> 
         if not cubic:
             take(0, "t")
     if free and "c" not in roles and spatial() > 3:
-        first, last = array.shape[free[0]], array.shape[free[-1]]
+        first = array.shape[free[0]]
+        last = array.shape[free[-1]]
         if last in (1, 2, 3, 6, 9) and (last <= 3 or last < first or spatial() > 4 or in_series):
             take(-1, "c")
         elif "t" in roles or in_series or (first == 3 and _VECTOR_NAME.fullmatch(array.path.name)):
@@ -85,9 +115,22 @@ def find_layout(array: Array, vectors: Mapping[str, Array], in_series: bool) -> 
     return layout if is_grid and layout.length("c") <= MAX_COMPONENTS else None
 
 
+def _tagged_roles(array: Array) -> list[str]:
+    """Those in ilastik's `axistags`, if it has them."""
+    tags = json.loads(array.text("axistags") or '{"axes": []}')["axes"]
+    roles = [tag["key"] if tag["key"] in _ROLES else "" for tag in tags]
+    return roles if len(roles) == len(array.shape) else []
+
+
 def _named_role(axis: str, coordinates: Array | None) -> str:
-    if coordinates and " since " in str(coordinates.attributes.get("units")):
-        return "t"
+    if coordinates:
+        if (stated := coordinates.text("axis").lower()) in _STANDARD:
+            return stated
+        for role, words in _STANDARD.items():
+            if any(words.fullmatch(coordinates.text(key)) for key in ("standard_name", "units")):
+                return role
+        if coordinates.text("positive"):
+            return "z"
     return next((role for role, names in _ROLES.items() if names.fullmatch(axis)), "")
 
 

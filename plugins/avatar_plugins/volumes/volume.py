@@ -6,14 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from avatar.plugin import AvatarError, Dataset, Grid, Window
+from avatar.plugin.meshes import component_suffixes
 
-MAX_VOXELS, MAX_COMPONENTS = 2**32, 64
-_COMPONENTS = {
-    2: ["x", "y"],
-    3: ["x", "y", "z"],
-    6: ["xx", "yy", "zz", "xy", "yz", "xz"],
-    9: [i + j for i in "xyz" for j in "xyz"],
-}
+MAX_VOXELS = 2**32
+MAX_COMPONENTS = 64
 
 
 class Volume(Dataset):
@@ -33,7 +29,7 @@ def component_names(name: str, count: int) -> list[str]:
     """Spelt so that vectors and tensors are recognised."""
     if count == 1:
         return [name]
-    return [f"{name}_{part}" for part in _COMPONENTS.get(count, range(1, count + 1))]
+    return [f"{name}_{part}" for part in component_suffixes(count)]
 
 
 def make_grid(

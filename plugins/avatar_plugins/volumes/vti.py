@@ -1,4 +1,4 @@
-"""A VTI file, or a PVD series of them, as a dataset; and any grid written as such."""
+"""A VTI or PVTI file, or a series of them, as a dataset; and any grid written as such."""
 
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,8 @@ import numpy as np
 from avatar.plugin import (
     Annotation,
     AvatarError,
-    Dataset,
+    Cache,
+    ElementDataset,
     Field,
     Grid,
     Outputs,
@@ -17,68 +18,134 @@ from avatar.plugin import (
     Window,
     blaming,
 )
-from avatar.plugin.meshes import Cache
+from avatar.plugin.meshes import RESULT_FIELDS, Former, result_arrays, visibility
 from avatar_plugins.meshes.collection import write_steps
-from avatar_plugins.meshes.sources import find_source
+from avatar_plugins.meshes.loading import pieces_of
+from avatar_plugins.meshes.numbered import series_in
+from avatar_plugins.meshes.source import Source
+from avatar_plugins.meshes.sources import find_source, former_source
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
-_RESULTS = ("saliency", "saliency_score")
+_SUFFIXES = (".vti", ".pvti")
+_ROW_BYTES = 2**28
 
 
-def is_vti_series(path: Path) -> bool:
+def is_vti(path: Path) -> bool:
+    """Whether it is such a file, or a list or a folder of nothing else."""
     with blaming(path):
-        members = find_source(path).files[1:] if path.suffix.lower() == ".pvd" else []
-    return {member.suffix.lower() for member in members} == {".vti"}
+        if path.is_dir():
+            members = [family[0] for family in series_in(path)]
+        elif path.suffix.lower() in (".pvd", ".series"):
+            members = find_source(path).files[1:]
+        else:
+            members = [path]
+    return bool(members) and all(member.suffix.lower() in _SUFFIXES for member in members)
 
 
-class VtiDataset(Volume):
+class VtiDataset(Volume, ElementDataset):
     format = "VTI"
 
     def __init__(self, path: Path) -> None:
         from avatar_plugins.volumes.vti_file import VtiFile
 
-        source = find_source(path)
-        self.steps = [VtiFile(file) for file in source.files[1:] or [path]]
+        self._named = path
+        self._source = source = self._find_source(path)
+        members = [file for file in source.files if file.suffix.lower() in _SUFFIXES]
+        pieces = {piece for member in members for piece in pieces_of(member)}
+        self.steps = [VtiFile(member) for member in members if member not in pieces]
         if len(self.steps) > len(source.times):
-            raise AvatarError(f"{path} has several pieces at one time; save each step as one VTI")
-        if not self.steps[0].arrays:
-            raise AvatarError(f"{path} holds no arrays")
+            raise AvatarError(f"{path} has several pieces at one time; save each step as a PVTI")
         first = self.steps[0]
-        self._sources = {
+        if not first.arrays:
+            raise AvatarError(f"{path} holds no arrays")
+        #: For each field, its array and its component there.
+        self._columns = {
             field: (name, index)
             for name, count in first.arrays.items()
             for index, field in enumerate(component_names(name, count))
         }
         averaged = set() if first.cells_are_sites else first.of_cells
-        fields = (
-            Field(f, "element" if a in averaged else "site") for f, (a, _) in self._sources.items()
-        )
-        super().__init__(path, fields, source.times)
-        self.files = source.files
+        fields = [
+            Field(field, "element" if name in averaged else "site")
+            for field, (name, _) in self._columns.items()
+        ]
+        super().__init__(source.files[0], fields, source.times)
+        self.name = source.name or self.name
+        self.files = [file for file in source.files if not file.is_dir()]
+        self.notes = source.notes
         layouts = [(step.shape, step.spacing, step.origin) for step in self.steps]
         grids = {layout: make_grid(path, *layout) for layout in layouts}
         self._grids = [grids[layout] for layout in layouts]
-        self._rows: Cache[np.ndarray] = Cache(2**28)
+        self._rows: Cache[np.ndarray] = Cache(_ROW_BYTES, least=4)
+        self.check_coordinates()
 
     def geometry(self, step: int = 0) -> Grid:
         return self._grids[step]
 
-    def read(self, step: int, field: str) -> np.ndarray:
+    def read_sites(self, step: int, field: str) -> np.ndarray:
         return self.read_window(step, field, Window(self._grids[step]))
 
+    def read_elements(self, step: int, field: str) -> np.ndarray:
+        name, component = self._columns[field]
+        if name not in self.steps[step].arrays:
+            return np.full(self._grids[step].element_count, np.nan, np.float32)
+        return self.steps[step].read_cells(name)[:, component].copy()
+
     def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
-        """Whole rows are read, since the file keeps them together, and the next tile needs them."""
-        file, (name, component) = self.steps[step], self._sources[field]
-        whole = tuple(slice(0, length) for length in file.shape)
-        z, y, x = (whole[0], *(window.extent if isinstance(window, Tile) else whole))[-3:]
+        file = self.steps[step]
+        name, component = self._columns[field]
         if name not in file.arrays:
             return np.full(window.geometry.size, np.nan, np.float32)
-        key = step, name, z.start, z.stop, y.start, y.stop
-        values = self._rows.get(key, lambda: file.read(name, (z, y, whole[2])))
-        return values[:, :, x, component].flatten()
+        if field in self.element_fields and (file.has_cell_flags or self.status_field):
+            return window.take(self._rows.get((step, field), lambda: self.read(step, field)))
+        values = self._stored(step, name, window)[..., component].flatten()
+        if visibility.is_flag(name) or (shown := self._shown(step, window)) is None:
+            return values
+        return np.where(shown, values.astype(np.result_type(values, np.float32)), np.nan)
+
+    def former(self) -> Former | None:
+        if self._named.is_dir() or self._named.suffix.lower() not in (".vti", ".pvd"):
+            return None
+        old = _FormerVti(self._named)
+        return Former(old, lambda step, sites: [(step + self._source.former_step, sites)])
 
     def close(self) -> None:
         self._rows.clear()
+
+    def _find_source(self, path: Path) -> Source:
+        return find_source(path)
+
+    def _shown(self, step: int, window: Window) -> np.ndarray | None:
+        """False at the sites that are marked as invalid or hidden."""
+        file = self.steps[step]
+        on_sites = (
+            file.arrays.keys() if file.cells_are_sites else file.arrays.keys() - file.of_cells
+        )
+        masks = []
+        if visibility.VALID_POINTS in on_sites:
+            masks.append(self._stored(step, visibility.VALID_POINTS, window) != 0)
+        if visibility.GHOSTS in on_sites:
+            hidden = visibility.HIDDEN_CELL if file.cells_are_sites else visibility.HIDDEN_POINT
+            masks.append(self._stored(step, visibility.GHOSTS, window) & hidden == 0)
+        return np.logical_and.reduce(masks).ravel() if masks else None
+
+    def _stored(self, step: int, name: str, window: Window) -> np.ndarray:
+        """Whole rows are read, since the file keeps them together, and the next tile needs them."""
+        file = self.steps[step]
+        whole = tuple(slice(0, length) for length in file.shape)
+        z, y, x = (whole[0], *(window.extent if isinstance(window, Tile) else whole))[-3:]
+        key = step, name, z.start, z.stop, y.start, y.stop
+        return self._rows.get(key, lambda: file.read(name, (z, y, whole[2])))[:, :, x]
+
+
+class _FormerVti(VtiDataset):
+    """As version 0.1 read it: a file at a time, and with invalid points as data."""
+
+    def _find_source(self, path: Path) -> Source:
+        return former_source(path)
+
+    def _shown(self, step: int, window: Window) -> None:
+        return None
 
 
 def write_vti(annotation: Annotation, outputs: Outputs) -> None:
@@ -88,17 +155,12 @@ def write_vti(annotation: Annotation, outputs: Outputs) -> None:
 def _write_step(annotation: Annotation, step: int, path: Path) -> None:
     from avatar_plugins.volumes.vti_file import blank_image, save
 
-    dataset, arrays = annotation.dataset, {}
+    dataset = annotation.dataset
+    arrays = result_arrays(annotation, step)
     if isinstance(dataset, VtiDataset):
-        image, on_cells = dataset.steps[step].load(), dataset.steps[step].cells_are_sites
+        file = dataset.steps[step]
+        save(file.load(), arrays, file.cells_are_sites, path)
     else:
-        image, on_cells = blank_image(cast(Grid, dataset.geometry(step))), False
-        arrays = _fields(dataset, step)
-    arrays["saliency"] = annotation.levels_at(step)
-    if (scores := annotation.scores_at(step)) is not None:
-        arrays["saliency_score"] = scores
-    save(image, arrays, on_cells, path, stale=_RESULTS)
-
-
-def _fields(dataset: Dataset, step: int) -> dict[str, np.ndarray]:
-    return {name: dataset.read(step, name) for name in dataset.fields if name not in _RESULTS}
+        fields = [name for name in dataset.fields if name not in RESULT_FIELDS]
+        arrays = {name: dataset.read(step, name) for name in fields} | arrays
+        save(blank_image(cast(Grid, dataset.geometry(step))), arrays, False, path)

@@ -1,6 +1,6 @@
-"""One VTI file, through VTK's own reader and writer. Importing this module loads VTK."""
+"""One VTI or PVTI file, through VTK's own reader and writer. Importing this module loads VTK."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,10 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import VTK_STRING
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
-from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter
+from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter, vtkXMLPImageDataReader
 
 from avatar.plugin import Grid, blaming
+from avatar.plugin.meshes import RESULT_FIELDS, visibility
 from avatar_plugins.meshes.loading import raising_vtk_errors
 
 
@@ -25,11 +26,13 @@ class VtiFile:
         cells = _arrays(header.Get(vtkDataObject.CELL_DATA_VECTOR()))
         #: The number of components in each array.
         self.arrays = points | {name: n for name, n in cells.items() if name not in points}
-        self.of_cells, self.cells_are_sites = self.arrays.keys() - points.keys(), not points
+        self.of_cells = self.arrays.keys() - points.keys()
+        self.cells_are_sites = not points
+        self.has_cell_flags = visibility.GHOSTS in cells
         self._low, high = np.reshape(header.Get(Pipeline.WHOLE_EXTENT()), (3, 2)).T
         self._cells = high - self._low  # in x, y, z order; 0 along a flat axis
         lengths = np.maximum(self._cells, 1) if self.cells_are_sites else self._cells + 1
-        first = self._low + 0.5 * self.cells_are_sites * (self._cells > 0)
+        first = self._low + np.where(self._cells > 0, 0.5, 0) if self.cells_are_sites else self._low
         self.shape = tuple(lengths[::-1].tolist())
         self.spacing = tuple(header.Get(vtkDataObject.SPACING()))
         self.origin = tuple((header.Get(vtkDataObject.ORIGIN()) + first * self.spacing).tolist())
@@ -39,32 +42,52 @@ class VtiFile:
         start, stop = np.array([(span.start, span.stop) for span in extent[::-1]]).T
         of_cells = name in self.of_cells
         averaged = of_cells and not self.cells_are_sites
-        first = np.maximum(start - averaged, 0)
-        last = np.minimum(stop - (not of_cells), self._cells)
-        wanted = np.stack([first + self._low, last + self._low], axis=1).ravel().tolist()
+        first = np.maximum(start - 1, 0) if averaged else start
+        last = np.minimum(stop if of_cells else stop - 1, self._cells)
+        image = self._read_part([name], first, last)
+        array = (image.GetCellData() if of_cells else image.GetPointData()).GetArray(name)
+        lengths = np.maximum(last - first, 1) if of_cells else last - first + 1
+        values = vtk_to_numpy(array).reshape(*lengths[::-1], -1)
+        for axis in range(3) if averaged else ():
+            points = np.arange(start[axis], stop[axis]) - first[axis]
+            before = values.take(points - 1, 2 - axis, mode="clip")
+            after = values.take(points, 2 - axis, mode="clip")
+            values = before / 2 + after / 2
+        return np.asarray(values)
+
+    def read_cells(self, name: str) -> np.ndarray:
+        """A row for each cell, with NaN for one that is hidden."""
+        data = self._read_part(
+            [name, visibility.GHOSTS], np.zeros(3, int), self._cells
+        ).GetCellData()
+        array = data.GetArray(name)
+        values = vtk_to_numpy(array).reshape(array.GetNumberOfTuples(), -1)
+        if not self.has_cell_flags or visibility.is_flag(name):
+            return np.asarray(values)
+        hidden = vtk_to_numpy(data.GetArray(visibility.GHOSTS)) & visibility.HIDDEN_CELL > 0
+        return np.where(hidden[:, None], np.nan, values)
+
+    def load(self) -> Any:
+        return self._read(lambda reader: reader.Update()).GetOutput()
+
+    def _read_part(self, names: list[str], first: np.ndarray, last: np.ndarray) -> Any:
+        """Some arrays between two points, which are given in x, y, z order."""
 
         def update(reader: Any) -> None:
             reader.UpdateInformation()
             for choice in (reader.GetPointDataArraySelection(), reader.GetCellDataArraySelection()):
                 choice.DisableAllArrays()
-                choice.EnableArray(name)
-            reader.UpdateExtent(wanted)
+                for name in names:
+                    choice.EnableArray(name)
+            reader.UpdateExtent(
+                (np.column_stack([first, last]) + self._low[:, None]).ravel().tolist()
+            )
 
-        image = self._read(update).GetOutput()
-        array = (image.GetCellData() if of_cells else image.GetPointData()).GetArray(name)
-        lengths = np.maximum(last - first + (not of_cells), 1)
-        values = vtk_to_numpy(array).reshape(*lengths[::-1], -1)
-        for axis in range(3 * averaged):
-            points = np.arange(start[axis], stop[axis]) - first[axis]
-            before, after = (values.take(points - n, 2 - axis, mode="clip") for n in (1, 0))
-            values = before / 2 + after / 2
-        return np.asarray(values)
-
-    def load(self) -> Any:
-        return self._read(lambda reader: reader.Update()).GetOutput()
+        return self._read(update).GetOutput()
 
     def _read(self, update: Callable[[Any], None]) -> Any:
-        reader = vtkXMLImageDataReader()
+        is_split = self.path.suffix.lower() == ".pvti"
+        reader = vtkXMLPImageDataReader() if is_split else vtkXMLImageDataReader()
         reader.SetFileName(str(self.path))
         with blaming(self.path), raising_vtk_errors():
             update(reader)
@@ -79,12 +102,10 @@ def blank_image(grid: Grid) -> Any:
     return image
 
 
-def save(
-    image: Any, arrays: Mapping[str, np.ndarray], on_cells: bool, path: Path, stale: Collection[str]
-) -> None:
-    """Write the image with `arrays` added and the `stale` ones gone."""
+def save(image: Any, arrays: Mapping[str, np.ndarray], on_cells: bool, path: Path) -> None:
+    """Write the image with `arrays` added, and earlier results gone."""
     data = image.GetCellData() if on_cells else image.GetPointData()
-    for name in stale:
+    for name in RESULT_FIELDS:
         data.RemoveArray(name)
     for name, values in arrays.items():
         array = numpy_to_vtk(np.ascontiguousarray(values))

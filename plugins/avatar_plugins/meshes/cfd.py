@@ -1,0 +1,188 @@
+"""The results of flow solvers, through VTK's own readers."""
+
+import re
+import shlex
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyvista as pv
+
+from avatar.plugin import AvatarError, listing
+from avatar_plugins.meshes.loading import raising_vtk_errors, times_of
+from avatar_plugins.meshes.numbered import natural_order
+from avatar_plugins.meshes.source import Source
+from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
+
+_TIME_FOLDER = re.compile(r"-?\d+(\.\d*)?(e[-+]?\d+)?")
+
+
+def openfoam(path: Path) -> Source:
+    """The cells of every region, without the boundary patches, whose points are theirs too.
+
+    A case that is both decomposed and reconstructed is read in the form that has more times.
+    """
+    case = (path if path.is_dir() else path.parent).absolute()
+    if any(case.glob("processors[0-9]*")) and len(_time_folders(case)) < 2:
+        raise AvatarError(f"{path} is in the collated format; run reconstructPar on it first")
+    folders = sorted(case.glob("processor[0-9]*"), key=natural_order)
+    if not folders or len(_time_folders(case)) >= len(_time_folders(folders[0])):
+        folders = [case]
+    elif missing := _missing_processors(case, folders):
+        raise AvatarError(f"{path} is a decomposed case that is missing {listing(missing)}")
+    readers = [_openfoam_reader(folder) for folder in folders]
+    listed = [set(times_of(reader)) for reader in readers]
+    times = sorted(set.intersection(*listed)) or [0.0]
+
+    def load(time: float) -> Any:
+        regions: dict[str, list[pv.DataSet]] = {}
+        for reader in readers:
+            output = pv.wrap(_load(reader, time))
+            for name, grid in output.recursive_iterator("items", prepend_names=True):
+                regions.setdefault(name.partition("::")[0], []).append(grid)
+        return regions
+
+    read = [f for folder in folders for f in (folder / "constant", *_time_folders(folder))]
+    files = sorted(file for folder in read for file in folder.rglob("*") if file.is_file())
+    source = Source("OpenFOAM", times, [partial(load, t) for t in times], [path, *files], True)
+    if path.is_dir():
+        source.name = path.resolve().name
+    if unfinished := sorted(set.union(*listed) - set(times)):
+        source.notes.append(f"not every processor wrote the times {listing(unfinished)}")
+    return source
+
+
+def ensight(path: Path) -> Source:
+    from vtkmodules.vtkIOEnSight import vtkEnSightGoldCombinedReader, vtkGenericEnSightReader
+
+    case = path.read_text(errors="replace")
+    is_gold = re.search(r"(?im)^\s*type:\s*ensight\s+gold", case)
+    reader = vtkEnSightGoldCombinedReader() if is_gold else vtkGenericEnSightReader()
+    reader.SetCaseFileName(str(path.absolute()))
+    files = [path]
+    for entry in re.findall(r"(?im)^\s*(?:model|measured|\w[\w ]* per [\w ]+):(.*)", case):
+        name = [word for word in shlex.split(entry) if not word.startswith("change_coords")][-1]
+        files += sorted(path.parent.glob(name.replace("*", "[0-9]")))
+    return _timed("EnSight", reader, files)
+
+
+def cgns(path: Path) -> Source:
+    from vtkmodules.vtkIOCGNSReader import vtkCGNSReader
+
+    reader = vtkCGNSReader()
+    reader.SetFileName(str(path.absolute()))
+    reader.LoadBndPatchOff()
+    times_of(reader)  # which lists what there is to enable
+    reader.EnableAllBases()
+    reader.EnableAllPointArrays()
+    reader.EnableAllCellArrays()
+    return _timed("CGNS", reader, [path])
+
+
+def vtkhdf(path: Path) -> Source:
+    from vtkmodules.vtkIOHDF import vtkHDFReader
+
+    reader = vtkHDFReader()
+    reader.SetFileName(str(path.absolute()))
+    times = times_of(reader) or [0.0]
+
+    def load(step: int) -> Any:
+        reader.SetStep(step)  # by number, since times may repeat
+        return _load(reader, None)
+
+    return Source("VTKHDF", times, [partial(load, n) for n in range(len(times))], [path])
+
+
+def fluent(path: Path) -> Source:
+    """A case file with its data: `x.dat.h5`, or the numbered ones that a transient run saves."""
+    stem = path.name[: -len(".cas.h5")]
+    if not path.with_name(f"{stem}.cas.h5").is_file():
+        stem = stem.rpartition("-")[0]
+    if not (case := path.with_name(f"{stem}.cas.h5")).is_file():
+        raise AvatarError(f"{path} holds no mesh, and no .cas.h5 file is named like it")
+    spelling = re.compile(re.escape(stem) + r"(-[\d.e+]+)?\.dat\.h5")
+    data = [
+        file
+        for file in sorted(path.parent.iterdir(), key=natural_order)
+        if (match := spelling.fullmatch(file.name))
+        and not (match[1] and file.with_name(file.name.replace(".dat.h5", ".cas.h5")).exists())
+    ]
+    stated = {_flow_time(file): file for file in data}
+    if None in stated or len(stated) < len(data):
+        stated = dict(enumerate(data))
+    times = sorted(time for time in stated if time is not None)
+    steps: list[Callable[[], Any]] = [partial(_load_fluent, case, stated[t]) for t in times]
+    bare = [partial(_load_fluent, case, None)]
+    return Source("Fluent", times or [0.0], steps or [*bare], [case, *data], name=stem)
+
+
+def _timed(format: str, reader: Any, files: list[Path]) -> Source:
+    times = times_of(reader)
+    steps: list[Callable[[], Any]] = [partial(_load, reader, time) for time in times or [None]]
+    return Source(format, times or [0.0], steps, files, joined=True)
+
+
+def _load(reader: Any, time: float | None) -> Any:
+    """A deep copy, since readers reuse their output for the next time."""
+    with raising_vtk_errors():
+        if time is None:
+            reader.Update()
+        else:
+            reader.UpdateTimeStep(time)
+    output = reader.GetOutputDataObject(0)
+    copy = output.NewInstance()
+    copy.DeepCopy(output)
+    return copy
+
+
+def _time_folders(case: Path) -> list[Path]:
+    return [folder for folder in case.iterdir() if _TIME_FOLDER.fullmatch(folder.name)]
+
+
+def _missing_processors(case: Path, folders: list[Path]) -> list[str]:
+    """Those that the others' boundaries name, or that leave a gap."""
+    ranks = {int(re.findall(r"\d+", folder.name)[0]) for folder in folders}
+    boundaries = case.glob("processor[0-9]*/constant/polyMesh/boundary")
+    named = (re.findall(rb"neighbProcNo\s+(\d+)", file.read_bytes()) for file in boundaries)
+    last = max(ranks | {int(rank) for found in named for rank in found})
+    return [f"processor{rank}" for rank in range(last + 1) if rank not in ranks]
+
+
+def _openfoam_reader(case: Path) -> Any:
+    from vtkmodules.vtkIOGeometry import vtkOpenFOAMReader
+
+    reader = vtkOpenFOAMReader()
+    reader.SetFileName(str(case / "case.foam"))  # only its folder matters
+    reader.CreateCellToPointOff()
+    reader.SkipZeroTimeOff()
+    times_of(reader)  # which lists the patches
+    for index in range(reader.GetNumberOfPatchArrays()):
+        name = reader.GetPatchArrayName(index)
+        reader.SetPatchArrayStatus(name, name.endswith("internalMesh"))
+    return reader
+
+
+def _flow_time(data: Path) -> float | None:
+    with NETCDF_LOCK, open_hdf5(data) as file:
+        settings = file.get("settings/Data Variables")
+        text = b"" if settings is None else b"".join(np.ravel(settings[()]))
+    stated = re.search(rb"\(flow-time\s+([-+.\de]+)\)", text)
+    return float(stated[1]) if stated else None
+
+
+def _load_fluent(case: Path, data: Path | None) -> Any:
+    from vtkmodules.vtkIOFLUENTCFF import vtkFLUENTCFFReader
+
+    with tempfile.TemporaryDirectory() as folder:  # the reader pairs files by name alone
+        Path(folder, "step.cas.h5").symlink_to(case.absolute())
+        if data:
+            Path(folder, "step.dat.h5").symlink_to(data.absolute())
+        reader = vtkFLUENTCFFReader()
+        reader.SetFileName(str(Path(folder, "step.cas.h5")))
+        zones = pv.wrap(_load(reader, None))
+    for zone in zones:  # each holds every node of the case
+        zone.point_data["GlobalNodeId"] = np.arange(1, zone.n_points + 1)
+    return zones

@@ -1,0 +1,69 @@
+"""Salome's MED files. meshio gives every step as a field of its own, and drops the ids."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import meshio
+import numpy as np
+import pyvista as pv
+
+from avatar_plugins.meshes.source import Source
+from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
+
+#: meshio's name for a field at one of several steps.
+_STEPPED = re.compile(r"(.*)\[(\d+)] - \S+")
+
+
+def med(path: Path) -> Source:
+    with NETCDF_LOCK:
+        with path.open("rb") as stream:  # given the path, meshio would lock it and leave it open
+            mesh = meshio.med.read(stream)
+        with open_hdf5(path) as file:
+            clocks = {
+                name: [float(field[key].attrs["PDT"]) for key in sorted(field)]
+                for name, field in file.get("CHA", {}).items()
+            }
+            (stored,) = file["ENS_MAA"].values()
+            if "NOE" not in stored:
+                (stored,) = stored.values()
+            if "NUM" in stored["NOE"]:
+                mesh.point_data["GlobalNodeId"] = stored["NOE/NUM"][()]
+            if all("NUM" in cells for cells in stored["MAI"].values()):
+                mesh.cell_data["GlobalElementId"] = [c["NUM"][()] for c in stored["MAI"].values()]
+    for name, clock in clocks.items():
+        if len(set(clock)) < len(clock):  # modes or iterations, which go by their order
+            clocks[name] = list(map(float, range(len(clock))))
+    times = sorted({time for clock in clocks.values() if len(clock) > 1 for time in clock}) or [0.0]
+
+    def at(time: float, arrays: dict[str, Any]) -> dict[str, Any]:
+        chosen = {}
+        for name, values in arrays.items():
+            if not (stepped := _STEPPED.fullmatch(name)) or stepped[1] not in clocks:
+                chosen[name] = values
+            elif clocks[stepped[1]][int(stepped[2])] == time:
+                chosen[stepped[1]] = values
+        return chosen
+
+    def load(time: float) -> pv.UnstructuredGrid:
+        cell_data = {
+            name: _per_cell(mesh, parts) for name, parts in at(time, mesh.cell_data).items()
+        }
+        step = meshio.Mesh(mesh.points, mesh.cells, at(time, mesh.point_data), cell_data)
+        return pv.from_meshio(step)
+
+    steps: list[Callable[[], Any]] = [partial(load, time) for time in times]
+    return Source("MED", times, steps, [path], former_step=len(times) - 1)
+
+
+def _per_cell(mesh: meshio.Mesh, parts: list[np.ndarray | None]) -> list[np.ndarray]:
+    """The mean over a cell's Gauss points, and NaN for the types of cell that have no values."""
+    means = [part.mean(axis=1) if part is not None and part.ndim == 3 else part for part in parts]
+    rows = [None if part is None else part.reshape(len(part), -1) for part in means]
+    width = next(part.shape[1] for part in rows if part is not None)
+    return [
+        np.full((len(block), width), np.nan) if part is None else part
+        for block, part in zip(mesh.cells, rows, strict=True)
+    ]
