@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from avatar.data import Geometry, Window
+from avatar.data import Block, Geometry, Window
 from avatar.data.geometry import Reduction
 from avatar.errors import AvatarError, blaming, listing
 from avatar.features.arithmetic import LOGIC, TESTS, calculate, is_category
@@ -66,6 +66,18 @@ class Frame:
             if key not in self._values:
                 self._values[key] = make()
             return self._values[key]
+
+    def exact(self, term: Term) -> np.ndarray:
+        """A field, or arithmetic on fields, in the precision of the file."""
+        if term.args and not operator_of(term).is_arithmetic:
+            return self[term]
+        source = term if term.args else self._bindings.source(term)
+        if isinstance(source, tuple):
+            zeros = np.zeros(self.window.geometry.size, np.float32)
+            return np.array([self.exact(part) if part else zeros for part in source])
+        if source != term:
+            return self.exact(source)
+        return self.shared(("exact", term), lambda: self._compute(term))
 
     def image(self, term: Term) -> np.ndarray:
         """On a grid, the term's values in the shape of the window."""
@@ -138,18 +150,6 @@ class Frame:
         with np.errstate(over="ignore"):
             return np.require(values, self._dtype, ["C", "W"])
 
-    def _exact(self, term: Term) -> np.ndarray:
-        """A field, or arithmetic on fields, in the precision of the file."""
-        if term.args and not operator_of(term).is_arithmetic:
-            return self[term]
-        source = term if term.args else self._bindings.source(term)
-        if isinstance(source, tuple):
-            zeros = np.zeros(self.window.geometry.size, np.float32)
-            return np.array([self._exact(part) if part else zeros for part in source])
-        if source != term:
-            return self._exact(source)
-        return self.shared(("exact", term), lambda: self._compute(term))
-
     def _compute(self, term: Term) -> np.ndarray:
         if isinstance(term, Stored):
             with blaming(self.dataset.path):
@@ -195,7 +195,7 @@ class Frame:
             raise AvatarError(
                 "quoted text can only follow FIELD == or FIELD !=; names take `backticks`"
             )
-        operands = [self._exact(a) if isinstance(a, Term) else float(a) for a in term.args]
+        operands = [self.exact(a) if isinstance(a, Term) else float(a) for a in term.args]
         values = calculate(term.name, operands)
         return values if values.ndim else np.full(self.window.geometry.size, values)
 
@@ -205,7 +205,7 @@ class Frame:
         if not isinstance(field, Term) or field.args or not isinstance(wanted, str):
             return None
         stored = self.dataset.fields.get(self._bindings.field_name(field))
-        return stored and is_category(self._exact(field), stored.categories, wanted)
+        return stored and is_category(self.exact(field), stored.categories, wanted)
 
     def _judged_on_elements(self, test: Term) -> np.ndarray | None:
         """A test of element variables holds at the sites of the elements in which it holds."""
@@ -217,7 +217,7 @@ class Frame:
             return None
         joined = reduce(lambda left, right: Term("and", (left, right)), together)
         apart = [joined, *(part for part in parts if part not in together)]
-        return reduce(lambda left, right: calculate("and", (left, right)), map(self._exact, apart))
+        return reduce(lambda left, right: calculate("and", (left, right)), map(self.exact, apart))
 
     def _is_about_elements(self, test: Term) -> bool:
         if test.args and test.name in LOGIC:
@@ -257,7 +257,7 @@ class _ElementFrame(Frame):
     def _compute(self, term: Term) -> np.ndarray:
         if term == _BLOCK or self._bindings.element_fields(term):
             return super()._compute(term)
-        return self._mesh.to_elements(self._nodes._exact(term).T).T
+        return self._mesh.to_elements(self._nodes.exact(term).T).T
 
     def _read(self, field: str) -> np.ndarray:
         return self.dataset.read_elements(self.step, field)
@@ -272,8 +272,8 @@ class _ElementFrame(Frame):
         fields = [leaf for leaf in self._bindings.element_fields(test) if leaf != _BLOCK]
         if not fields:
             return None
-        opposite = self._exact(Term("==", test.args) if test.name == "!=" else test.inputs[0])
-        lacking = np.logical_and.reduce([np.isnan(self._exact(field)) for field in fields])
+        opposite = self.exact(Term("==", test.args) if test.name == "!=" else test.inputs[0])
+        lacking = np.logical_and.reduce([np.isnan(self.exact(field)) for field in fields])
         return calculate("not", [opposite]) * ~lacking
 
     def _matches(self, *sides: Term | float | str) -> np.ndarray | None:
@@ -291,8 +291,8 @@ class _ElementFrame(Frame):
         return np.repeat(np.array(chosen, np.float32), [len(block) for block in blocks])
 
 
-def _block_number(block: Any) -> str | None:
-    if (number := getattr(block, "id", None)) is not None:
-        return str(number)
+def _block_number(block: Block) -> str | None:
+    if block.id is not None:
+        return str(block.id)
     ending = re.search(r"\d+$", block.name)
     return ending and ending[0]
