@@ -38,7 +38,8 @@ def check_reader(reader: Reader, path: str | Path) -> None:
 
 
 def _check_step(dataset: Dataset, step: int) -> None:
-    geometry, names = dataset.geometry(step), list(dataset.fields)[:20]
+    geometry = dataset.geometry(step)
+    names = list(dataset.fields)[:20]
     sites = np.arange(geometry.size)
     assert np.array_equal(geometry.sites_of(geometry.ids_of(sites)), sites), "ids must be distinct"
     threaded = in_order(lambda name: dataset.read(step, name), names, 4)
@@ -60,7 +61,8 @@ def check_family(
     family: FeatureFamily, dataset: Dataset, settings: dict[str, str] | None = None
 ) -> None:
     """The family must be installed, and `dataset` must be one that it proposes features for."""
-    name = next((n for n, own in plugins("features").items() if type(own) is type(family)), None)
+    installed = {type(plugin): name for name, plugin in plugins("features").items()}
+    name = installed.get(type(family))
     assert name, "the family is not installed under the entry point group avatar.features"
     for operator in family.operators:
         assert operators.operators()[operator.name] is operator, (
@@ -77,10 +79,8 @@ def check_family(
         assert parse(str(term)) == term and describe(term), f"{term} does not survive being stored"
 
     def compute(steps: list[int], windows: list[Window]) -> np.ndarray:
-        evaluator, whole = (
-            Evaluator(dataset, terms),
-            np.empty((len(terms), geometry.size), np.float32),
-        )
+        evaluator = Evaluator(dataset, terms)
+        whole = np.empty((len(terms), geometry.size), np.float32)
 
         def cropped(frame: Frame) -> list[np.ndarray]:
             return list(map(frame.window.crop, evaluator.values(frame)))

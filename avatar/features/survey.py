@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from avatar.data import Dataset, Geometry
+from avatar.data import Dataset
 from avatar.features.bindings import Bindings
 from avatar.features.changes import Change
 from avatar.features.evaluation import Evaluator
@@ -47,7 +48,7 @@ class Survey:
     _ratings: dict[Term, float] = field(default_factory=dict)
 
     @property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> Any:
         return self.dataset.geometry()
 
     @property

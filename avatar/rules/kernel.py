@@ -41,12 +41,15 @@ def classify(
     """Fill `levels` and `grades`, and add to `fired`. `RuleSet` lays out the other arguments."""
     passed = np.empty((len(features), BLOCK), np.uint8)
     totals = np.empty((1 if ordered else len(cuts), BLOCK), np.int16)
-    held, margins = np.empty(BLOCK, np.uint8), np.empty(BLOCK, np.float32)
+    held = np.empty(BLOCK, np.uint8)
+    margins = np.empty(BLOCK, np.float32)
     for first in range(0, len(levels), BLOCK):
         count = min(BLOCK, len(levels) - first)
         for condition in range(len(features)):
             values = numba.carray(_pointer(addresses[features[condition]] + 4 * first), count)
-            low, high, mask = bounds[condition, 0], bounds[condition, 1], passed[condition]
+            low = bounds[condition, 0]
+            high = bounds[condition, 1]
+            mask = passed[condition]
             if missing[condition]:
                 for i in range(count):
                     mask[i] = not ((values[i] < low) | (values[i] > high))
@@ -55,7 +58,8 @@ def classify(
                     mask[i] = (values[i] >= low) & (values[i] <= high)
 
         for target in range(len(totals)):
-            total, start = totals[target], np.int16(0 if ordered else -cuts[target])
+            total = totals[target]
+            start = np.int16(0 if ordered else -cuts[target])
             for i in range(count):
                 total[i] = start
         for rule in range(len(points)):
@@ -69,13 +73,17 @@ def classify(
                 else:
                     for i in range(count):
                         held[i] &= other[i]
-            total, worth, hits = totals[targets[rule]], points[rule], np.int16(0)
+            total = totals[targets[rule]]
+            worth = points[rule]
+            hits = np.int16(0)
             for i in range(count):
                 total[i] += worth * np.int16(mask[i])
                 hits = np.int16(hits + np.int16(mask[i]))
             fired[rule] += hits
 
-        level, grade, best = levels[first:], grades[first:], totals[0]
+        level = levels[first:]
+        grade = grades[first:]
+        best = totals[0]
         for i in range(count):
             level[i] = 0
         if ordered:

@@ -12,7 +12,10 @@ from avatar_plugins.filters.quantisation import quantised_channels
 
 _ITEM = re.compile(r"(-?\d),(-?\d)=(\d\d?)")
 _OFFSETS = [(1, 0), (0, 1), (1, 1), (-1, 1), (-1, 0), (0, -1), (2, 0), (0, 2)]  # across, down
-_MARGIN, _LEAST_SUPPORT, _PATTERNS, _MAX_ITEMS = 2, 0.02, 8, 9
+_MARGIN = 2  # the farthest of those offsets
+_LEAST_SUPPORT = 0.02  # a rarer pattern is mostly noise in one window
+_PROPOSED_PATTERNS = 8
+_MAX_ITEMS = 9
 
 
 def _items(pattern: str) -> list[tuple[int, ...]]:
@@ -33,12 +36,13 @@ def _items(pattern: str) -> list[tuple[int, ...]]:
 )
 def pattern_share(frame: Frame, term: Term, side: int, pattern: str) -> np.ndarray:
     levels = windows.levels(frame, term)
-    holds, missing = np.ones(levels.shape, bool), np.zeros(levels.shape, bool)
+    holds = np.ones(levels.shape, bool)
+    missing = np.zeros(levels.shape, bool)
     for across, down, level in _items(pattern):
         there = stencils.shifted(levels, (down, across), outside=-1)
         holds &= there == level
         missing |= there < 0
-    return windows.histograms(holds.astype(np.int16) - missing, 2, side)[1]
+    return windows.histograms(np.where(missing, np.int16(-1), holds), 2, side)[1]
 
 
 def _supports(patches: np.ndarray, offsets: tuple[tuple[int, int], ...]) -> np.ndarray:
@@ -54,10 +58,12 @@ def _separation(supports: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Fisher's ratio of each frequent pattern, for the level that it sets apart best."""
     ratios = []
     for level in np.unique(levels):
-        inside, outside = supports[levels == level], supports[levels != level]
+        inside = supports[levels == level]
+        outside = supports[levels != level]
         gap = (inside.mean(axis=0) - outside.mean(axis=0)) ** 2
         frequent = inside.mean(axis=0) >= _LEAST_SUPPORT
-        ratios.append(frequent * gap / (inside.var(axis=0) + outside.var(axis=0) + 1e-6))
+        ratio = gap / (inside.var(axis=0) + outside.var(axis=0) + 1e-6)
+        ratios.append(np.where(frequent, ratio, 0))
     return np.asarray(np.max(ratios, axis=0))
 
 
@@ -73,11 +79,12 @@ class Association(FeatureFamily):
         patches, levels = painted_patches(survey, sources, int(windows.SIDE) + 2 * _MARGIN)
         if not levels.any():
             return []
-        quantised, scores = np.nan_to_num(patches[0], nan=1).astype(int), {}
+        quantised = np.nan_to_num(patches[0], nan=1).astype(int)
+        scores = {}
         for pair in combinations(_OFFSETS, 2):
             offsets = (0, 0), *pair
             ratios = _separation(_supports(quantised, offsets), levels)
             items = zip(offsets, np.unravel_index(ratios.argmax(), (3, 3, 3)), strict=True)
             scores[" ".join(f"{x},{y}={level}" for (x, y), level in items)] = ratios.max()
-        best = sorted(scores, key=lambda pattern: -scores[pattern])[:_PATTERNS]
+        best = sorted(scores, key=lambda pattern: -scores[pattern])[:_PROPOSED_PATTERNS]
         return [Term("pattern_share", (sources[0], windows.SIDE, pattern)) for pattern in best]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Frame, Grid, Survey, Term
+from avatar.plugin import AvatarError, Frame, Survey, Term
 
 
 def image(frame: Frame, term: Term, dimension: int | None = None) -> np.ndarray:
     """The term in the shape of the window, for a filter that needs a grid."""
-    if not isinstance(frame.geometry, Grid) or dimension not in (None, frame.geometry.dimension):
+    if not frame.geometry.shape or dimension not in (None, frame.geometry.dimension):
         suited = "images" if dimension else "images and volumes"
         raise AvatarError(f"{frame.dataset.path}: this filter of {term} is only for {suited}")
     return frame.image(term).astype(np.float32, copy=False)
@@ -26,11 +26,11 @@ def rgb(survey: Survey) -> tuple[Term, ...]:
 
 def channels(survey: Survey, most: int) -> list[Term]:
     """At most `most` quantities, the chief one first; none unless the data is a grid."""
-    if not isinstance(survey.geometry, Grid):
+    if not survey.geometry.shape:
         return []
     if not (colours := rgb(survey)):
         return survey.leading(most)
-    derived = [term for term in survey.quantities if term.args] or list(colours)
+    derived = [term for term in survey.quantities if term not in survey.scalars] or list(colours)
     return [*derived, *(term for term in survey.scalars if term not in colours)][:most]
 
 

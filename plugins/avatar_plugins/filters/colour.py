@@ -39,9 +39,12 @@ def saturation(frame: Frame, red: Term, green: Term, blue: Term) -> np.ndarray:
 def hue(frame: Frame, red: Term, green: Term, blue: Term) -> np.ndarray:
     """As in HSV: red is 0, green 120 and blue 240."""
     least, most = _extremes(frame, red, green, blue)
-    r, g, b, chroma = frame[red], frame[green], frame[blue], most - least
+    r = frame[red]
+    g = frame[green]
+    b = frame[blue]
+    chroma = most - least
     turn = np.where(r == most, g - b, np.where(g == most, b - r + 2 * chroma, r - g + 4 * chroma))
-    return 60 * _ratio(turn + (turn < 0) * chroma * 6, chroma)
+    return 60 * _ratio(np.where(turn < 0, turn + 6 * chroma, turn), chroma)
 
 
 @operator("excess of green", takes=_COLOUR, cost=4)
@@ -65,7 +68,7 @@ class Colour(FeatureFamily):
         if survey.geometry.kind != "image":
             return []
         colours = rgb(survey)
-        others = [term for term in survey.scalars if term.name.startswith("band")]
+        others = [term for term in survey.scalars if term.leaves()[0].name.startswith("band")]
         bands = [*colours, *spaced(others, _MAX_BANDS - len(colours))]
         terms = [Term("balance", (second, first)) for first, second in combinations(bands, 2)]
         if not colours:

@@ -26,7 +26,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray
     "contrast": lambda p, i, j: _total(p, (i - j) ** 2),
     "homogeneity": lambda p, i, j: _total(p, 1 / (1 + (i - j) ** 2)),
     "energy": lambda p, i, j: np.sqrt(_total(p, p)),
-    "entropy": lambda p, i, j: -_total(p, np.log(p + (p == 0))),
+    "entropy": lambda p, i, j: -_total(p, np.log(np.where(p == 0, 1, p))),
     "correlation": _correlation,
 }
 

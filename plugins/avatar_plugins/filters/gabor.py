@@ -30,7 +30,8 @@ def _reach(_: Term, wavelength: float, __: float) -> int:
     cost=lambda _, wavelength, __: 2 + 22 / _plan(wavelength)[0] ** 2,
 )
 def gabor(frame: Frame, term: Term, wavelength: float, angle: float) -> np.ndarray:
-    (factor, envelope), source = _plan(wavelength), image(frame, term, dimension=2)
+    (factor, envelope) = _plan(wavelength)
+    source = image(frame, term, dimension=2)
 
     def detail() -> np.ndarray:
         """Without the local mean, which would leak through; and flat where data is missing."""

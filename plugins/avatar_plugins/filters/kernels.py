@@ -23,13 +23,17 @@ def _combine(values: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: n
     out[:] = 0
     singles = len(weights) % 4
     for t in range(singles):
-        a, p = values[starts[t] :], weights[t]
+        a = values[starts[t] :]
+        p = weights[t]
         for k in range(len(out)):
             out[k] += p * a[k]
     for t in range(singles, len(weights), 4):
         a, b = values[starts[t] :], values[starts[t + 1] :]
         c, d = values[starts[t + 2] :], values[starts[t + 3] :]
-        p, q, r, s = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
+        p = weights[t]
+        q = weights[t + 1]
+        r = weights[t + 2]
+        s = weights[t + 3]
         for k in range(len(out)):
             out[k] += (p * a[k] + q * b[k]) + (r * c[k] + s * d[k])
 
@@ -39,8 +43,11 @@ def correlate(
     source: np.ndarray, weights: np.ndarray, first: int, stride: int, target: np.ndarray
 ) -> None:
     """target[:, i] = Σ weights[t] · source[:, stride · i + first + t], mirrored at the ends."""
-    length, count, inner = source.shape[1], target.shape[1], source.shape[2]
-    phases, starts = np.empty((stride, count + len(weights)), source.dtype), np.arange(len(weights))
+    length = source.shape[1]
+    count = target.shape[1]
+    inner = source.shape[2]
+    phases = np.empty((stride, count + len(weights)), source.dtype)
+    starts = np.arange(len(weights))
     for outer in range(len(source)):
         values = source[outer].reshape(-1)
         if inner > 1:
@@ -61,7 +68,8 @@ def _gather(line: np.ndarray, start: int, stride: int, out: np.ndarray) -> None:
     """out[i] = line[start + stride · i], mirrored at the ends."""
     low = min(len(out), max(0, (stride - 1 - start) // stride))
     high = max(low, min(len(out), (len(line) - start + stride - 1) // stride))
-    inside, values = out[low:high], line[start + stride * low :]
+    inside = out[low:high]
+    values = line[start + stride * low :]
     for i in range(len(inside)):
         inside[i] = values[np.uintp(stride * i)]
     for i in range(low):
@@ -78,11 +86,14 @@ def interpolate(
     for outer in range(len(source)):
         if source.shape[2] > 1:
             for i in range(len(share)):
-                low, high, row = source[outer, below[i]], source[outer, above[i]], target[outer, i]
+                low = source[outer, below[i]]
+                high = source[outer, above[i]]
+                row = target[outer, i]
                 part = share[i]
                 for k in range(len(row)):
                     row[k] = low[k] + part * (high[k] - low[k])
         else:
-            line, row = source[outer].reshape(-1), target[outer].reshape(-1)
+            line = source[outer].reshape(-1)
+            row = target[outer].reshape(-1)
             for i in range(len(share)):
                 row[i] = line[below[i]] + share[i] * (line[above[i]] - line[below[i]])

@@ -7,8 +7,9 @@ from avatar_plugins.filters import stencils, windows
 from avatar_plugins.filters.arguments import DIRECTIONS, direction
 from avatar_plugins.filters.channels import image, texture_channels
 
-# Flat and striped windows have no single best fit. These are of the variance and the mean square.
-_RIDGE, _ROUND_OFF = 1e-5, 1e-12
+# Flat and striped windows have no single best fit, so the fit is damped.
+_RIDGE = 1e-5  # of the variance
+_ROUND_OFF = 1e-12  # of the mean square
 
 
 def _products(frame: Frame, term: Term) -> np.ndarray:
@@ -30,11 +31,9 @@ def _fit(frame: Frame, term: Term, side: int) -> tuple[np.ndarray, np.ndarray]:
         sums = windows.totals(_products(frame, term), side)
         moments = np.moveaxis(sums / np.maximum(sums[0, 0], 1), (0, 1), (2, 3))
         covariance = moments[..., 1:, 1:] - moments[..., 1:, :1] * moments[..., :1, 1:]
-        variance, cross, among = (
-            covariance[..., 0, 0],
-            covariance[..., 1:, :1],
-            covariance[..., 1:, 1:],
-        )
+        variance = covariance[..., 0, 0]
+        cross = covariance[..., 1:, :1]
+        among = covariance[..., 1:, 1:]
         ridge = _RIDGE * abs(variance) + _ROUND_OFF * moments[..., 2:, 2:].max(axis=(2, 3)) + 1e-300
         weights = np.linalg.solve(among + ridge[..., None, None] * np.eye(4), cross)
         residual = np.maximum(variance - (weights * cross).sum(axis=(2, 3)), 0)

@@ -42,7 +42,8 @@ class Morphology(FeatureFamily):
 
     def propose(self, survey: Survey) -> list[Term]:
         chosen = texture_channels(survey, 4)
-        plans = [(channel, [4, 16] if n else [4, 8, 16]) for n, channel in enumerate(chosen)]
+        plans = [(chief, [4, 8, 16]) for chief in chosen[:1]]
+        plans += [(channel, [4, 16]) for channel in chosen[1:]]
         plans += [(Term("roughness", (chief, 1.0)), [4, 8, 16, 32]) for chief in chosen[:1]]
         return [
             Term(op.name, (term, float(r)))
@@ -61,6 +62,7 @@ def _sweep(frame: Frame, term: Term, radius: float, *extremes: np.ufunc) -> np.n
         for _ in range(2):
             span = 1  # each value so far covers this many rows, which a pass at most doubles
             while shift := min(span, 2 * cells + 1 - span):
-                values, span = extreme(values[shift:], values[:-shift]), span + shift
+                values = extreme(values[shift:], values[:-shift])
+                span = span + shift
             values = values.T
     return pyramid.enlarged(frame, values, _sigma(radius))

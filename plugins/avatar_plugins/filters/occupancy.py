@@ -21,7 +21,8 @@ from avatar_plugins.filters.painted import rounded_quantiles
 
 _WAYS = ("+x", "-x", "+y", "-y", "+z", "-z")
 _SPANS = ((2.0, 3.0), (4.0, 7.0), (8.0, 15.0))
-_MAX_OFFSET, _STRONG = 64, 0.9  # strong values are those above this quantile
+_MAX_OFFSET = 64
+_STRONG = 0.9  # strong values are those above this quantile
 
 
 def _side(near: float, far: float) -> int:
@@ -57,10 +58,12 @@ def occupancy(
     frame: Frame, term: Term, threshold: float, way: str, near: float, far: float
 ) -> np.ndarray:
     """A cube that spans the offsets `near` to `far` along an axis."""
-    side, dimension = _side(near, far), image(frame, term).ndim
+    side = _side(near, far)
+    dimension = image(frame, term).ndim
     if way not in _WAYS[: 2 * dimension]:
         raise AvatarError(f"occupancy looks along {', '.join(_WAYS[: 2 * dimension])}, not {way!r}")
-    axis, margin = dimension - 1 - "xyz".index(way[1]), int(far) + 1
+    axis = dimension - 1 - "xyz".index(way[1])
+    margin = int(far) + 1
     weights = [np.ones(side) if n == axis else _centred(side) for n in range(dimension)]
     shares = _shares(frame, term, threshold, margin, weights)
     starts = np.full(dimension, margin)
@@ -73,7 +76,9 @@ def _along_flow(name: str, sign: int) -> Operator:
         frame: Frame, term: Term, threshold: float, flow: Term, near: float, far: float
     ) -> np.ndarray:
         """A cube as far along the site's own direction of flow; on the site where nothing flows."""
-        side, shape, margin = _side(near, far), image(frame, term).shape, int(far) + 1
+        side = _side(near, far)
+        shape = image(frame, term).shape
+        margin = int(far) + 1
         shares = frame.shared(
             ("cubes", term, threshold, near, far),
             lambda: _shares(frame, term, threshold, margin, [_centred(side)] * len(shape)),

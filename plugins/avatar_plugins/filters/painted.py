@@ -1,12 +1,11 @@
 """Samples of the painted data, for the families that learn their parameters."""
 
-from typing import cast
-
 import numpy as np
 
-from avatar.plugin import Evaluator, Grid, Survey, Term
+from avatar.plugin import Evaluator, Survey, Term
 
-_MAX_IMAGES, _PATCHES_PER_LEVEL = 6, 32  # the latter in each image
+_MAX_IMAGES = 6
+_PATCHES_PER_LEVEL = 32  # in each image
 
 
 def painted_patches(survey: Survey, terms: list[Term], side: int) -> tuple[np.ndarray, np.ndarray]:
@@ -16,9 +15,10 @@ def painted_patches(survey: Survey, terms: list[Term], side: int) -> tuple[np.nd
     """
     examples = [example for example in survey.examples() if len(example.sites)] if terms else []
     random = np.random.default_rng(0)
-    patches, levels = [np.empty((len(terms), 0, side, side), np.float32)], []
+    patches = [np.empty((len(terms), 0, side, side), np.float32)]
+    levels = []
     for example in examples[:: (len(examples) - 1) // _MAX_IMAGES + 1 or 1]:
-        grid = cast(Grid, example.dataset.geometry(example.step))
+        grid = example.dataset.geometry(example.step)
         centres = []
         for level in sorted({0, *example.levels[example.levels > 0].tolist()}):
             sites = example.sites[example.levels == level]

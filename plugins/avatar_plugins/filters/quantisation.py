@@ -18,7 +18,8 @@ _ROUND_OFF = 1e-7  # so that a flat area is all of the middle level
 )
 def quantised(frame: Frame, term: Term, side: float, spreads: float) -> np.ndarray:
     """0, 1 or 2: below, within or above the window's mean ± `spreads` standard deviations."""
-    box, values = np.full(odd(side), 1 / side), raised(frame, term, 1)
+    box = np.full(odd(side), 1 / side)
+    values = raised(frame, term, 1)
     mean = stencils.average(values, box)
     variance = stencils.average(raised(frame, term, 2), box) - mean**2
     margin = spreads * np.sqrt(np.maximum(variance, 0)) + _ROUND_OFF * abs(mean)

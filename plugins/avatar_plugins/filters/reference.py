@@ -17,7 +17,6 @@ from avatar.plugin import (
     Dataset,
     FeatureFamily,
     Frame,
-    Grid,
     Outputs,
     Survey,
     Term,
@@ -49,7 +48,8 @@ def _find(name: str, digest: str, *folders: Path) -> Dataset:
 
 
 def _check_size(reference: Dataset, dataset: Dataset, step: int) -> None:
-    ours, theirs = (getattr(g, "shape", ()) for g in (dataset.geometry(step), reference.geometry()))
+    ours = dataset.geometry(step).shape
+    theirs = reference.geometry().shape
     if ours != theirs:
         sizes = [" × ".join(map(str, shape[::-1])) or "no pixels" for shape in (theirs, ours)]
         raise AvatarError(
@@ -76,7 +76,7 @@ class Reference(FeatureFamily):
             return []
         path = Path(survey.settings["reference"]).expanduser()
         with open_dataset(path) as reference:
-            if not isinstance(survey.geometry, Grid) or reference.files != [path]:
+            if not survey.geometry.shape or reference.files != [path]:
                 raise AvatarError(f"{path}: a reference is one file, for images or volumes")
             _check_size(reference, survey.dataset, 0)
             fields = spaced(

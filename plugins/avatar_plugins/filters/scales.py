@@ -27,7 +27,8 @@ def _blurred(frame: Frame, term: Term, sigma: float) -> np.ndarray:
 
 def _derivative(frame: Frame, term: Term, sigma: float, *axes: int) -> np.ndarray:
     """A first or second central difference of the shrunken copy, per pixel of the frame."""
-    values, cell = _blurred(frame, term, sigma), pyramid.factor_on(frame, sigma)
+    values = _blurred(frame, term, sigma)
+    cell = pyramid.factor_on(frame, sigma)
     if len(axes) == 2 and axes[0] == axes[1]:
         return correlate(values, np.array([1, -2, 1]) / cell**2, axes[0])
     for axis in axes:
@@ -43,11 +44,14 @@ def _curvatures(frame: Frame, term: Term, sigma: float) -> tuple[np.ndarray, np.
 
     def flat() -> tuple[np.ndarray, np.ndarray]:
         yy, xx = second(0, 0), second(1, 1)
-        middle, radius = (yy + xx) / 2, np.sqrt(((yy - xx) / 2) ** 2 + second(0, 1) ** 2)
+        middle = (yy + xx) / 2
+        radius = np.sqrt(((yy - xx) / 2) ** 2 + second(0, 1) ** 2)
         return middle - radius, middle + radius
 
     def solid() -> tuple[np.ndarray, np.ndarray]:
-        a, b, c, d, e, f = (second(i, (i + k) % 3) for k in (0, 1) for i in range(3))
+        """By the trigonometric solution of the cubic, on the deviator scaled to unit size."""
+        a, b, c = (second(axis, axis) for axis in range(3))
+        d, e, f = (second(axis, (axis + 1) % 3) for axis in range(3))
         middle = (a + b + c) / 3
         a, b, c = a - middle, b - middle, c - middle
         radius = np.sqrt((a * a + b * b + c * c + 2 * (d * d + e * e + f * f)) / 6)
@@ -152,8 +156,10 @@ class Scales(FeatureFamily):
     builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
-        chosen, flat = channels(survey, 5), survey.geometry.dimension == 2
-        plans = [(c, (_OTHER if n else _CHIEF) if flat else _VOLUME) for n, c in enumerate(chosen)]
+        chosen = channels(survey, 5)
+        flat = survey.geometry.dimension == 2
+        plans = [(channel, _CHIEF if flat else _VOLUME) for channel in chosen[:1]]
+        plans += [(channel, _OTHER if flat else _VOLUME) for channel in chosen[1:]]
         if chosen and flat:
             bands = rgb(survey) or spaced(survey.scalars, 8)
             tints = [Term("balance", pair) for pair in zip(rgb(survey)[1:], bands, strict=False)]

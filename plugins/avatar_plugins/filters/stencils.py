@@ -1,6 +1,7 @@
 """Separable filters in two or three dimensions, mirrored at the borders.
 
-Averages leave NaN out, so missing data does not spread to the values beside it.
+Averages leave NaN out, so missing data does not spread to the values beside it. The kernels are
+imported late, since Numba is slow to load.
 """
 
 import math
@@ -45,9 +46,12 @@ def enlarge(values: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarr
     """Interpolate a copy that was shrunk by `factor` back to `shape`."""
     from avatar_plugins.filters import kernels
 
-    for axis in reversed(range(values.ndim if factor > 1 else 0)):
+    if factor == 1:
+        return values
+    for axis in reversed(range(values.ndim)):
         position = np.clip((np.arange(shape[axis]) + 0.5) / factor - 0.5, 0, values.shape[axis] - 1)
-        below, above = np.floor(position).astype(np.uint32), np.ceil(position).astype(np.uint32)
+        below = np.floor(position).astype(np.uint32)
+        above = np.ceil(position).astype(np.uint32)
         source, target, values = _along(values, axis, shape[axis])
         kernels.interpolate(source, below, above, (position - below).astype(values.dtype), target)
     return values
@@ -80,7 +84,8 @@ def _skipping_nan(apply: Callable[[np.ndarray], np.ndarray], values: np.ndarray)
 
 def _along(values: np.ndarray, axis: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The source and target as kernels take them, and the target in its own shape."""
-    before, after = values.shape[:axis], values.shape[axis + 1 :]
+    before = values.shape[:axis]
+    after = values.shape[axis + 1 :]
     result = np.empty((*before, length, *after), values.dtype)
     folded = (math.prod(before), -1, math.prod(after))
     return np.require(values, None, ["C", "W"]).reshape(folded), result.reshape(folded), result

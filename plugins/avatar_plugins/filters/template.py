@@ -7,7 +7,9 @@ from avatar_plugins.filters import windows
 from avatar_plugins.filters.channels import image, texture_channels
 from avatar_plugins.filters.painted import painted_patches, rounded_quantiles
 
-_BINS, _MAX_BINS, _MAX_TEMPLATES = 5, 64, 12
+_BINS = 5  # of a proposed template
+_MAX_BINS = 64
+_MAX_TEMPLATES = 12
 
 
 def _numbers(text: str) -> np.ndarray:
@@ -27,7 +29,8 @@ def _bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
 )
 def template_distance(frame: Frame, term: Term, side: int, edges: str, counts: str) -> np.ndarray:
     """The share of the window that would have to change bins: from 0 to 1."""
-    cuts, template = _numbers(edges), _numbers(counts)
+    cuts = _numbers(edges)
+    template = _numbers(counts)
     if not len(cuts) + 1 == len(template) <= _MAX_BINS:
         raise AvatarError(f"a template has up to {_MAX_BINS} counts, and one edge fewer")
     shares = frame.shared(
@@ -43,10 +46,12 @@ def _templates(channel: Term, patches: np.ndarray, levels: np.ndarray) -> list[T
         return []
     cuts = rounded_quantiles(known, np.arange(1, _BINS) / _BINS)
     edges = " ".join(dict.fromkeys(map(argument_text, cuts)))
-    bins, terms = _bins(patches, _numbers(edges)), []
+    bins = _bins(patches, _numbers(edges))
+    terms = []
     for level in np.unique(levels)[::-1]:
-        own = bins[levels == level]
-        for half in np.array_split(own[np.argsort(own.mean(axis=(1, 2)), kind="stable")], 2):
+        of_level = bins[levels == level]
+        ascending = np.argsort(of_level.mean(axis=(1, 2)), kind="stable")
+        for half in np.array_split(of_level[ascending], 2):
             if (counts := np.bincount(half[half >= 0], minlength=len(edges.split()) + 1)).any():
                 percents = " ".join(f"{share:.0f}" for share in 100 * counts / counts.sum())
                 terms.append(Term("template_distance", (channel, windows.SIDE, edges, percents)))
@@ -63,6 +68,7 @@ class Template(FeatureFamily):
     def propose(self, survey: Survey) -> list[Term]:
         channels = texture_channels(survey, 3)
         patches, levels = painted_patches(survey, channels, int(windows.SIDE))
-        pairs = zip(channels, patches, strict=True)
-        terms = [term for channel, own in pairs for term in _templates(channel, own, levels)]
+        terms = []
+        for channel, channel_patches in zip(channels, patches, strict=True):
+            terms += _templates(channel, channel_patches, levels)
         return list(dict.fromkeys(terms))[:_MAX_TEMPLATES]

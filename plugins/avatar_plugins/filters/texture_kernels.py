@@ -35,18 +35,22 @@ def run_statistics(
     levels: np.ndarray, side: int, down: int, across: int, statistics: np.ndarray
 ) -> None:
     """Galloway's five, in the order of `run_length.STATISTICS`. Runs end at the window's edge."""
-    by_level, by_length = np.zeros(MAX_LEVELS + 1), np.zeros(side + 1)
+    by_level = np.zeros(MAX_LEVELS + 1)
+    by_length = np.zeros(side + 1)
     lengths = np.maximum(np.arange(side + 1), 1)
     for row in range(statistics.shape[1]):
         for column in range(statistics.shape[2]):
-            top, left = row * CELL + (CELL - side) // 2, column * CELL + (CELL - side) // 2
+            top = row * CELL + (CELL - side) // 2
+            left = column * CELL + (CELL - side) // 2
             window = levels[max(top, 0) : top + side, max(left, 0) : left + side]
             _count_runs(window, down, across, by_level, by_length)
             runs = short = long = pixels = by_lengths = by_levels = 0.0
             for length in lengths[1:]:
                 count = by_length[length]
-                runs, pixels = runs + count, pixels + count * length
-                short, long = short + count / length**2, long + count * length**2
+                runs = runs + count
+                pixels = pixels + count * length
+                short = short + count / length**2
+                long = long + count * length**2
                 by_lengths += count**2
             for count in by_level[1:]:
                 by_levels += count**2
@@ -68,12 +72,14 @@ def _count_runs(
         y, x = height - 1, line
         if line >= from_below:
             y, x = line - from_below, (0 if across > 0 else width - 1)
-        level, length = window[y, x], 0
+        level = window[y, x]
+        length = 0
         while y >= 0 and 0 <= x < width:
             ended = int(window[y, x] != level)  # arithmetic, since a branch would mispredict
             by_level[level + 1] += ended
             by_length[length] += ended * (level >= 0)
-            level, length = window[y, x], length * (1 - ended) + 1
+            level = window[y, x]
+            length = length * (1 - ended) + 1
             y, x = y + down, x + across
         by_level[level + 1] += 1
         by_length[length] += level >= 0

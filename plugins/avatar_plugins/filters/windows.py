@@ -9,7 +9,8 @@ from avatar_plugins.filters import stencils
 from avatar_plugins.filters.arguments import odd
 from avatar_plugins.filters.channels import image
 
-CELL, MAX_LEVELS = 8, 16
+CELL = 8
+MAX_LEVELS = 16
 #: The side of the windows that families propose.
 SIDE = 24.0
 

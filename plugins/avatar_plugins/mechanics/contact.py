@@ -17,7 +17,8 @@ from avatar_plugins.mechanics.stencil import per_mesh
 def gap(frame: Frame, displacement: Term) -> np.ndarray:
     """Zero in contact or overlap, and infinite beyond about two elements' width."""
     whole = frame.whole()  # another body may come from anywhere
-    mesh, bodies = whole.geometry, _bodies(whole.geometry)
+    mesh = whole.geometry
+    bodies = _bodies(whole.geometry)
     gaps = np.full(mesh.size, np.inf, np.float32)
     if bodies.number > 1 and bodies.reach > 0:
         wanted = frame.window.sites(np.arange(frame.geometry.size))
@@ -45,10 +46,9 @@ class Contact(FeatureFamily):
     operators = (gap,)
 
     def propose(self, survey: Survey) -> list[Term]:
-        mesh = survey.geometry
-        if not isinstance(mesh, Mesh) or survey.displacement is None or _bodies(mesh).number < 2:
+        if survey.geometry.kind != "mesh" or survey.displacement is None:
             return []
-        return [Term("gap", (survey.displacement,))]
+        return [Term("gap", (survey.displacement,))] if _bodies(survey.geometry).number > 1 else []
 
     def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
         return []  # the gap is mostly infinite, and too slow to build on
@@ -68,7 +68,8 @@ class Bodies(NamedTuple):
 
 @per_mesh
 def _bodies(mesh: Mesh) -> Bodies:
-    patches, points = mesh.patches, np.ascontiguousarray(mesh.points.T, float)
+    patches = mesh.patches
+    points = np.ascontiguousarray(mesh.points.T, float)
     first, slots = group(patches.nodes.view(np.int32), mesh.size)
     owners = np.repeat(np.arange(len(patches), dtype=np.int32), patches.lengths)[slots]
     of_node, number = patches.components(patches.dimensions[owners[first[:-1]]] > 0)
@@ -102,7 +103,8 @@ def _distances(
     gaps: np.ndarray,
 ) -> None:
     """Refine each nearest node that is close to the nearest point of the elements around it."""
-    arms, shares = np.empty((3, most_corners)), np.empty(most_corners)
+    arms = np.empty((3, most_corners))
+    shares = np.empty(most_corners)
     for node in range(len(nearest)):
         other = nearest[node]
         if other < 0:
@@ -113,7 +115,8 @@ def _distances(
             patch = patches[index]
             if distance > 0.75 * widths[patch]:
                 continue
-            count, nearer = np.int64(offsets[patch + 1] - offsets[patch]), False
+            count = np.int64(offsets[patch + 1] - offsets[patch])
+            nearer = False
             for corner in range(count):
                 member = nodes[np.int64(offsets[patch]) + corner]
                 shares[corner] = member == other
@@ -131,20 +134,26 @@ def _hull_distance(
     """From the origin to the convex hull of `arms`, by moving weight from the worst corner to the
     best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives
     up once the distance cannot be less than `enough`."""
-    point, total = m.ZERO_VECTOR, 0.0
+    point = m.ZERO_VECTOR
+    total = 0.0
     for corner in range(count):
         total += shares[corner]
     for corner in range(count):
         shares[corner] /= total
         point = m.plus(point, m.vector_at(arms, corner, 0), shares[corner])
     for _ in range(24):
-        best, worst, least, most = 0, 0, np.inf, -np.inf
+        best = 0
+        worst = 0
+        least = np.inf
+        most = -np.inf
         for corner in range(count):
             height = m.dot(point, m.vector_at(arms, corner, 0))
             if height < least:
-                best, least = corner, height
+                best = corner
+                least = height
             if shares[corner] > 0 and height > most:
-                worst, most = corner, height
+                worst = corner
+                most = height
         square = m.dot(point, point)
         if square - least <= 1e-2 * square or least >= enough * math.sqrt(square):
             break

@@ -60,10 +60,8 @@ def stretch(frame: Frame, displacement: Term) -> np.ndarray:
 
 @operator("rotation in degrees ({0})", takes=("vector",), halo=1, survives=Change.ROTATION, cost=60)
 def rotation(frame: Frame, displacement: Term) -> np.ndarray:
-    gradients, stencil = (
-        patch_gradients(frame.geometry, frame[displacement]),
-        stencil_of(frame.geometry),
-    )
+    gradients = patch_gradients(frame.geometry, frame[displacement])
+    stencil = stencil_of(frame.geometry)
     return to_nodes(frame.geometry, _angles(gradients, stencil.ranks, stencil.axes))
 
 
@@ -82,7 +80,7 @@ class Deformation(FeatureFamily):
     )
 
     def propose(self, survey: Survey) -> list[Term]:
-        if not isinstance(survey.geometry, Mesh) or survey.displacement is None:
+        if survey.geometry.kind != "mesh" or survey.displacement is None:
             return []
         names = ["strain", "dilation", "stretch", "rotation", "deflection"]
         if survey.has_history:
@@ -120,7 +118,8 @@ def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> 
 
 @kernel
 def _tensor(strains: np.ndarray, patch: int) -> m.Matrix:
-    (xx, yy, zz), (xy, yz, zx) = m.vector_at(strains, patch, 0), m.vector_at(strains, patch, 3)
+    (xx, yy, zz) = m.vector_at(strains, patch, 0)
+    (xy, yz, zx) = m.vector_at(strains, patch, 3)
     return (xx, xy, zx), (xy, yy, yz), (zx, yz, zz)
 
 
@@ -152,7 +151,8 @@ def _angles(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> np.nd
         mapping = m.add(projector(ranks[patch], axis), m.matrix_at(gradients, patch), 1.0)
         if ranks[patch] < 2:
             moved = m.apply(mapping, axis)
-            turn, cosine = m.cross(axis, moved), m.dot(axis, moved)
+            turn = m.cross(axis, moved)
+            cosine = m.dot(axis, moved)
         else:
             if ranks[patch] == 2:  # a shell's normal follows its surface
                 normal = m.unit(m.apply(m.cofactors(mapping), axis))
@@ -161,6 +161,7 @@ def _angles(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> np.nd
                 volume = m.determinant(mapping)
                 if abs(volume) > 1e-12:
                     mapping = m.scaled(m.add(mapping, m.cofactors(mapping), 1 / volume), 0.5)
-            turn, cosine = m.curl(mapping), m.trace(mapping) - 1
+            turn = m.curl(mapping)
+            cosine = m.trace(mapping) - 1
         out[patch] = math.degrees(math.atan2(math.sqrt(m.dot(turn, turn)), cosine))
     return out

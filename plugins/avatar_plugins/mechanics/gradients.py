@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.plugin import Change, FeatureFamily, Frame, Grid, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.stencil import lengths, patch_gradients, to_nodes
@@ -64,7 +64,7 @@ class Gradients(FeatureFamily):
 def _derivatives(frame: Frame, rows: np.ndarray) -> np.ndarray:
     """d/dx, d/dy and d/dz of each row: per patch on a mesh, per site on a grid."""
     grid = frame.geometry
-    if not isinstance(grid, Grid):
+    if not grid.shape:
         return patch_gradients(grid, rows)
     out = np.zeros((len(rows), 3, *grid.shape), np.float32)
     for axis, length in enumerate(grid.shape[::-1]):
@@ -79,7 +79,7 @@ def _jacobians(frame: Frame, vector: Term) -> np.ndarray:
 
 
 def _at_sites(frame: Frame, values: np.ndarray) -> np.ndarray:
-    return values if isinstance(frame.geometry, Grid) else to_nodes(frame.geometry, values)
+    return values if frame.geometry.shape else to_nodes(frame.geometry, values)
 
 
 @kernel
@@ -90,7 +90,8 @@ def _swirl(jacobians: np.ndarray) -> np.ndarray:
         shape = m.deviator(m.matrix_at(jacobians, site))
         size = max(m.norm(shape), 1e-300)
         shape = m.scaled(shape, 1 / size)
-        p, q = -m.trace(m.product(shape, shape)) / 6, m.determinant(shape) / 2
+        p = -m.trace(m.product(shape, shape)) / 6
+        q = m.determinant(shape) / 2
         discriminant = q * q + p * p * p
         if not discriminant <= 0:
             root = math.sqrt(discriminant)

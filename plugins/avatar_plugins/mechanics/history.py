@@ -25,7 +25,8 @@ def rate(frame: Frame, scalar: Term) -> np.ndarray:
 
 @operator("peak so far of {0}", **_OVER_ALL_STEPS)
 def peak(frame: Frame, scalar: Term) -> np.ndarray:
-    now, before = frame[scalar], frame.before(Term("peak", (scalar,)))
+    now = frame[scalar]
+    before = frame.before(Term("peak", (scalar,)))
     return now if before is None else np.fmax(before, now)
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.motion import relative_speed
@@ -45,7 +45,7 @@ class Invariants(FeatureFamily):
 
     def propose(self, survey: Survey) -> list[Term]:
         terms = [Term("magnitude", (vector,)) for vector in survey.vectors]
-        if isinstance(survey.geometry, Mesh):
+        if survey.geometry.kind == "mesh":
             terms += [
                 Term("relative_speed", (vector,))
                 for vector in survey.vectors

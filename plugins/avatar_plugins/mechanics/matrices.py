@@ -138,7 +138,9 @@ def largest_eigenvalue(a: Matrix) -> float:
 @kernel
 def leading_axis(a: Matrix) -> Vector:
     """The dominant eigenvector of a matrix that is close to rank one."""
-    row = a[0] if a[0][0] >= max(a[1][1], a[2][2]) else a[1] if a[1][1] >= a[2][2] else a[2]
+    row = a[1] if a[1][1] >= a[2][2] else a[2]
+    if a[0][0] >= max(a[1][1], a[2][2]):
+        row = a[0]
     for _ in range(4):
         row = apply(a, unit(row))
     return unit(row)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.mechanics.lattice import lattice_of
 from avatar_plugins.mechanics.sizes import node_spacings
 from avatar_plugins.mechanics.stencil import blur
@@ -13,7 +13,8 @@ from avatar_plugins.mechanics.stencil import blur
 MAX_RINGS = 64
 _MAX_QUANTITIES = 10
 #: The lengths that are proposed, in sides of the elements that were painted.
-_NEAR, _FAR = 3, 6
+_NEAR = 3
+_FAR = 6
 _RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings, "depends_on": Change.MESH}
 _LENGTH = {"takes": ("scalar", "number"), "whole": True, "cost": 20}
 
@@ -71,7 +72,7 @@ class Neighbourhood(FeatureFamily):
     builds_on = "rates"
 
     def propose(self, survey: Survey) -> list[Term]:
-        if not isinstance(survey.geometry, Mesh):
+        if survey.geometry.kind != "mesh":
             return []
         side = _painted_side(survey)
         near, far = (float(f"{sides * side:.2g}") for sides in (_NEAR, _FAR))

@@ -13,18 +13,21 @@ def nearest_foreign(
 
     The grid is periodic. Far-flung nodes wrap around, which costs only needless comparisons.
     """
-    low, high = places.min(axis=1), places.max(axis=1)
+    low = places.min(axis=1)
+    high = places.max(axis=1)
     shape = np.minimum((high - low) / reach + 1, 2**20).astype(np.int64)
     while shape.prod() > 4 * places.shape[1] + 27:
         shape[shape.argmax()] = (shape.max() + 1) // 2
-    cells, near = _locate(places, low, reach, shape), np.zeros(shape, bool)
+    cells = _locate(places, low, reach, shape)
+    near = np.zeros(shape, bool)
     near.ravel()[cells[wanted]] = True
     for axis in range(3):
         near |= np.roll(near, 1, axis) | np.roll(near, -1, axis)
     in_order = in_order[near.ravel()[cells[in_order]]]
     first, order = group(cells[in_order], near.size)
     order = in_order[order]
-    nearest, limits = np.full(len(bodies), -1, np.int32), np.zeros(len(bodies))
+    nearest = np.full(len(bodies), -1, np.int32)
+    limits = np.zeros(len(bodies))
     limits[wanted] = reach * reach
     found = nearest[order]
     _search(places.take(order, axis=1), bodies[order], first, shape, limits[order], found)
@@ -92,7 +95,8 @@ def _runs(
     places: np.ndarray, bodies: np.ndarray, first: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each cell's first run, each run's first node, and each run's least and greatest corner."""
-    runs, starts = np.zeros(len(first), np.int32), np.empty(len(bodies) + 1, np.int32)
+    runs = np.zeros(len(first), np.int32)
+    starts = np.empty(len(bodies) + 1, np.int32)
     count = 0
     for cell in range(len(first) - 1):
         for node in range(first[cell], first[cell + 1]):
@@ -104,9 +108,11 @@ def _runs(
     boxes = np.empty((count, 2, 3))
     for run in range(count):
         for axis in range(3):
-            low, high = np.inf, -np.inf
+            low = np.inf
+            high = -np.inf
             for node in range(starts[run], starts[run + 1]):
-                low, high = min(low, places[axis, node]), max(high, places[axis, node])
+                low = min(low, places[axis, node])
+                high = max(high, places[axis, node])
             boxes[run, 0, axis], boxes[run, 1, axis] = low, high
     return runs, starts, boxes
 
@@ -127,11 +133,13 @@ def _compare(
             at = places[axis, one]
             least += max(box[0, axis] - at, at - box[1, axis], 0.0) ** 2
         if least < best[one]:
-            closest, found = best[one], np.int64(nearest[one])
+            closest = best[one]
+            found = np.int64(nearest[one])
             for other in range(np.uint64(theirs[0]), np.uint64(theirs[1])):
                 square = (
                     (x[one] - x[other]) ** 2 + (y[one] - y[other]) ** 2 + (z[one] - z[other]) ** 2
                 )
                 if square < closest:
-                    closest, found = square, np.int64(other)
+                    closest = square
+                    found = np.int64(other)
             best[one], nearest[one] = closest, found

@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.mechanics.stencil import lengths
 
 #: The median of a larger step is taken from an even sample of about this many sites.
@@ -67,7 +67,7 @@ class Relative(FeatureFamily):
     builds_on = "derivatives"
 
     def propose(self, survey: Survey) -> list[Term]:
-        if not isinstance(survey.geometry, Mesh):
+        if survey.geometry.kind != "mesh":
             return []
         terms = []
         for quantity in survey.leading(_MAX_AMBIENT_FIELDS):

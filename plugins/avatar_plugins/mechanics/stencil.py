@@ -27,7 +27,7 @@ def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Mesh], Derived]:
 
     @wraps(derive)
     def cached(mesh: Mesh) -> Derived:
-        if not isinstance(mesh, Mesh):
+        if mesh.kind != "mesh":
             raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
         with lock:
             if mesh not in known:
@@ -61,13 +61,15 @@ def patch_gradients(mesh: Mesh, rows: np.ndarray) -> np.ndarray:
     """(3, patches) for the one row of a scalar; (9, patches) for the three of a vector."""
     stencil = stencil_of(mesh)
     gradients = np.empty((3 * len(rows), len(stencil.ranks)), np.float32)
-    _gradients(*stencil[:3], rows, gradients, len(rows) == 3 or None)
+    is_vector = True if len(rows) == 3 else None
+    _gradients(stencil.nodes, stencil.offsets, stencil.weights, rows, gradients, is_vector)
     return gradients
 
 
 def to_nodes(mesh: Mesh, per_patch: np.ndarray) -> np.ndarray:
     """At each node, the mean over its patches."""
-    patches, total = mesh.patches, np.zeros(mesh.size, np.float32)
+    patches = mesh.patches
+    total = np.zeros(mesh.size, np.float32)
     _scatter(patches.nodes, patches.offsets, per_patch, total)
     total *= patches.shares
     return total
@@ -75,7 +77,8 @@ def to_nodes(mesh: Mesh, per_patch: np.ndarray) -> np.ndarray:
 
 def blur(mesh: Mesh, values: np.ndarray) -> np.ndarray:
     """One ring: from nodes to patches, and back."""
-    patches, total = mesh.patches, np.zeros_like(values)
+    patches = mesh.patches
+    total = np.zeros_like(values)
     _blur(patches.nodes, patches.offsets, values, total)
     total *= patches.shares
     return total
@@ -94,9 +97,8 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 @kernel
 def projector(rank: int, axis: m.Vector) -> m.Matrix:
     """Onto the space that a patch spans."""
-    return m.add(
-        m.scaled(m.IDENTITY, 1.0 * (rank > 1)), m.outer(axis, axis), 1.0 if rank < 2 else -1.0
-    )
+    along = m.outer(axis, axis)
+    return along if rank < 2 else m.add(m.IDENTITY, along, -1.0)
 
 
 @kernel
@@ -109,8 +111,10 @@ def _fit(
     axes: np.ndarray,
 ) -> None:
     for patch in range(len(ranks)):
-        first, last = offsets[patch], offsets[patch + 1]
-        centre, moments = m.ZERO_VECTOR, m.ZERO
+        first = offsets[patch]
+        last = offsets[patch + 1]
+        centre = m.ZERO_VECTOR
+        moments = m.ZERO
         for slot in range(first, last):
             centre = m.plus(centre, m.vector_at(points, nodes[slot], 0), 1 / (last - first))
         for slot in range(first, last):
@@ -121,7 +125,8 @@ def _fit(
             ranks[patch] = 0
             continue
         moments = m.scaled(moments, 1 / size)
-        minors, axis = m.cofactors(moments), m.ZERO_VECTOR
+        minors = m.cofactors(moments)
+        axis = m.ZERO_VECTOR
         if m.trace(minors) < 1e-9:
             ranks[patch] = 1
         elif m.determinant(moments) < 1e-9 * m.trace(minors):
@@ -150,10 +155,14 @@ def _gradients(
     """`vector` is None for a scalar, which compiles its branches away."""
     zero: Any = (np.float32(0), np.float32(0), np.float32(0))
     for patch in range(len(offsets) - 1):
-        base, x, y, z = nodes[offsets[patch]], zero, zero, zero
+        base = nodes[offsets[patch]]
+        x = zero
+        y = zero
+        z = zero
         # Differences from one node keep a rigid translation at exactly zero.
         for slot in range(offsets[patch] + np.uint64(1), offsets[patch + 1]):
-            node, weight = nodes[slot], (weights[slot, 0], weights[slot, 1], weights[slot, 2])
+            node = nodes[slot]
+            weight = (weights[slot, 0], weights[slot, 1], weights[slot, 2])
             x = m.plus(x, weight, rows[0, node] - rows[0, base])
             if vector is not None:
                 y = m.plus(y, weight, rows[1, node] - rows[1, base])
@@ -175,7 +184,8 @@ def _scatter(nodes: np.ndarray, offsets: np.ndarray, values: np.ndarray, total: 
 @kernel
 def _blur(nodes: np.ndarray, offsets: np.ndarray, values: np.ndarray, total: np.ndarray) -> None:
     for patch in range(len(offsets) - 1):
-        first, last = offsets[patch], offsets[patch + 1]
+        first = offsets[patch]
+        last = offsets[patch + 1]
         mean = values.dtype.type(0)
         for slot in range(first, last):
             mean += values[nodes[slot]]
