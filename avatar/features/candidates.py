@@ -62,7 +62,7 @@ def propose(
     ]
     quantities = list(survey.scalars)
     for basis in get_args(Basis):
-        provided = []
+        provided: list[Term] = []
         for family in families:
             if family.builds_on == basis:
                 terms, offered = _ask(family, replace(survey, quantities=list(quantities)))

@@ -205,7 +205,7 @@ class Frame:
         if not isinstance(field, Term) or field.args or not isinstance(wanted, str):
             return None
         stored = self.dataset.fields.get(self._bindings.field_name(field))
-        return stored and is_category(self.exact(field), stored.categories, wanted)
+        return is_category(self.exact(field), stored.categories, wanted) if stored else None
 
     def _judged_on_elements(self, test: Term) -> np.ndarray | None:
         """A test of element variables holds at the sites of the elements in which it holds."""

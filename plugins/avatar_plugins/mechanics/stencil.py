@@ -20,7 +20,7 @@ from avatar_plugins.mechanics import matrices as m
 Derived = TypeVar("Derived")
 
 
-def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Mesh], Derived]:
+def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
     """Compute once for each mesh, however many threads ask, and forget it with the mesh."""
     known: WeakKeyDictionary[Mesh, Derived] = WeakKeyDictionary()
     lock = threading.Lock()
