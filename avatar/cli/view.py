@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,6 +14,7 @@ from avatar.cli import options
     help="A label file, new or not, or a CSV or mask to start from; once per DATA. "
     "By default, your own for the data.",
 )
+@options.classes
 @click.option("--avatar", metavar="AVATAR", help="Show this avatar, not one learned from labels.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, a free one."
@@ -25,8 +25,33 @@ from avatar.cli import options
 @click.option("--user", help="Whose avatar is learned. By default, your login name.")
 @click.option("--category", help="What data it is for. By default, the first file's name.")
 @options.mapping
-def command(data: tuple[Path, ...], **choices: Any) -> None:
+def command(
+    data: tuple[Path, ...],
+    labels: tuple[Path, ...],
+    classes: list[str],
+    avatar: str | None,
+    port: int,
+    browser: bool,
+    step: int | None,
+    node: int | None,
+    user: str | None,
+    category: str | None,
+    mapping: dict[str, str],
+) -> None:
     """Browse and paint in the browser, and watch the avatar learn. Ctrl-C stops it."""
     from avatar.viewer import view
 
-    view(data, **choices)
+    view(
+        data,
+        labels,
+        avatar,
+        step=step,
+        node=node,
+        classes=classes,
+        mapping=mapping,
+        port=port,
+        browser=browser,
+        block=True,
+        user=user,
+        category=category,
+    )

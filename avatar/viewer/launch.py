@@ -8,72 +8,187 @@ import sys
 import tempfile
 import threading
 import webbrowser
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from avatar.data import select_steps
-from avatar.errors import AvatarError
-from avatar.labels import Labels
+from avatar.data import Steps
+from avatar.data.steps import step_index
+from avatar.errors import AvatarError, listing
+from avatar.labels import Levels
+from avatar.labels.opening import LabelSource
+from avatar.viewer.handle import Viewer
+from avatar.viewer.model.kinds import open_document
 from avatar.viewer.model.label_files import paintable
-from avatar.viewer.render.raster import probe
+from avatar.viewer.model.workbench import Workbench
+from avatar.viewer.server.page import Page
 from avatar.workflow import inputs
+from avatar.workflow.avatar import Avatar
+from avatar.workflow.library import load
+from avatar.workflow.training.options import TrainOptions
 
 if TYPE_CHECKING:
-    from avatar.viewer.server.serving import Viewer
-    from avatar.workflow.avatar import Avatar
+    from avatar.viewer.server.serving import PageServer
 
-_running: set["asyncio.Task[None]"] = set()  # an event loop holds its tasks only weakly
+#: The servers that this process has started, by port.
+_servers: dict[int, "PageServer"] = {}
+#: How long the file that leads a browser to the viewer is kept.
+_BROWSER_SECONDS = 120
 
 
 def view(
-    data: inputs.Data,
-    labels: Any = None,
-    avatar: "Avatar | str | os.PathLike[str] | None" = None,
+    data: inputs.Data | Sequence[inputs.Data],
+    labels: LabelSource | Sequence[LabelSource] = None,
+    avatar: Avatar | str | os.PathLike[str] | None = None,
     *,
-    port: int = 0,
-    browser: bool = True,
     step: int | None = None,
     node: int | None = None,
+    levels: Sequence[str] | None = None,
+    classes: Sequence[str] | None = None,
     mapping: Mapping[str, str] | None = None,
-    **options: Any,
-) -> "Viewer":
-    """Open one dataset or a list in the browser, with one source of labels for each.
+    port: int = 0,
+    browser: bool | None = None,
+    block: bool | None = None,
+    user: str | None = None,
+    category: str | None = None,
+    steps: Steps = None,
+    derived: bool = True,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    expressions: Sequence[str] = (),
+    settings: Mapping[str, str] | None = None,
+    partitions: int = TrainOptions.partitions,
+    partition_by: str = TrainOptions.partition_by,
+    max_rules: int = TrainOptions.max_rules,
+    workers: int | None = None,
+) -> Viewer:
+    """Browse and paint data, and watch the avatar learn: in a notebook's cell, or in the browser.
 
-    `step` (from 1) and `node` say where to start. `mapping` renames the avatar's fields, or reads
-    the values of a mask. The other keywords are those of `TrainOptions`.
+    Parameters
+    ----------
+    data
+        A path, an open dataset or a PyVista mesh; or a list of them.
+    labels
+        For each dataset: a label file, new or not, a CSV or a mask to start from, or `Labels`.
+        By default, your own labels for that data.
+    avatar
+        An avatar, its file or its category, to show in place of one learned from the labels.
+    step, node
+        Where to start: a step counted from 1, and the id of a node, pixel or voxel.
+        By default, where you left off.
+    levels, classes
+        Names for rising levels, or for unordered classes of which the first is the background.
+    mapping
+        The names that the avatar's fields have in the data, or the levels of a mask's values.
+    port
+        By default, a free one. An earlier viewer of this process on that port is closed.
+    browser
+        Whether to open a browser. By default, unless the viewer is shown in a notebook.
+    block
+        Whether to return only after Ctrl-C. By default, unless in a notebook or an event loop.
+    user, category, steps, derived, include, exclude, expressions, settings
+        How the avatar is learned, as in `avatar.train`.
+    partitions, partition_by, max_rules, workers
+        Likewise.
 
-    In a script this returns after Ctrl-C. Where an event loop is running, as in Jupyter, it
-    returns at once, and the viewer serves until its `close()` is called.
+    Returns
+    -------
+    Viewer
+        It has the labels and the live avatar, and serves from a thread until it is closed.
+
+    Examples
+    --------
+    >>> viewer = avatar.view("crush.ex2", step=20, browser=False, block=False)
+    >>> viewer.step
+    20
+    >>> viewer.close()
     """
-    probe()
-    from avatar.viewer.model.session import Session
-    from avatar.viewer.server.page import Page
-    from avatar.viewer.server.serving import Viewer
-    from avatar.workflow.training.options import TrainOptions
+    from avatar.viewer.server.serving import PageServer  # it loads trame
 
-    labelled, rename = _open(data, labels, mapping or {})
-    viewer = Viewer()
-    session = Session(labelled, viewer.rasterise, TrainOptions(**options), viewer.changed)
-    viewer.page = page = Page(session)
-    if avatar is not None:
-        page.finishing.load(
-            os.fspath(avatar) if isinstance(avatar, os.PathLike) else avatar, rename
-        )
-    if step is not None:
-        dataset = page.document.dataset
-        page.document.go(select_steps(step, dataset.step_count, dataset.path)[0])
-        page.document.fit()
-    if node is not None:
-        page.review.site_of(node)  # refused now, rather than in the page
-        viewer.opening = lambda: page.review.find(node)
-    if _is_in_event_loop():
-        _start(viewer, port, browser)
-    else:
-        with suppress(KeyboardInterrupt):
-            asyncio.run(_serve_until_stopped(viewer, port, browser))
+    options = TrainOptions(
+        steps=steps,
+        user=user,
+        category=category,
+        derived=derived,
+        include=include,
+        exclude=exclude,
+        expressions=expressions,
+        settings=dict(settings or {}),
+        partitions=partitions,
+        partition_by=partition_by,
+        max_rules=max_rules,
+        workers=workers,
+    )
+    stored = avatar if avatar is None or isinstance(avatar, Avatar) else load(avatar)
+    rename, values = stored.recipe.split_mapping(mapping or {}) if stored else ({}, mapping or {})
+    pairs = inputs.paired(data, labels)
+    if values and not any(source for _, source in pairs):
+        raise AvatarError(f"nothing is called {listing(values)}, in an avatar or in labels, to map")
+    named = Levels.of(levels, classes)
+    documents = [
+        open_document(paintable(dataset, source, values, named), is_own=source is None)
+        for dataset, source in pairs
+    ]
+    server = PageServer()
+    page = Page(documents, options, server.changed)
+    page.bench.workspace.restore()
+    if stored:
+        page.bench.files.load(stored, rename)
+    _set_out(page.bench, step, node)
+    if port in _servers:
+        _servers[port].stop()
+    server.start(page, port, lambda: "" if node is None else page.bench.inspector.find(node))
+    _servers[server.port] = server
+    viewer = Viewer(page.bench.session, server)
+    _announce(viewer, browser)
+    if block or (block is None and not (_is_in_notebook() or _is_in_event_loop())):
+        _serve_until_interrupted(server)
     return viewer
+
+
+def _set_out(bench: Workbench, step: int | None, node: int | None) -> None:
+    """Go to the step that was asked for in the first dataset, and check the node."""
+    if step is None and node is None:
+        return
+    bench.session.switch(0)
+    first = bench.document
+    if step is not None:
+        first.enter(step_index(step, first.dataset.step_count, first.dataset.path))
+        first.fit()
+    if node is not None:
+        bench.inspector.site_of(node)  # refused now, rather than in the page
+
+
+def _announce(viewer: Viewer, browser: bool | None) -> None:
+    lines = [f"The viewer is at {viewer.url}"]
+    for labels in viewer.all_labels:
+        kept = labels.path or "memory only"
+        lines.append(f"Labels for {labels.dataset.path.name} are kept in {kept}")
+    print("\n".join(lines), flush=True)
+    if _is_in_notebook() and not browser:
+        viewer.show()
+    elif browser is not False and _has_desktop():
+        _open_browser(viewer.url)
+
+
+def _serve_until_interrupted(server: "PageServer") -> None:
+    """SIGTERM, which a batch system sends, ends it as Ctrl-C does."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
+    try:
+        with suppress(KeyboardInterrupt):
+            while not server.stopped.wait(1):  # on Windows, Ctrl-C cannot end an endless wait
+                pass
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
+        server.stop()
+
+
+def _is_in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
 def _is_in_event_loop() -> bool:
@@ -82,59 +197,18 @@ def _is_in_event_loop() -> bool:
     return False
 
 
-def _open(
-    data: inputs.Data, labels: Any, mapping: Mapping[str, str]
-) -> tuple[list[Labels], dict[str, str]]:
-    """The labels of each dataset, and the part of `mapping` that names fields."""
-    pairs = inputs.paired(data, labels)
-    datasets, sources = zip(*pairs, strict=True)
-    rename = {ours: own for ours, own in mapping.items() if any(d.find(own) for d in datasets)}
-    values = {value: level for value, level in mapping.items() if value not in rename}
-    if values and not any(sources):
-        raise AvatarError(
-            f"{datasets[0].path} has no field {next(iter(values.values()))!r} to map to"
-        )
-    return [paintable(*pair, values) for pair in pairs], rename
-
-
-async def _serve_until_stopped(viewer: "Viewer", port: int, browser: bool) -> None:
-    with suppress(NotImplementedError, RuntimeError):  # on Windows, or off the main thread
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, viewer.close)
-    # The hand should not wait long for Python's lock while the avatar learns.
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.0005)
-    try:
-        await _start(viewer, port, browser)
-    finally:
-        sys.setswitchinterval(interval)
-
-
-def _start(viewer: "Viewer", port: int, browser: bool) -> "asyncio.Task[None]":
-    async def announce() -> None:
-        lines = [f"The viewer is at {viewer.url}"]
-        for document in viewer.page.session.documents:
-            kept = document.labels.path or "memory only"
-            lines.append(f"Labels for {document.dataset.path.name} are kept in {kept}")
-        print("\n".join(lines), flush=True)
-        if browser and _has_desktop():
-            await _open_browser(viewer.url)
-
-    task = viewer.start(port, announce)
-    _running.add(task)
-    task.add_done_callback(_running.discard)
-    return task
-
-
 def _has_desktop() -> bool:
     """Without one, `webbrowser` would hand the terminal to a text browser."""
     names = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
     return sys.platform != "linux" or any(map(os.environ.get, names))
 
 
-async def _open_browser(url: str) -> None:
+def _open_browser(url: str) -> None:
     """Through a private file, since other users can read a browser's command line."""
-    with tempfile.TemporaryDirectory(prefix="avatar-") as folder:
-        page = Path(folder, "open.html")
-        page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
-        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
-        await asyncio.sleep(120)
+    folder = tempfile.TemporaryDirectory(prefix="avatar-")
+    page = Path(folder.name, "open.html")
+    page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+    threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+    cleaner = threading.Timer(_BROWSER_SECONDS, folder.cleanup)
+    cleaner.daemon = True
+    cleaner.start()

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import pytest
 
+import avatar
 from avatar.labels import Labels
-from avatar.viewer.model.session import Session
-from avatar.viewer.render.raster import Raster
-from avatar.viewer.server.page import Page
+from avatar.viewer.model.kinds import open_document
 from tests.viewer.driving import Driver, Process
-from tests.viewer.scenes import SAMPLES
+from tests.viewer.scenes import SAMPLES, BarePage
 
 
 @pytest.fixture
@@ -34,25 +33,39 @@ def launch(browser, tmp_path):
     assert not [error for item in started for error in item.errors]
 
 
-@pytest.fixture(scope="session")
-def raster():
-    raster = Raster()
-    yield raster
-    raster.close()
+@pytest.fixture
+def visit(browser):
+    """Call `avatar.view` in this process, which is quicker, and open it in Chromium."""
+    tabs = []
+
+    def start(*arguments, size=(1440, 900), **options):
+        viewer = avatar.view(*arguments, browser=False, block=False, **options)
+        tabs.append(Driver(browser, viewer, size))
+        return tabs[-1]
+
+    yield start
+    for tab in tabs:
+        tab.close()
+        tab.process.close()
+    assert not [error for tab in tabs for error in tab.errors]
 
 
 @pytest.fixture
-def show(raster):
-    """Open datasets or labels with no server and no browser."""
+def show():
+    """Open paths, datasets or labels with no server and no browser."""
     pages = []
 
+    def document_of(item):
+        if isinstance(item, Path):
+            return open_document(Labels.own(avatar.open(item)), is_own=True)
+        return open_document(item if isinstance(item, Labels) else Labels(item))
+
     def start(*items, view=None):
-        labelled = [item if isinstance(item, Labels) else Labels(item) for item in items]
-        pages.append(page := Page(Session(labelled, raster)))
+        pages.append(page := BarePage(list(map(document_of, items))))
         page.document.resize(640, 480)
         page.document.face(view)
         return page
 
     yield start
     for page in pages:
-        page.close()
+        page.bench.close()

@@ -85,7 +85,7 @@ class Driver:
     def until(self, condition):
         """Wait for a condition on the published state, such as `view.step === 3`."""
         self.idle()
-        names = "{ data, view, live, labels, avatar, places, pick, job }"
+        names = "{ data, view, live, labels, avatar, places, pick, job, notices }"
         self.page.wait_for_function(f"() => (({names}) => {condition})(trame.state.state)")
 
     def press(self, *keys):

@@ -7,9 +7,17 @@ import numpy as np
 
 from avatar.data import Block, Grid, Mesh
 from avatar.data.memory import ArrayDataset
+from avatar.viewer.server.page import Page
 
 HEXAHEDRON = 12
 SAMPLES = Path(__file__).parents[2] / "sample_meshes"
+
+
+class BarePage(Page):
+    """The parts of its workbench are at hand, such as `page.review`."""
+
+    def __getattr__(self, name):
+        return getattr(self.bench, name)
 
 
 def bricks(counts, size=None, first_id=101, names=("solid",)):
@@ -61,7 +69,7 @@ def pixel(page, *positions):
 def paint(page, tool, positions, level=1, radius=1.0, **options):
     """Make a gesture through these positions, with a radius in the data's units."""
     path = pixel(page, *positions) if positions else []
-    return page.session.stroke(tool, path, radius / page.document.camera.pixel, options, level)
+    return page.run("stroke", tool, path, radius / page.document.camera.pixel, options, level)
 
 
 def painted(page, level=1, step=None):
@@ -75,7 +83,9 @@ def painted(page, level=1, step=None):
 def wait(page, condition=None):
     """Redraw, as the server does, until background work has met a condition or has ended."""
     deadline = time.monotonic() + 300
+    page.session.start()
     while time.monotonic() < deadline:
+        page.bench.tick()
         page.picture()
         state = page.state()
         if condition(state) if condition else state["live"]["settled"]:
@@ -83,3 +93,15 @@ def wait(page, condition=None):
             return page.state()
         time.sleep(0.02)
     raise AssertionError(f"the viewer never got there: {state['live']}")
+
+
+def taught(show, *others):
+    """A page whose avatar has seen the two hot spots on two steps."""
+    page = show(hot_spots(), *others, view="+z")
+    for step in (0, 1):
+        page.document.go(step)
+        paint(page, "brush", [(8 + 2 * step, 8, 1)], radius=2.5)
+        paint(page, "brush", [(30, 22, 1)], radius=2.5)
+    page.document.go(3)
+    wait(page)
+    return page

@@ -79,7 +79,7 @@ def test_paint_predict_reject_save_kill_and_reopen(launch, crush, tmp_path, show
     tab.until("view.rule === 0")
     tab.page.locator(".places button").last.click()
     tab.until("view.focus")
-    step, size_of_region = tab.state("view.step") + 1, tab.state("view.focus")
+    step, size_of_region = tab.state("view.step") + 1, tab.state("view.focus.size")
     tab.press("r")
     rejected = ids_painted(crush, step, 0)
     assert 0 < len(rejected) <= size_of_region
@@ -99,9 +99,13 @@ def test_paint_predict_reject_save_kill_and_reopen(launch, crush, tmp_path, show
         tab.page.get_by_text("Open the report").click()
     expect(opened.value.locator("body")).to_contain_text("crush", timeout=60_000)
     assert avatar.open(tmp_path / "out" / "crush.saliency.ex2").step_count == 44
-    with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
-        urllib.request.urlopen(urljoin(tab.process.url, "/report"))
-    refusal.value.close()
+    expect(opened.value.locator("body")).to_contain_text("cans")
+    report = opened.value.url
+    wrong_token = urljoin(tab.process.url, "/results/wrong/crush.report.html")
+    for address in (wrong_token, urljoin(report, "crush.saliency.ex2")):
+        with pytest.raises(urllib.error.HTTPError, match="404") as refusal:
+            urllib.request.urlopen(address)
+        refusal.value.close()
     tab.click("Apply")
     expect(tab.page.get_by_role("alert")).to_contain_text("Replace them?")
     tab.click("Close")
@@ -109,15 +113,19 @@ def test_paint_predict_reject_save_kill_and_reopen(launch, crush, tmp_path, show
     tab.page.reload()
     tab.ready()
     assert tab.state("labels.strokes") == 10
+    left_at = tab.state("view.step")
     assert {url.split("/")[2] for url in tab.requests} == {tab.process.url.split("/")[2]}
     tab.process.popen.kill()
     expect(tab.page.get_by_role("alert")).to_contain_text("has stopped", timeout=60_000)
     tab.errors.clear()  # of the broken connection
 
     tab = launch(crush)
-    assert (tab.state("labels.strokes"), tab.state("view.step")) == (10, step - 1)
+    assert (tab.state("labels.strokes"), tab.state("view.step")) == (10, left_at)
+    expect(tab.page.locator("#name")).to_have_text("cans")
     tab.until("live.settled && avatar")
     tab.press("Control+z")
+    expect(tab.page.locator("#message")).to_contain_text("Undid low on")
+    assert tab.state("view.step") == step - 1
     assert not ids_painted(crush, step, 0)
     tab.press("Control+Shift+z")
     assert ids_painted(crush, step, 0) == rejected
@@ -147,9 +155,9 @@ def test_browsing_and_two_tabs_on_a_dense_screen(launch, crush, tmp_path, browse
 
     tab.page.get_by_label("Colour by").select_option("VELZ")
     tab.page.get_by_label("Hold the range").check()
-    tab.until("view.display.limits && view.display.channels[0] === 'VELZ'")
+    tab.until("view.display.ranges && view.display.channels[0] === 'VELZ'")
     values = avatar.open(crush).read(19, "VELZ")
-    assert tab.state("view.limits") == pytest.approx([values.min(), values.max()])
+    assert tab.state("view.ranges[0]") == pytest.approx([values.min(), values.max()])
 
     tab.press("1", "l")
     tab.drag(*(np.add(spot, 0.06 * np.array(d)) for d in [(-1, -1), (1, -1), (1, 1), (-1, 1)]))
@@ -187,7 +195,7 @@ def test_images_of_differing_sizes_a_volume_and_a_tool_from_a_plugin(launch, tmp
     volume["density"] = np.arange(volume.n_points, dtype=float)
     volume.save(tmp_path / "volume.vti")
     (tmp_path / "corner.py").write_text(
-        "from avatar.registry import SelectionTool\n"
+        "from avatar.plugin import SelectionTool\n"
         "class Corner(SelectionTool):\n"
         "    gesture, options = 'form', {'how many': (2, 0, 100)}\n"
         "    def select(self, gesture, view):\n"
@@ -197,10 +205,9 @@ def test_images_of_differing_sizes_a_volume_and_a_tool_from_a_plugin(launch, tmp
     (package / "METADATA").write_text("Name: corner\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[avatar.tools]\ncorner = corner:Corner\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", "/nonexistent")  # grids need no GL
 
     tab = launch(folder)
-    expect(tab.page.get_by_label("Dataset")).to_have_text("<b>photos")
+    expect(tab.page.get_by_label("Dataset", exact=True)).to_have_text("<b>photos")
     tab.page.get_by_label("Three bands").uncheck()
     tab.press("1", "g")
     tab.drag((0.5, 0.5))

@@ -76,10 +76,10 @@ def test_threshold_keeps_to_what_is_shown(show):
 
 def test_a_clip_lays_the_inside_bare(show):
     page = show(cube(), view="+z")
-    page.document.adjust({"axis": 2, "clip": 0.4})
+    page.document.adjust({"clipped": True, "clip_tilt": 90, "clip_at": 0.4})
     paint(page, "brush", [(5, 5, 10)], radius=0.3)
     assert painted(page) == {(5, 5, 4)}
-    page.document.adjust({"clip": 0})
+    page.document.adjust({"clip_at": 0})
     assert paint(page, "brush", [(5, 5, 10)]) == "No node there."
 
 

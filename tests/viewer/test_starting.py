@@ -2,7 +2,6 @@ import asyncio
 import os
 import signal
 import socket
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,7 +29,6 @@ async def cell():
     while not labels.steps:
         await asyncio.sleep(0.05)
     viewer.close()
-    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
     print((labels.painted(0) == 1).sum())
 
 asyncio.run(cell())
@@ -103,16 +101,6 @@ def test_only_the_key_opens_it_and_it_is_on_no_command_line(browser, crush, tmp_
     assert process.popen.returncode == 0 and "Traceback" not in process.stderr, process.stderr
 
 
-def test_without_gl_it_says_what_to_install(crush):
-    lacking = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "DISPLAY": ""}
-    lacking["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkEGLRenderWindow"
-    command = [*VIEW, crush, "--no-browser"]
-    done = subprocess.run(command, env=os.environ | lacking, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert "libegl1" in done.stderr
-    assert "Traceback" not in done.stderr
-
-
 def test_bad_arguments_are_refused_before_anything_is_served():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         cases = {
@@ -121,7 +109,7 @@ def test_bad_arguments_are_refused_before_anything_is_served():
             "no pixel 99": {"node": 99},
             "no such avatar": {"avatar": "nobody"},
             "one per dataset": {"labels": ["a.jsonl", "b.jsonl"]},
-            "no field 'speed'": {"mapping": {"VEL": "speed"}},
+            "nothing is called VEL": {"mapping": {"VEL": "speed"}},
         }
         for message, options in cases.items():
             with pytest.raises(AvatarError, match=message):

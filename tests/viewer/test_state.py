@@ -13,20 +13,7 @@ from avatar.labels import Labels
 from avatar.viewer.model.label_files import paintable
 from avatar.viewer.model.memory import Values
 from avatar.viewer.model.tasks import BackgroundTask
-from tests.viewer.scenes import bricks, cube, hot_spots, paint, painted, pixel, wait
-
-
-def taught(show, *others):
-    """A page whose avatar has seen the moving hot spot on two steps."""
-    page = show(hot_spots(), *others, view="+z")
-    for step in (0, 1):
-        page.document.go(step)
-        paint(page, "brush", [(8 + 2 * step, 8, 1)], radius=2.5)
-        paint(page, "brush", [(30, 22, 1)], radius=2.5)
-    page.session.start()
-    page.document.go(3)
-    wait(page)
-    return page
+from tests.viewer.scenes import bricks, cube, hot_spots, paint, painted, pixel, taught, wait
 
 
 def test_state_and_selection_load_neither_trame_nor_vtk():
@@ -41,10 +28,13 @@ def test_undo_goes_back_to_the_stroke_and_browsing_reviews_nothing(show):
     page.document.go(1)
     page.document.go(2)
     assert page.state()["labels"]["steps"] == [0]
-    page.document.toggle_reviewed()
-    page.document.undo()
-    assert (page.document.step, painted(page), page.state()["labels"]["steps"]) == (0, set(), [2])
-    page.document.redo()
+    page.run("review")
+    page.document.go(1)
+    assert page.run("undo") == "Undid the review mark at step 3."
+    assert (page.document.step, page.state()["labels"]["steps"]) == (2, [0])
+    assert page.run("undo") == "Undid interesting on 1 node at step 1."
+    assert (page.document.step, painted(page)) == (0, set())
+    page.run("redo")
     assert painted(page) == {(5, 5, 10)}
 
 
@@ -52,13 +42,15 @@ def test_copying_to_steps_is_one_stroke(show):
     page = show(cube(), view="+z")
     paint(page, "brush", [(2, 2, 10)], radius=0.3)
     paint(page, "brush", [(5, 5, 10)], radius=0.3)
-    page.document.copy("all")
+    page.run("copy", "all")
     assert painted(page, step=1) == painted(page, step=2) == {(5, 5, 10)}
-    page.document.undo()
-    page.document.copy("3", everything=True)
+    page.run("undo")
+    assert page.document.step == 1  # where the copy was
+    page.document.go(0)
+    page.run("copy", "3", True)
     assert (painted(page, step=1), painted(page, step=2)) == (set(), {(2, 2, 10), (5, 5, 10)})
     with pytest.raises(AvatarError, match="no step 9"):
-        page.document.copy("2-9")
+        page.run("copy", "2-9")
 
 
 def test_a_remeshed_series_is_painted_copied_and_plotted_by_place(show, shared):
@@ -67,26 +59,26 @@ def test_a_remeshed_series_is_painted_copied_and_plotted_by_place(show, shared):
     assert dataset.geometry(0).size != dataset.geometry(last).size
     centre, extent = page.document.camera.focus, page.document.camera.span
     paint(page, "brush", [centre], radius=extent / 10)
-    page.document.copy("all")
+    page.run("copy", "all")
     page.document.go(last)
     distances = np.linalg.norm(np.array(list(painted(page))) - centre, axis=1)
     assert extent / 14 < distances.max() < extent / 7
-    page.review.pick(320, 240)
+    page.inspector.pick(320, 240)
     history = wait(page, lambda state: state["pick"]["history"])["pick"]["history"]
     assert [step for step, _ in history] == list(range(last + 1))
-    assert history[-1][1] == pytest.approx(page.document.channels()[0][page.review.picked])
+    assert history[-1][1] == pytest.approx(page.document.channels()[0][page.inspector.picked])
 
 
 def test_the_legend_follows_holds_or_spans_all_steps(show):
     page = show(cube())
     page.document.go(1)
-    assert page.document.limits() == (10, 20)
+    assert page.document.ranges() == ((10, 20),)
     page.session.scan_range()
-    wait(page, lambda state: state["view"]["display"]["limits"])
+    wait(page, lambda state: state["view"]["display"]["ranges"])
     page.document.go(0)
-    assert page.document.limits() == (0, 30)
+    assert page.document.ranges() == ((0, 30),)
     page.document.adjust({"channels": ["2 * heat"]})
-    assert page.document.limits() == (0, 20)
+    assert page.document.ranges() == ((0, 20),)
     with pytest.raises(AvatarError, match="no field cold"):
         page.document.adjust({"channels": ["cold"]})
     assert page.document.display.channels == ("2 * heat",)
@@ -95,20 +87,20 @@ def test_the_legend_follows_holds_or_spans_all_steps(show):
 def test_hover_and_pick_tell_the_files_id_and_values(show):
     page = show(cube(), view="+z")
     spot, node = pixel(page, (3, 4, 10))[0], 101 + 3 + 4 * 11 + 10 * 121
-    about = page.review.hover(*spot)
+    about = page.inspector.hover(*spot)
     assert (about["id"], about["values"]) == (node, [["heat", 3]])
-    assert page.review.hover(1, 1) is None
-    page.review.pick(*spot)
+    assert page.inspector.hover(1, 1) is None
+    page.inspector.pick(*spot)
     pick = wait(page, lambda state: state["pick"]["history"])["pick"]
     assert pick["history"] == [[0, 3], [1, 13], [2, 23]]
     with pytest.raises(AvatarError, match="no node 7"):
-        page.review.find(7)
+        page.inspector.find(7)
 
 
 def test_going_to_a_node_on_the_far_side_turns_the_model(show):
     page = show(cube(), view="+z")
-    page.review.find(node := 101 + 5 + 5 * 11)
-    assert page.review.hover(320, 240)["id"] == node
+    page.inspector.find(node := 101 + 5 + 5 * 11)
+    assert page.inspector.hover(320, 240)["id"] == node
 
 
 def test_values_stay_within_their_bound():
@@ -127,7 +119,7 @@ def test_the_avatar_predicts_ranks_explains_and_takes_correction(show):
     assert [step for step, *counts in state["live"]["counts"] if sum(counts)] == [0, 1, 2, 3]
     assert [place["span"] for place in state["places"]["region"][:2]] == [[0, 3], [0, 3]]
 
-    review.pick(*pixel(page, (14, 8, 1))[0])
+    page.inspector.pick(*pixel(page, (14, 8, 1))[0])
     pick = wait(page, lambda state: state["pick"]["details"])["pick"]
     assert pick["predicted"] == 1
     review.judge(accepted=True)
@@ -135,14 +127,14 @@ def test_the_avatar_predicts_ranks_explains_and_takes_correction(show):
     assert (30, 22, 1) not in painted(page)
 
     wait(page)
-    review.pick(*pixel(page, (30, 22, 1))[0])
+    page.inspector.pick(*pixel(page, (30, 22, 1))[0])
     why = wait(page, lambda state: state["pick"]["details"])["pick"]["details"]["why"]
-    site = review.picked
-    review.choose_rule(why["rules"][0]["rule"] - 1)
-    wait(page, lambda _: review.rule_sites.answer is not None)
-    assert review.overlays().highlighted[site]
+    site = page.inspector.picked
+    page.inspector.choose_rule(why["rules"][0]["rule"] - 1)
+    wait(page, lambda _: page.session.rule_sites.answer is not None)
+    assert page.session.overlays().highlighted[site]
 
-    review.pick(*pixel(page, (30, 22, 1))[0])
+    page.inspector.pick(*pixel(page, (30, 22, 1))[0])
     review.judge(accepted=False)
     assert (30, 22, 1) in painted(page, 0)
 
@@ -153,26 +145,26 @@ def test_a_region_takes_the_time_and_the_camera(show):
     page.review.next_region()
     place = page.review.places("region")[0]
     assert page.document.step == place.step
-    assert page.session.view.at(np.array([320, 240]))[0] in page.review.focus.sites
+    assert page.session.view.at(np.array([320, 240]))[0] in page.session.focus.sites
 
 
 def test_a_loaded_avatar_outlasts_strokes_and_nothing_is_overwritten_unasked(show, tmp_path):
     page, file = taught(show), tmp_path / "spots.avatar.json"
-    page.finishing.save("spots", str(file))
+    page.files.save("spots", str(file))
     stored = file.read_bytes()
 
     fresh = show(hot_spots(), view="+z")
-    fresh.finishing.load(str(file))
+    fresh.files.load(str(file))
     fresh.session.start()
     rules = wait(fresh)["avatar"]["rules"]
     paint(fresh, "brush", [(20, 25, 1)], radius=3)
     assert wait(fresh)["avatar"]["rules"] == rules
-    fresh.finishing.learn()
+    fresh.files.learn()
     assert wait(fresh)["avatar"]["rules"] != rules
-    assert "Replace" in fresh.finishing.save("spots", str(file))["confirm"]
+    assert "Replace" in fresh.files.save("spots", str(file))["confirm"]
     assert file.read_bytes() == stored
     with pytest.raises(AvatarError, match="no field"):
-        show(ArrayDataset(bricks((3, 3, 3)), {"other": np.zeros(27)})).finishing.load(str(file))
+        show(ArrayDataset(bricks((3, 3, 3)), {"other": np.zeros(27)})).files.load(str(file))
 
 
 def test_a_cancelled_search_writes_nothing(show, tmp_path):
@@ -186,13 +178,13 @@ def test_a_cancelled_search_writes_nothing(show, tmp_path):
         return read(*args)
 
     dataset.read = slow_read
-    page.finishing.apply(str(tmp_path / "out"), "flat")
+    page.applying.apply(str(tmp_path / "out"), ["flat"])
     assert searching.wait(60)
-    page.finishing.cancel()
+    page.applying.current.task.cancel()
     go_on.set()
-    page.finishing.job.close()
-    assert not (tmp_path / "out").exists()
-    page.finishing.apply(str(tmp_path / "out"), "flat")
+    page.run("cancel")
+    assert not list(tmp_path.glob("out/*.txt"))
+    page.applying.apply(str(tmp_path / "out"), ["flat"])
     (file,) = wait(page, lambda state: state["job"]["files"])["job"]["files"]
     assert file.endswith(".results.txt")
 
@@ -218,7 +210,7 @@ def test_with_no_avatar_the_next_place_is_a_suggestion(show):
     page.review.next_doubt()
     wait(page, lambda state: state["places"]["start"])
     page.review.next_doubt()
-    assert page.review.picked == page.review.places("start")[0].site
+    assert page.inspector.picked == page.review.places("start")[0].site
 
 
 def test_two_viewers_share_one_label_file(show, tmp_path):
@@ -251,9 +243,9 @@ def test_a_read_only_label_file_is_carried_too(tmp_path, monkeypatch):
     assert file.read_bytes() == stored
 
 
-def test_an_errand_abandons_stale_work():
+def test_a_background_task_abandons_stale_work():
     started, go_on, done, finished = threading.Event(), threading.Event(), threading.Event(), []
-    errand = BackgroundTask(done.set)
+    task = BackgroundTask(done.set)
 
     def stale(progress):
         started.set()
@@ -261,9 +253,9 @@ def test_an_errand_abandons_stale_work():
         progress(1, 2)
         finished.append("stale")
 
-    errand.start(stale)
+    task.start(stale)
     started.wait()
-    errand.start(lambda _: "fresh")
+    task.start(lambda _: "fresh")
     go_on.set()
     assert done.wait(60)
-    assert (errand.answer, errand.done, finished) == ("fresh", None, [])
+    assert (task.answer, task.done, finished) == ("fresh", None, [])

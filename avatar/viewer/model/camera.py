@@ -18,6 +18,7 @@ VIEWS = {
     "-z": ((0, 0, -1), (0, 1, 0)),
     "image": ((0, 0, -1), (0, -1, 0)),
 }
+#: A fitted picture is this much wider than what it shows.
 _MARGIN = 1.16
 
 
@@ -43,17 +44,28 @@ class Camera:
         _transform(np.ascontiguousarray(points, float), self.focus, axes, centre, screen)
         return screen
 
+    def covers(self, screen: np.ndarray) -> np.ndarray:
+        """Which of some projected points, or pixels, lie within the picture."""
+        x, y = screen[:, :2].T
+        return (x >= 0) & (x < self.size[0]) & (y >= 0) & (y < self.size[1])
+
     def facing(self, towards: tuple[float, ...], up: tuple[float, ...]) -> Self:
         right = np.cross(up, towards)
         axes = np.array([right, np.cross(towards, right), towards], float)
         return replace(self, axes=axes / np.linalg.norm(axes, axis=1, keepdims=True))
+
+    def looking_from(self, towards: np.ndarray) -> Self:
+        """With z up, or y where z points at the viewer."""
+        is_vertical = np.hypot(*towards[:2]) < 1e-6
+        return self.facing(tuple(towards), (0, 1, 0) if is_vertical else (0, 0, 1))
 
     def orbited(self, dx: float, dy: float) -> Self:
         """A drag across the shorter side is half a turn."""
         right, up, towards = self.axes
         yaw, pitch = np.pi * np.array([dx, dy]) / min(self.size)
         towards = towards * np.cos(yaw) - right * np.sin(yaw)
-        cos, sin = np.cos(pitch), np.sin(pitch)
+        cos = np.cos(pitch)
+        sin = np.sin(pitch)
         return self.facing(towards * cos + up * sin, up * cos - towards * sin)
 
     def panned(self, dx: float, dy: float) -> Self:
@@ -62,7 +74,7 @@ class Camera:
 
     def zoomed(self, factor: float, x: float, y: float) -> Self:
         """Magnify about a pixel, which stays where it is."""
-        dx, dy = self.size[0] / 2 - x, self.size[1] / 2 - y
+        dx, dy = np.divide(self.size, 2) - (x, y)
         return replace(self.panned(dx, dy), span=self.span / factor).panned(-dx, -dy)
 
     def framing(self, points: np.ndarray) -> Self:
@@ -70,7 +82,8 @@ class Camera:
         if not len(points):
             return self
         along = self.axes @ points.T
-        low, high = along.min(axis=1), along.max(axis=1)
+        low = along.min(axis=1)
+        high = along.max(axis=1)
         span = _MARGIN * max((high - low)[:2] / self.size) * min(self.size)
         return replace(self, focus=(low + high) / 2 @ self.axes, span=float(span) or self.span)
 
@@ -81,6 +94,8 @@ def _transform(
 ) -> None:
     """The origin goes first, in double precision, so that a far-off model keeps its detail."""
     for row in range(len(points)):
-        x, y, z = points[row, 0] - origin[0], points[row, 1] - origin[1], points[row, 2] - origin[2]
+        x = points[row, 0] - origin[0]
+        y = points[row, 1] - origin[1]
+        z = points[row, 2] - origin[2]
         for axis in range(3):
             out[row, axis] = axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2] * z + shift[axis]

@@ -1,60 +1,113 @@
 """How a dataset is shown."""
 
 from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from avatar.data import Dataset, Grid
+from avatar.data import Dataset
 from avatar.features import Term
 
-#: Colour maps as evenly spaced stops. The first is muted, so that levels stand out on it.
-COLOUR_MAPS = {
-    "Stone": ("#7f8d9b", "#bcc8c4", "#fffbee"),
-    "Grey": ("#000000", "#ffffff"),
-    "Violet to yellow": ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"),
-    "Cool to warm": ("#3b4cc0", "#8db0fe", "#dddddd", "#f49a7b", "#b40426"),
-}
+Range = tuple[float, float]
+#: So many values tell a percentile well enough.
 _SAMPLE = 2**18
+
+
+class Plane(NamedTuple):
+    """It keeps the points whose distance along `normal` is at most `offset`."""
+
+    normal: tuple[float, ...]
+    offset: float
+
+    def keeps(self, points: np.ndarray) -> np.ndarray:
+        return points @ np.array(self.normal) <= self.offset
 
 
 @dataclass(frozen=True)
 class Display:
     #: One feature for the colour map, or three for red, green and blue; none for a plain shape.
     channels: tuple[str, ...] = ()
-    colour_map: str = "Stone"
-    #: The ends of the legend. `None` follows the step, less `contrast` per cent at each end.
-    limits: tuple[float, float] | None = None
+    colour_map: str = "stone"
+    #: A range per channel. `None` follows the step, less `contrast` per cent at each end.
+    ranges: tuple[Range, ...] | None = None
     contrast: float = 0.0
     gamma: float = 1.0
-    deformation: float = 1.0
-    edges: bool = False
-    hidden: tuple[str, ...] = ()
-    #: The axis across which a mesh is clipped or a volume is sliced.
-    axis: int | None = None
-    clip: float = 0.5
-    flipped: bool = False
-    slice: int = 0
     overlay: str = "prediction"  # or "doubt" or "none"
     opacity: float = 0.9
 
+    # Meshes
+    deformation: float = 1.0
+    edges: bool = False
+    hidden: tuple[str, ...] = ()
 
-def first_display(dataset: Dataset) -> Display:
-    geometry = dataset.geometry()
-    fields = [name for name, field in dataset.fields.items() if field.is_feature]
+    # The clip. Its cut faces `clip_turn` degrees from x towards y, and `clip_tilt` towards z.
+    clipped: bool = False
+    clip_turn: float = 0.0
+    clip_tilt: float = 0.0
+    #: The share of the bounding box that is kept, along the way that the cut faces.
+    clip_at: float = 0.5
+
+    # Volumes: a slice across `axis`, or else in 3D with an isosurface.
+    axis: int = 2
+    slice: int = 0
+    solid: bool = False
+    #: By default the first channel, at the middle of its range.
+    iso_feature: str = ""
+    iso_level: float | None = None
+    #: Whether the surface encloses the lower values, rather than the higher.
+    iso_below: bool = False
+
+    def plane(self, bounds: np.ndarray) -> Plane | None:
+        """The clip, for data that lies between the two rows of `bounds`."""
+        if not self.clipped:
+            return None
+        turn, tilt = np.radians([self.clip_turn, self.clip_tilt])
+        normal = np.array([np.cos(tilt) * np.cos(turn), np.cos(tilt) * np.sin(turn), np.sin(tilt)])
+        normal = normal.round(12)  # so that a cut across an axis is exactly that
+        low, high = _reach(bounds, normal)
+        return Plane(tuple(normal.tolist()), low + self.clip_at * (high - low))
+
+
+def corners_of(bounds: np.ndarray) -> np.ndarray:
+    return np.array(list(product(*bounds.T)))
+
+
+def clip_through(point: np.ndarray, normal: np.ndarray, bounds: np.ndarray) -> dict[str, Any]:
+    """The members of a `Display` that cut away what lies beyond a point, along a unit vector."""
+    low, high = _reach(bounds, normal)
+    return {
+        "clipped": True,
+        "clip_turn": float(np.degrees(np.arctan2(normal[1], normal[0]))),
+        "clip_tilt": float(np.degrees(np.arcsin(np.clip(normal[2], -1, 1)))),
+        "clip_at": float((point @ normal - low) / (high - low)) if high > low else 1.0,
+    }
+
+
+def _reach(bounds: np.ndarray, normal: np.ndarray) -> Range:
+    along = corners_of(bounds) @ normal
+    return float(along.min()), float(along.max())
+
+
+def first_channels(dataset: Dataset) -> tuple[str, ...]:
+    """A scalar that could be learned from; or else the length of a vector, or any field."""
     grouped = {name for group in dataset.groups.values() for name in group.fields}
-    channels = [Term(name) for name in fields if name not in grouped][:1]
-    if not channels:
-        channels = (magnitudes(dataset) or [Term(name) for name in dataset.fields])[:1]
-    shown = tuple(map(str, channels))
-    if not isinstance(geometry, Grid):
-        return Display(shown, edges=geometry.size < 200_000)
-    if geometry.dimension == 3:
-        return Display(shown, axis=2, slice=geometry.shape[0] // 2, opacity=0.7)
-    colours = [name for name in map(dataset.find, ("red", "green", "blue")) if name]
-    bands = colours if len(colours) == 3 else fields[:3]
-    if len(bands) == 3 and not dataset.groups:
-        shown = tuple(str(Term(name)) for name in bands)
-    return Display(shown, "Grey", contrast=0.5, opacity=0.7)
+    scalars = [Term(name) for name in feature_fields(dataset) if name not in grouped]
+    choices = [*scalars, *magnitudes(dataset), *map(Term, dataset.fields)]
+    return tuple(map(str, choices[:1]))
+
+
+def colour_bands(dataset: Dataset) -> tuple[str, ...]:
+    """The three bands that make an image's colours, if it has so many."""
+    named = [name for name in map(dataset.find, ("red", "green", "blue")) if name]
+    bands = named if len(named) == 3 else feature_fields(dataset)[:3]
+    if len(bands) < 3 or dataset.groups:
+        return ()
+    return tuple(str(Term(name)) for name in bands)
+
+
+def feature_fields(dataset: Dataset) -> list[str]:
+    return [name for name, field in dataset.fields.items() if field.is_feature]
 
 
 def magnitudes(dataset: Dataset) -> list[Term]:
@@ -64,27 +117,15 @@ def magnitudes(dataset: Dataset) -> list[Term]:
     return [Term("magnitude", (Term(name),)) for name in vectors]
 
 
-def value_range(columns: list[np.ndarray], contrast: float = 0) -> tuple[float, float]:
+def value_range(values: np.ndarray, contrast: float = 0) -> Range | None:
     """The least and greatest finite value, less `contrast` per cent at each end."""
+    is_finite = np.isfinite(values)
+    finite = values if is_finite.all() else values[is_finite]
+    if not len(finite):
+        return None
     if contrast:
-        columns = [column[:: len(column) // _SAMPLE | 1] for column in columns]
-    finite = [known for column in columns if len(known := column[np.isfinite(column)])]
-    if not finite:
-        return 0.0, 0.0
-    if contrast:
-        low, high = np.percentile(np.concatenate(finite, dtype=float), [contrast, 100 - contrast])
+        sample = finite[:: len(finite) // _SAMPLE | 1].astype(float)
+        low, high = np.percentile(sample, [contrast, 100 - contrast])
         if low < high:
             return float(low), float(high)
-    return min(float(v.min()) for v in finite), max(float(v.max()) for v in finite)
-
-
-def rgb(colours: tuple[str, ...] | list[str]) -> np.ndarray:
-    """A row of red, green and blue per `#rrggbb`."""
-    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.float32)
-
-
-def colour_table(display: Display) -> np.ndarray:
-    """256 colours from the low end of the legend to the high."""
-    stops = rgb(COLOUR_MAPS["Grey" if len(display.channels) == 3 else display.colour_map])
-    places, knots = np.linspace(0, 1, 256) ** (1 / display.gamma), np.linspace(0, 1, len(stops))
-    return np.stack([np.interp(places, knots, part) for part in stops.T], 1).astype(np.float32)
+    return float(finite.min()), float(finite.max())

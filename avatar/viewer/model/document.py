@@ -1,245 +1,238 @@
 """One open dataset: its labels, and how and from where it is being looked at."""
 
-from collections.abc import Hashable
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from avatar.data import Geometry, Grid, Mesh, select_steps
-from avatar.errors import AvatarError
+from avatar.data import Geometry
+from avatar.errors import AvatarError, counted
 from avatar.features import parse
-from avatar.labels import UNPAINTED, Labels, Mark, Stroke
+from avatar.labels import Labels
 from avatar.viewer.model.camera import VIEWS, Camera
-from avatar.viewer.model.display import first_display, value_range
+from avatar.viewer.model.display import Display, Plane, Range, clip_through, value_range
 from avatar.viewer.model.memory import Memo, Values
-from avatar.viewer.render.grid_view import grid_positions
 
 MAX_SITES = 2**28
-_SLICE_VIEWS = ("+x", "-y", "+z")
+#: After so many unreadable steps in a row, the fault is unlikely to be the steps' own.
+_MOST_SKIPPED = 20
+#: How far one may zoom in and out, as multiples of the span that fits everything.
+_ZOOM_LIMITS = (1e-5, 20)
+#: A close-up still shows about this many sites across, for context.
+_CLOSE_UP_SITES = 80
+#: So many sites tell well enough where a region lies.
+_FRAMED_SITES = 100_000
 
 
-class Document:
-    """Steps are indices from 0."""
+class Document(ABC):
+    """Steps are indices from 0. `is_own` says that the labels are the user's own for this data."""
 
-    def __init__(self, labels: Labels) -> None:
-        self.labels, self.dataset = labels, labels.dataset
-        self.values, self._memo = Values(self.dataset), Memo()
-        self.step = _last_painted(labels)
-        self._check(self.step)
-        self.display = first_display(self.dataset)
+    def __init__(self, labels: Labels, is_own: bool = False) -> None:
+        self.labels = labels
+        self.is_own = is_own
+        self.dataset = labels.dataset
+        self.values = Values(self.dataset)
+        #: The names that an avatar's fields have in this data, where they differ.
+        self.rename: Mapping[str, str] = {}
+        #: The steps that could not be read, each with the cause.
+        self.unreadable: dict[int, str] = {}
         self.camera = Camera()
-        self._is_fitted = True
+        #: Whether the camera frames everything, and should go on doing so.
+        self.is_fitted = True
+        self.step = 0
+        self.display = self._first_display()
+        self._whole_span = 1.0
+        self._memo = Memo()
+        self.go(_last_painted(labels))
         self.face()
+
+    # What differs between meshes and grids
+
+    @abstractmethod
+    def positions(self, sites: np.ndarray) -> np.ndarray:
+        """Where sites are drawn."""
+
+    @abstractmethod
+    def rest_position(self, site: int) -> np.ndarray:
+        """Where a site lies within `bounds`, whatever the deformation."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> np.ndarray:
+        """The two corners of the box that a clip cuts."""
+
+    @property
+    @abstractmethod
+    def can_orbit(self) -> bool:
+        """What is flat pans instead."""
+
+    @abstractmethod
+    def uncover(self, sites: np.ndarray, site: int | None = None) -> dict[str, Any]:
+        """The changes to the display that bring some sites, or one of them, onto the stage."""
+
+    @abstractmethod
+    def _first_display(self) -> Display: ...
+
+    @abstractmethod
+    def _usual_view(self) -> str:
+        """The one of `VIEWS` that suits the data."""
+
+    @abstractmethod
+    def _outline(self) -> np.ndarray:
+        """The points that a fitted camera frames."""
+
+    # The step in view
 
     @property
     def geometry(self) -> Geometry:
         return self.dataset.geometry(self.step)
 
     @property
-    def pose(self) -> Hashable:
-        """What the positions of the sites depend on."""
-        moves = self.dataset.displacement and self.display.deformation
-        return (self.step, self.display.deformation) if moves else self.geometry
+    def is_sliced(self) -> bool:
+        return len(self.geometry.shape) == 3 and not self.display.solid
 
-    def points(self) -> np.ndarray:
-        """Where each node of a mesh is drawn."""
-
-        def deformed() -> np.ndarray:
-            mesh, scale = self.geometry, self.display.deformation
-            assert isinstance(mesh, Mesh)
-            moved = self.dataset.displacements(self.step) if scale else None
-            return mesh.points if moved is None else mesh.points + np.float32(scale) * moved
-
-        return self._memo("points", self.pose, deformed)
-
-    def positions(self, sites: np.ndarray) -> np.ndarray:
-        geometry = self.geometry
-        return (
-            grid_positions(geometry, sites) if isinstance(geometry, Grid) else self.points()[sites]
-        )
+    @property
+    def plane(self) -> Plane | None:
+        return self.display.plane(self.bounds)
 
     def channels(self) -> list[np.ndarray]:
         return [self.values(self.step, text) for text in self.display.channels]
 
-    def limits(self) -> tuple[float, float]:
+    def ranges(self) -> tuple[Range, ...]:
         display = self.display
+
+        def measure() -> tuple[Range, ...]:
+            found = (value_range(values, display.contrast) for values in self.channels())
+            return tuple(ends or (0.0, 0.0) for ends in found)
+
         inputs = self.step, display.channels, display.contrast
-        return display.limits or self._memo(
-            "limits", inputs, lambda: value_range(self.channels(), display.contrast)
-        )
+        return display.ranges or self._memo("ranges", inputs, measure)
+
+    def has_missing(self) -> bool:
+        """Whether the coloured values are missing anywhere."""
+
+        def scan() -> bool:
+            return any(np.isnan(values.min()) for values in self.channels())
+
+        return self._memo("missing", (self.step, self.display.channels), scan)
 
     def painted(self) -> np.ndarray:
         inputs = self.step, self.labels.revision
         return self._memo("painted", inputs, lambda: self.labels.painted(self.step))
 
+    def labelled_steps(self) -> list[int]:
+        return self._memo("steps", self.labels.revision, lambda: self.labels.steps)
+
     # Browsing
 
-    def go(self, step: int) -> None:
-        step = min(max(step, 0), self.dataset.step_count - 1)
-        self._check(step)
-        for text in self.display.channels:  # a step that cannot be read is not gone to
+    def go(self, step: int) -> str:
+        """Go to a step, or on past it if it cannot be read. Return what to tell the user."""
+        count = self.dataset.step_count
+        step = min(max(step, 0), count - 1)
+        onwards = range(step, count) if step >= self.step else range(step, -1, -1)
+        for skipped, candidate in enumerate(onwards[:_MOST_SKIPPED]):
+            try:
+                self.enter(candidate)
+            except AvatarError as error:
+                self.unreadable[candidate] = str(error)
+                continue
+            return f"Skipped {counted(skipped, 'step')}. {self.unreadable[step]}" if skipped else ""
+        raise AvatarError(self.unreadable[step])
+
+    def enter(self, step: int) -> None:
+        """Go to just this step. One that cannot be shown is not gone to."""
+        geometry = self.dataset.geometry(step)
+        if not 0 < geometry.size <= MAX_SITES:
+            raise AvatarError(
+                f"{self.dataset.path} has {counted(geometry.size, geometry.site_name)} in a step, "
+                f"and the viewer takes 1 to {MAX_SITES:,}; "
+                "paint on a part, and apply the avatar to the whole"
+            )
+        for text in self.display.channels:
             self.values(step, text)
-        before, self.step = self.geometry, step
-        if isinstance(before, Grid) and before.shape != getattr(self.geometry, "shape", None):
+        is_resized = geometry.shape != self.geometry.shape
+        self.step = step
+        self.unreadable.pop(step, None)
+        if is_resized:
+            self.adjust({})
             self.fit()
 
-    def adjust(self, changes: dict[str, Any]) -> None:
+    def adjust(self, changes: Mapping[str, Any]) -> None:
         """Change some members of the `Display`; a bad expression changes none."""
-        changes = {name: tuple(v) if isinstance(v, list) else v for name, v in changes.items()}
+        changes = {name: _frozen(value) for name, value in changes.items()}
         if "channels" in changes:
-            changes["channels"] = tuple(str(parse(text)) for text in changes["channels"])
-            for text in changes["channels"]:
-                self.values(self.step, text)
+            changes["channels"] = tuple(map(self._checked, changes["channels"]))
+        if changes.get("iso_feature"):
+            changes["iso_feature"] = self._checked(changes["iso_feature"])
         if changes.keys() & {"channels", "contrast"}:
-            changes.setdefault("limits", None)
-        geometry, axis = self.geometry, changes.get("axis", self.display.axis)
-        turned = isinstance(geometry, Grid) and axis != self.display.axis
-        if isinstance(geometry, Grid) and axis is not None:
-            count = geometry.shape[::-1][axis]
-            layer = changes.get("slice", count // 2 if turned else self.display.slice)
-            changes["slice"] = min(max(layer, 0), count - 1)
+            changes.setdefault("ranges", None)
         self.display = replace(self.display, **changes)
-        if turned:
-            self.face()
 
     def hold_range(self, held: bool) -> None:
-        self.adjust({"limits": self.limits() if held else None})
+        self.adjust({"ranges": self.ranges() if held else None})
+
+    def clip_facing(self) -> None:
+        """Cut square to the line of sight, through the middle."""
+        self.adjust(clip_through(self.bounds.mean(axis=0), self.camera.axes[2], self.bounds))
+
+    # The camera
 
     def resize(self, width: int, height: int) -> None:
-        if (size := (max(width, 16), max(height, 16))) != self.camera.size:
+        size = (max(width, 16), max(height, 16))
+        if size != self.camera.size:
             self.camera = replace(self.camera, size=size)
-            if self._is_fitted:
+            if self.is_fitted:
                 self.fit()
 
     def orbit(self, dx: float, dy: float) -> None:
-        """What is flat pans instead."""
-        solid = self.geometry.kind == "mesh" and self.geometry.dimension == 3
-        self._move((self.camera.orbited if solid else self.camera.panned)(dx, dy))
+        self.move(self.camera.orbited(dx, dy) if self.can_orbit else self.camera.panned(dx, dy))
 
     def pan(self, dx: float, dy: float) -> None:
-        self._move(self.camera.panned(dx, dy))
+        self.move(self.camera.panned(dx, dy))
 
     def zoom(self, factor: float, x: float, y: float) -> None:
-        span = np.clip(self.camera.span / factor, 1e-5 * self._whole_span, 20 * self._whole_span)
-        self._move(self.camera.zoomed(self.camera.span / span, x, y))
+        span = np.clip(self.camera.span / factor, *np.multiply(_ZOOM_LIMITS, self._whole_span))
+        self.move(self.camera.zoomed(self.camera.span / span, x, y))
+
+    def move(self, camera: Camera) -> None:
+        self.camera = camera
+        self.is_fitted = False
 
     def face(self, view: str | None = None) -> None:
         """Take one of the standard `VIEWS`, or that which suits the data."""
-        geometry = self.geometry
-        if isinstance(geometry, Mesh):
-            flat = np.flatnonzero(np.ptp(geometry.points, axis=0) == 0)
-            view = view or (_SLICE_VIEWS[flat[-1]] if len(flat) else "oblique")
-        else:
-            view = "image" if self.display.axis is None else _SLICE_VIEWS[self.display.axis]
-        self.camera = self.camera.facing(*VIEWS[view])
+        self.camera = self.camera.facing(*VIEWS[view or self._usual_view()])
         self.fit()
 
     def fit(self) -> None:
-        geometry, hidden = self.geometry, self.display.hidden
-        if not isinstance(geometry, Mesh):
-            outline = self.positions(np.array([0, geometry.size - 1]))
-        elif hidden:
-            shown = np.zeros(geometry.size, bool)
-            for block in geometry.blocks:
-                shown[block.nodes] |= block.name not in hidden
-            outline = self.points()[shown]
-        else:
-            outline = self.points()
-        self.camera = self.camera.framing(outline)
-        self._whole_span, self._is_fitted = self.camera.span, True
+        self.camera = self.camera.framing(self._outline())
+        self._whole_span = self.camera.span
+        self.is_fitted = True
 
-    def look_at(self, sites: np.ndarray, site: int) -> None:
-        """Centre the sites with room around them; in a volume, on the slice that holds `site`."""
-        geometry, axis = self.geometry, self.display.axis
-        if isinstance(geometry, Grid) and axis is not None:
-            self.adjust({"slice": int(np.unravel_index(site, geometry.shape)[::-1][axis])})
-        close = self.camera.framing(self.positions(sites[:: len(sites) // 100_000 + 1]))
-        nearest = self._whole_span * min(1, 80 / geometry.size**0.5, 0.8)
+    def look_at(self, sites: np.ndarray) -> None:
+        """Centre the sites, with as much room again around them."""
+        close = self.camera.framing(self.positions(sites[:: len(sites) // _FRAMED_SITES + 1]))
+        nearest = self._whole_span * min(_CLOSE_UP_SITES / self.geometry.size**0.5, 0.8)
         span = 2 * close.span if len(sites) > 1 else 0
         if span < self._whole_span:
-            self._move(replace(close, span=float(max(span, nearest))))
+            self.move(replace(close, span=float(max(span, nearest))))
         else:
             self.fit()
 
-    # Labelling
-
-    def paint(self, sites: np.ndarray, level: int, tool: str) -> int:
-        """Return, once the stroke is on disk, how many sites it covers."""
-        if level == UNPAINTED:
-            sites = sites[self.painted()[sites] != UNPAINTED]
-        self.labels.paint(self.step, sites, level, tool)
-        return len(sites)
-
-    def copy(self, steps: str, everything: bool = False) -> str:
-        """Repeat this step's last stroke, or all its paint, on other steps, as one stroke."""
-        dataset, source = self.dataset, self.geometry
-        targets: dict[Geometry, list[int]] = {}
-        for step in select_steps(steps, dataset.step_count, dataset.path):
-            if step != self.step:
-                targets.setdefault(dataset.geometry(step), []).append(step)
-        if not targets:
-            raise AvatarError("name steps other than this one")
-        levels, marks = self._to_copy(everything), []
-        for geometry, own in targets.items():
-            there = levels[nearest_sites(source, geometry, np.arange(geometry.size))]
-            for level in np.unique(there[there >= UNPAINTED]):
-                marks.append(Mark.of(own, level, geometry.ids_of(np.flatnonzero(there == level))))
-        self.labels.add(Stroke(tuple(marks), "copy"))
-        return f"Copied to {sum(map(len, targets.values()))} more steps."
-
-    def undo(self) -> None:
-        self._show(self.labels.undo())
-
-    def redo(self) -> None:
-        self._show(self.labels.redo())
-
-    def toggle_reviewed(self) -> None:
-        self.labels.review(self.step, self.step not in self.labels.reviewed)
-
-    def _to_copy(self, everything: bool) -> np.ndarray:
-        """A level per site, and less than `UNPAINTED` where nothing is to be copied."""
-        levels = np.full(self.geometry.size, UNPAINTED - 1, np.int8)
-        if everything:
-            np.copyto(levels, self.painted(), where=self.painted() != UNPAINTED)
-        else:
-            here = ([m for m in s.marks if self.step in m.steps] for s in self.labels.strokes[::-1])
-            for mark in next(filter(None, here), []):
-                levels[self.geometry.sites_of(mark.ids)] = mark.level
-        if (levels < UNPAINTED).all():
-            raise AvatarError("nothing is painted on this step, so there is nothing to copy")
-        return levels
-
-    def _show(self, stroke: Stroke | None) -> None:
-        """Go to where a stroke that lay on one step was undone or redone."""
-        steps = {step for mark in stroke.marks for step in mark.steps} if stroke else set()
-        if len(steps) == 1:
-            self.go(steps.pop())
-
-    def _move(self, camera: Camera) -> None:
-        self.camera, self._is_fitted = camera, False
-
-    def _check(self, step: int) -> None:
-        geometry, path = self.dataset.geometry(step), self.dataset.path
-        if not isinstance(geometry, Mesh | Grid):
-            raise AvatarError(f"{path} is a table and has no shape to draw; use `avatar label`")
-        if not 0 < geometry.size <= MAX_SITES:
-            raise AvatarError(
-                f"{path} has {geometry.size:,} {geometry.site_name}s in a step, and the viewer "
-                f"takes 1 to {MAX_SITES:,}; paint on a part, and apply the avatar to the whole"
-            )
+    def _checked(self, text: str) -> str:
+        """An expression in its usual spelling, once it is known to have values."""
+        text = str(parse(text))
+        self.values(self.step, text)
+        return text
 
 
-def nearest_sites(among: Geometry, of: Geometry, sites: np.ndarray) -> np.ndarray:
-    """For sites of one geometry, those that lie nearest in another, as after remeshing."""
-    if among is of:
-        return sites
-    from scipy.spatial import KDTree
-
-    return KDTree(among.positions(np.arange(among.size))).query(of.positions(sites))[1]
+def _frozen(value: Any) -> Any:
+    """JSON's lists as tuples, which compare equal to those of a `Display`."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _last_painted(labels: Labels) -> int:
     """Where the user left off: the middle one of the last stroke's steps."""
-    steps = sorted({step for s in labels.strokes[-1:] for mark in s.marks for step in mark.steps})
+    steps = labels.strokes[-1].steps if labels.strokes else []
     return steps[len(steps) // 2] if steps else 0

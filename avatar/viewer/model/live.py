@@ -2,25 +2,26 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from avatar.viewer.model.document import Document
 from avatar.viewer.model.memory import Memo
 from avatar.viewer.model.prediction import LivePrediction
-from avatar.viewer.model.tasks import Abandoned, failure_text, spare_cores
+from avatar.viewer.model.tasks import CLOSING_SECONDS, Abandoned, failure_text, spare_cores
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.training.options import TrainOptions
 
-_POLL_SECONDS = 1.0  # for strokes from another viewer on the same file
-_HEAD_START = 0.06  # seconds in which a stroke reaches the screen, before learning takes a core
+#: Seconds in which a stroke reaches the screen, before learning takes a core.
+_HEAD_START = 0.06
 
 
-class Live:
+class LiveAvatar:
     """First it learns, then it predicts the step in view, and then it searches all the others.
 
-    A loaded avatar stays in force, whatever is painted, until the user asks to learn instead.
+    Only documents with labels shape it. A loaded avatar stays in force, whatever is painted,
+    until the user asks to learn instead.
     """
 
     def __init__(
@@ -32,139 +33,192 @@ class Live:
     ) -> None:
         self.avatar: Avatar | None = None
         self.loaded: Avatar | None = None
-        self.rename: Mapping[str, str] = {}
+        #: The category that the user gave to what is learned here, if any.
+        self.name = options.category or ""
+        self._loaded_name = ""
         #: "learning", "predicting", "searching", or nothing.
         self.activity = ""
-        #: Why there is no avatar, or no prediction.
+        #: Why nothing could be learned.
         self.problem = ""
-        #: Per document, the newest forecast that has a step, and the newest that has them all.
+        #: Per document, the newest prediction that has a step, and the newest that has them all.
         self.newest: dict[Document, LivePrediction] = {}
         self.complete: dict[Document, LivePrediction] = {}
-        self._documents, self._current, self._changed = documents, current, changed
+        self._documents = documents
+        self._current = current
+        self._changed = changed
         self._options = replace(options, workers=options.workers or spare_cores())
         self._memo = Memo()
         self._learned_from: object = None
-        self._failed_on: object = None
-        self._sweep: tuple[LivePrediction, Iterator[None]] | None = None
-        self._wake, self._is_closed = threading.Event(), False
+        self._learned = threading.Condition()
+        # Per document, the search that failed and why.
+        self._failures: dict[Document, tuple[object, str]] = {}
+        self._wake = threading.Event()
+        self._is_closed = False
         self._thread = threading.Thread(target=self._run, name="avatar-live", daemon=True)
 
     def start(self) -> None:
-        self._thread.start()
+        with suppress(RuntimeError):  # it has started already
+            self._thread.start()
 
     def wake(self) -> None:
         """Call after a change of labels, step or document."""
         self._wake.set()
 
-    def use(self, avatar: Avatar | None, rename: Mapping[str, str] | None = None) -> None:
+    def use(self, avatar: Avatar | None) -> None:
         """Put a stored avatar in force; with `None`, go back to learning from the labels."""
-        self.loaded, self.rename = avatar, rename or {}
+        self.loaded = avatar
+        self._loaded_name = avatar.category if avatar else ""
         self.wake()
 
+    def current(self) -> Avatar | None:
+        """The avatar under its name, once it has learned from the last stroke."""
+        self.start()
+        self.wake()
+        with self._learned:
+            self._learned.wait_for(lambda: self._is_closed or not self.is_learning)
+        if self.is_learning:  # the thread has stopped short of the last stroke
+            self._learn()
+        return self.avatar and replace(self.avatar, category=self.category)
+
+    def forget(self, document: Document) -> None:
+        for kept in (self.newest, self.complete, self._failures):
+            kept.pop(document, None)
+
     def close(self) -> None:
-        self._is_closed = True
+        with self._learned:
+            self._is_closed = True
+            self._learned.notify_all()
         self.wake()
         if self._thread.is_alive():
-            self._thread.join(10)
+            self._thread.join(CLOSING_SECONDS)
+
+    @property
+    def category(self) -> str:
+        return self._loaded_name or self.name or (self.avatar.category if self.avatar else "")
+
+    @category.setter
+    def category(self, name: str) -> None:
+        if self.loaded:
+            self._loaded_name = name
+        else:
+            self.name = name
+
+    @property
+    def teachers(self) -> list[Document]:
+        """The documents that shape the avatar."""
+        if self.loaded:
+            return []
+        return [document for document in list(self._documents) if document.labelled_steps()]
+
+    @property
+    def is_learning(self) -> bool:
+        return self._learned_from != self._sources()
 
     @property
     def is_settled(self) -> bool:
         """Whether all that is shown follows from the labels as they are now."""
-        return not (self._has_work() or self.activity)
+        return not (self.is_learning or self._lacks_search() or self.activity)
+
+    def rename_for(self, document: Document) -> dict[str, str]:
+        """An avatar knows the fields of the data that taught it by their own names."""
+        return {} if document in self.teachers else dict(document.rename)
+
+    def search_problem(self, document: Document) -> str:
+        """Why the avatar cannot search a document."""
+        search, problem = self._failures.get(document, (None, ""))
+        return problem if search == self._search_of(document) else ""
 
     def _run(self) -> None:
         while not self._is_closed:
             self._wake.clear()
             try:
-                with suppress(Abandoned):
-                    self._work()
-                if self._has_work():
+                if self.is_learning:
+                    self._announce("learning")
+                    time.sleep(_HEAD_START)
+                    self._learn()
                     continue
-            except Exception as error:
-                known, self.problem = self.problem, failure_text(error)
-                self._failed_on = self._task()
-                if self.problem != known:
-                    self._changed()
+                if self._lacks_search():
+                    self._search(self._current())
+                    continue
+            except Exception as error:  # labels that can no longer be read
+                self.problem = failure_text(error)
             self._announce("")
-            self._wake.wait(_POLL_SECONDS)
-
-    def _work(self) -> None:
-        if any([document.labels.refresh() for document in self._documents]):  # noqa: C419
-            self._changed()
-        if self._sources() != self._learned_from:
-            self._announce("learning")
-            time.sleep(_HEAD_START)
-            self._learned_from = self._sources()
-            self._learn()
-        if self.avatar is None or not self._is_lacking():
-            return
-        document = self._current()
-        step, forecast = document.step, self.newest.get(document)
-        if forecast is None or forecast.avatar is not self.avatar:
-            forecast = LivePrediction(self.avatar, document.labels, self.rename)
-        if step not in forecast.counts:
-            self._announce("predicting")
-            forecast.compute(step, lambda _: self._abandon_if(self._current() is not document))
-            self.newest[document] = forecast
-        else:
-            self._announce("searching")
-            self._advance(forecast)
-            if forecast.is_complete:
-                self.complete[document] = forecast
-        self.problem = ""
-        self._changed()
+            self._wake.wait()
 
     def _learn(self) -> None:
-        self.problem, self._sweep, avatar = "", None, self.loaded
-        labelled = [document.labels for document in self._documents]
+        sources = self._sources()
+        avatar = self.loaded
+        problem = ""
         try:
-            # Slow to import, so it is done here and before the first stroke.
+            # Slow to import, so it is done here, and before the first stroke.
             from avatar.workflow.training.train import Trainer
 
-            if avatar is None and any(labels.steps for labels in labelled):
+            if labelled := [document.labels for document in self.teachers]:
                 trainer = self._memo("trainer", labelled, lambda: Trainer(labelled, self._options))
                 avatar = trainer.train()
-        finally:
+        except Exception as error:
+            problem = failure_text(error)
+        if avatar is None or self.loaded:
+            self.newest = {}
+            self.complete = {}
+        with self._learned:
             self.avatar = avatar
-            if avatar is None or self.loaded:
-                self.newest, self.complete = {}, {}
+            self.problem = problem
+            self._learned_from = sources
+            self._learned.notify_all()
+        self._changed()
 
-    def _advance(self, forecast: LivePrediction) -> None:
-        """Do the next piece of the sweep."""
-        if self._sweep is None or self._sweep[0] is not forecast:
-            sweep = forecast.sweep(
-                lambda _: self._abandon_if(self._learned_from != self._sources())
-            )
-            self._sweep = forecast, sweep
-        under_way, self._sweep = self._sweep, None  # one that raises is over
-        next(under_way[1], None)
-        self._sweep = under_way
+    def _search(self, document: Document) -> None:
+        """Predict the step in view, or else do a piece of the sweep over all steps."""
+        assert self.avatar
+        search = self._search_of(document)
+        step = document.step
+        try:
+            prediction = self.newest.get(document)
+            if prediction is None or not self._is_current(prediction, document):
+                prediction = LivePrediction(self.avatar, document, self.rename_for(document))
+            if not prediction.has(step):
+                self._announce("predicting")
+                prediction.search(step, lambda _: self._abandon_if(self._current() is not document))
+                self.newest[document] = prediction
+            else:
+                self._announce("searching")
+                prediction.advance(lambda _: self._abandon_if(self.is_learning))
+                if prediction.is_complete:
+                    self.complete[document] = prediction
+        except Abandoned:
+            return
+        except Exception as error:
+            self._failures[document] = search, failure_text(error)
+            for kept in (self.newest, self.complete):
+                if document in kept and not self._is_current(kept[document], document):
+                    del kept[document]  # or it would pass for this avatar's
+        self._changed()
 
     def _sources(self) -> object:
         """What the avatar follows from."""
         if self.loaded:
-            return id(self.loaded), self.rename
-        return [document.labels.revision for document in self._documents]
+            return self.loaded
+        return [(document, document.labels.revision) for document in self.teachers]
 
-    def _task(self) -> object:
-        document = self._current()
-        return self._learned_from, document, document.step
+    def _search_of(self, document: Document) -> object:
+        return self._learned_from, document.step, self.rename_for(document)
 
-    def _has_work(self) -> bool:
-        return self._learned_from != self._sources() or self._is_lacking()
+    def _is_current(self, prediction: LivePrediction, document: Document) -> bool:
+        return prediction.avatar is self.avatar and prediction.rename == self.rename_for(document)
 
-    def _is_lacking(self) -> bool:
+    def _lacks_search(self) -> bool:
         """Whether there is searching to do that has not already failed."""
-        if self.avatar is None or self._failed_on == self._task():
-            return False
         document = self._current()
-        forecast = self.complete.get(document)
-        return not (
-            forecast and forecast.avatar is self.avatar and document.step in forecast.counts
-        )
+        if self.avatar is None or self.search_problem(document):
+            return False
+        prediction = self.complete.get(document)
+        if prediction is None or not self._is_current(prediction, document):
+            return True
+        return not prediction.has(document.step)
 
-    def _abandon_if(self, stale: bool) -> None:
-        if stale or self._is_closed:
+    def _abandon_if(self, is_stale: bool) -> None:
+        if is_stale or self._is_closed:
             raise Abandoned
 
     def _announce(self, activity: str) -> None:

@@ -1,18 +1,19 @@
 """What the viewer keeps at hand, within bounds."""
 
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 
-from avatar.data import Dataset
+from avatar.data import Cache, Dataset
 from avatar.errors import blaming
 from avatar.features import Evaluator, parse
 
 Value = TypeVar("Value")
 _BYTES = 100 * 2**20
+#: The bands of one picture stay, whatever their size.
+_BANDS = 3
 
 
 class Memo:
@@ -31,23 +32,18 @@ class Values:
     """Fields and derived features by their text. The least recently shown are dropped first."""
 
     def __init__(self, dataset: Dataset, most_bytes: int = _BYTES) -> None:
-        self._dataset, self._most_bytes = dataset, most_bytes
-        self._kept: OrderedDict[tuple[int, str], np.ndarray] = OrderedDict()
+        self._dataset = dataset
+        self._most_bytes = most_bytes
+        self._kept: Cache[np.ndarray] = Cache(most_bytes, least=_BANDS)
         # An evaluator that is kept carries a history on from its last step.
-        self._evaluator = lru_cache(3)(lambda text: Evaluator(dataset, [parse(text)]))
+        self._evaluator = lru_cache(_BANDS)(lambda text: Evaluator(dataset, [parse(text)]))
 
     def __call__(self, step: int, text: str) -> np.ndarray:
-        if (step, text) not in self._kept:
-            self._kept[step, text] = self._compute(step, text)
-            # The last three stay whatever their size, as they may be the bands of one picture.
-            while len(self._kept) > 3 and self.nbytes > self._most_bytes:
-                self._kept.popitem(last=False)
-        self._kept.move_to_end((step, text))
-        return self._kept[step, text]
+        return self._kept.get((step, text), lambda: self._compute(step, text))
 
     @property
     def nbytes(self) -> int:
-        return sum(values.nbytes for values in self._kept.values())
+        return self._kept.held
 
     def clear(self) -> None:
         self._kept.clear()
@@ -59,7 +55,7 @@ class Values:
             return self._evaluator(text).columns(step)[0]
         with blaming(self._dataset.path):
             values = self._dataset.read(step, term.name)
-        return _narrowed(values) if values.nbytes > self._most_bytes / 3 else values
+        return _narrowed(values) if values.nbytes > self._most_bytes / _BANDS else values
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 from avatar.data import Geometry
 from avatar.viewer.model.camera import Camera
+from avatar.viewer.model.display import Range
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def _canvas(size: tuple[int, int]) -> tuple[Image.Image, ImageDraw.ImageDraw]:
 
 
 class View(ABC):
-    """One step as the user sees it. Meshes, images and slices of volumes answer alike."""
+    """One step as the user sees it. Meshes, images and volumes answer alike."""
 
     geometry: Geometry
     camera: Camera
@@ -58,15 +59,27 @@ class View(ABC):
     light: np.ndarray
     #: The values by which the picture is coloured: one array per channel, one value per site.
     channels: list[np.ndarray]
-    #: The ends of the legend.
-    limits: tuple[float, float]
+    #: Per channel, the values that get its darkest and its brightest colour.
+    ranges: tuple[Range, ...]
+
+    @property
+    def limits(self) -> Range:
+        """The ends of the legend: the range of the first channel."""
+        return self.ranges[0] if self.ranges else (0.0, 0.0)
 
     def at(self, pixels: np.ndarray) -> np.ndarray:
         """The sites shown at the pixels (x, y), leaving out those on the background."""
         cells = np.floor(np.reshape(pixels, (-1, 2))).astype(int)
-        x, y = cells[((cells >= 0) & (cells < self.camera.size)).all(axis=1)].T
+        x, y = cells[self.camera.covers(cells)].T
         sites = self.sites[y, x]
         return sites[sites >= 0]
+
+    def fall_on(self, mask: np.ndarray, screen: np.ndarray) -> np.ndarray:
+        """Which of some points, as `camera.project` gives them, lie on a mask of pixels."""
+        covered = self.camera.covers(screen)
+        x, y = screen[covered, :2].astype(np.int32).T
+        covered[covered] = mask[y, x]
+        return covered
 
     @abstractmethod
     def under(self, mask: np.ndarray, through: bool = False) -> np.ndarray:
@@ -82,12 +95,17 @@ class View(ABC):
 
     @abstractmethod
     def sample(self, values: np.ndarray) -> np.ndarray:
-        """The value of a field at each pixel, as float32."""
+        """The value of a field at each pixel."""
 
     def shown(self, mask: np.ndarray) -> np.ndarray:
-        """A mask of sites, less those of hidden blocks and those that are clipped away."""
+        """A mask of sites, less those that are dead, in hidden blocks or clipped away."""
         return mask
 
     def concealed(self, sites: np.ndarray) -> np.ndarray:
         """Those of the sites that lie behind something else."""
         return sites[:0]
+
+    def count_seen(self, sites: np.ndarray) -> int:
+        """How many of the sites the user can see."""
+        framed = sites[self.camera.covers(self.camera.project(self.positions(sites)))]
+        return len(framed) - len(self.concealed(framed))

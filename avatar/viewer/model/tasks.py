@@ -13,6 +13,8 @@ log = logging.getLogger("avatar")
 Answer = TypeVar("Answer")
 #: Hears how much is done, and of how much. It raises once the work is no longer wanted.
 Progress = Callable[[float, float], None]
+#: Seconds to wait, on closing, for work to unwind.
+CLOSING_SECONDS = 10
 
 
 class Abandoned(BaseException):
@@ -40,8 +42,10 @@ class BackgroundTask(Generic[Answer]):
         self.error = ""
         #: The share of the work that is done; `None` while there is no work.
         self.done: float | None = None
-        self._changed, self._ticket = changed, object()
-        self._turn, self._update = threading.Lock(), threading.Lock()
+        self._changed = changed
+        self._ticket = object()  # of the work that is wanted
+        self._turn = threading.Lock()
+        self._update = threading.Lock()
 
     def start(self, work: Callable[[Progress], Answer]) -> None:
         self.cancel()
@@ -50,12 +54,15 @@ class BackgroundTask(Generic[Answer]):
 
     def cancel(self) -> None:
         with self._update:
-            self._ticket, self.answer, self.error, self.done = object(), None, "", None
+            self._ticket = object()
+            self.answer = None
+            self.error = ""
+            self.done = None
 
     def close(self) -> None:
         """Cancel, and give the work a moment to unwind."""
         self.cancel()
-        if self._turn.acquire(timeout=10):
+        if self._turn.acquire(timeout=CLOSING_SECONDS):
             self._turn.release()
 
     def _run(self, work: Callable[[Progress], Answer], ticket: object) -> None:
@@ -63,7 +70,9 @@ class BackgroundTask(Generic[Answer]):
             with self._update:
                 if ticket is not self._ticket:
                     return False
-                self.answer, self.error, self.done = answer, error, done
+                self.answer = answer
+                self.error = error
+                self.done = done
             self._changed()
             return True
 

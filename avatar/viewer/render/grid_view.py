@@ -1,56 +1,72 @@
-"""An image, or one slice of a volume. Each pixel looks its site up, so no GL is needed."""
+"""An image, or one slice of a volume. Each pixel looks its site up."""
 
 import numpy as np
 
 from avatar.data import Grid
 from avatar.viewer.model.camera import Camera
+from avatar.viewer.model.kinds import grid_positions
 from avatar.viewer.model.selection import View
 
 
-def grid_positions(grid: Grid, sites: np.ndarray) -> np.ndarray:
-    """Distances from the first site, so that a map's projection cannot turn the picture over."""
-    return np.abs(grid.positions(sites) - grid.origin)
-
-
 class GridView(View):
-    """The camera looks along an axis of the grid, at the slice with the index `layer`."""
+    """What a slice and a volume in 3D have in common."""
 
-    def __init__(self, grid: Grid, camera: Camera, layer: int) -> None:
-        self.geometry = self._grid = grid
+    def __init__(self, grid: Grid, camera: Camera) -> None:
+        self.geometry = grid
         self.camera = camera
+        self._grid = grid
+        # Along x, y and z:
         self._counts = np.array((*grid.shape[::-1], 1)[:3])
         self._strides = np.cumprod([1, *self._counts[:2]])
-        self._spacing = np.abs(grid.spacing)
-        self._axes = np.abs(camera.axes).argmax(axis=1)  # of the grid: across, up, in depth
-        self._layer = min(layer, self._counts[self._axes[2]] - 1)
-        columns, rows = self._offsets(0), self._offsets(1)
-        self.sites = rows[:, None] + (columns + self._layer * self._strides[self._axes[2]])
-        self.sites[rows < 0] = self.sites[:, columns < 0] = -1
-        self.light = np.ones(self.sites.shape, np.float32)
-
-    def under(self, mask: np.ndarray, through: bool = False) -> np.ndarray:
-        (columns, x), (rows, y) = self._pixels(0), self._pixels(1)
-        down, across = np.nonzero(mask[np.ix_(y, x)])
-        depth = self._axes[2]
-        layers = np.arange(self._counts[depth]) if through else np.array([self._layer])
-        return np.add.outer(layers * self._strides[depth], rows[down] + columns[across]).ravel()
+        self._spacing = np.abs(np.array(grid.spacing, float))
 
     def between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         first = np.maximum(np.ceil(low / self._spacing), 0).astype(int)
         stop = np.minimum(np.floor(high / self._spacing) + 1, self._counts).astype(int)
-        x, y, z = (np.arange(a, b) * n for a, b, n in zip(first, stop, self._strides, strict=True))
+        x, y, z = (np.arange(first[axis], stop[axis]) * self._strides[axis] for axis in range(3))
         return (z[:, None, None] + y[:, None] + x).ravel()
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
         return grid_positions(self._grid, sites)
 
+
+class SliceView(GridView):
+    """The camera looks along an axis of the grid, at the slice with the index `layer`."""
+
+    def __init__(self, grid: Grid, camera: Camera, layer: int) -> None:
+        super().__init__(grid, camera)
+        self._axes = np.abs(camera.axes).argmax(axis=1)  # of the grid: across, up, in depth
+        self._layer = min(layer, self._counts[self._axes[2]] - 1)
+        columns = self._offsets(0)
+        rows = self._offsets(1)
+        self.sites = rows[:, None] + (columns + self._layer * self._strides[self._axes[2]])
+        self.sites[rows < 0] = -1
+        self.sites[:, columns < 0] = -1
+        self.light = np.ones(self.sites.shape, np.float32)
+
+    def under(self, mask: np.ndarray, through: bool = False) -> np.ndarray:
+        columns, x = self._pixels(0)
+        rows, y = self._pixels(1)
+        down, across = np.nonzero(mask[np.ix_(y, x)])
+        depth = self._axes[2]
+        layers = np.arange(self._counts[depth]) if through else np.array([self._layer])
+        return np.add.outer(layers * self._strides[depth], rows[down] + columns[across]).ravel()
+
     def sample(self, values: np.ndarray) -> np.ndarray:
-        return values.take(self.sites).astype(np.float32, copy=False)
+        return values.take(self.sites).astype(float, copy=False)
+
+    def count_seen(self, sites: np.ndarray) -> int:
+        depth = self._axes[2]
+        layers = sites // self._strides[depth] % self._counts[depth]
+        return super().count_seen(sites[layers == self._layer])
 
     def _ruler(self, side: int) -> tuple[int, float, float]:
         """For the screen's x or y: the grid's axis, its first site's pixel, and pixels per site."""
-        axis, camera = self._axes[side], self.camera
-        scale = camera.axes[side, axis] * (1, -1)[side] / camera.pixel
+        axis = self._axes[side]
+        camera = self.camera
+        scale = camera.axes[side, axis] / camera.pixel
+        if side == 1:
+            scale = -scale  # rows count downwards
         return axis, camera.size[side] / 2 - camera.focus[axis] * scale, self._spacing[axis] * scale
 
     def _offsets(self, side: int) -> np.ndarray:

@@ -1,52 +1,73 @@
 """Colouring a view. Paint is solid, the prediction is hatched, and doubt is dotted."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from avatar.compiled import kernel
-from avatar.labels import DONT_KNOW, UNPAINTED, Levels
-from avatar.labels.levels import MAX_LEVELS
-from avatar.viewer.model.display import Display, colour_table, rgb
+from avatar.labels import DONT_KNOW, UNPAINTED
+from avatar.viewer.model.display import Display
+from avatar.viewer.model.overlays import Overlays
 from avatar.viewer.model.selection import View
+from avatar.viewer.render import colours
 
-BACKGROUND, MISSING, DOUBT, HIGHLIGHT = "#14181d", "#3a2f3d", "#b57bff", "#5ff5e0"
+Colour = tuple[float, float, float]
+#: More dots than this would hide the model that they shine through.
 _MOST_DOTS = 4000
+#: A thin line is a pixel wide for each this many of the picture's shorter side.
+_PIXELS_PER_PEN = 700
+#: The prediction's tint between its hatches: slight on data, and strong on a body of its own.
+_TINT = 0.22
+_SOLID_TINT = 0.75
+#: Doubt, in 255ths, shows from the first and is at full strength from the second.
+_FAINTEST_DOUBT = 40
+_FULL_DOUBT = 160
+_INKS = (colours.BACKGROUND, colours.MISSING, colours.DOUBT, colours.HIGHLIGHT, *colours.UNKNOWN)
+_BACKGROUND, _MISSING, _DOUBT, _HIGHLIGHT, _UNKNOWN_LIGHT, _UNKNOWN_DARK = range(len(_INKS))
 
 
-@dataclass(frozen=True, eq=False)
-class Overlays:
-    """One value per site in each; `None` where there is nothing to show."""
+class _Marks(NamedTuple):
+    """A value per site in each, or none at all."""
 
     painted: np.ndarray
-    predicted: np.ndarray | None = None
-    doubt: np.ndarray | None = None
-    highlighted: np.ndarray | None = None
+    predicted: np.ndarray
+    doubt: np.ndarray
+    highlighted: np.ndarray
 
 
-def draw(
-    view: View, samples: np.ndarray, display: Display, levels: Levels, overlays: Overlays
-) -> np.ndarray:
+class _Style(NamedTuple):
+    stretches: np.ndarray  # per channel, its low end and the table's entries per unit
+    table: np.ndarray
+    paint: np.ndarray
+    prediction: np.ndarray
+    inks: np.ndarray
+    opacity: float
+    tint: float
+    pen: int
+
+
+def draw(view: View, samples: np.ndarray, display: Display, overlays: Overlays) -> np.ndarray:
     """Rows of RGB pixels. `samples` holds the view's channels at each pixel."""
-    low, high = view.limits
-    picture = np.empty((*view.sites.shape, 3), np.uint8)
-    _compose(
-        view.sites,
-        view.light,
-        samples,
-        (low, 255 / (high - low) if high > low else 0.0),
-        colour_table(display),
+    marks = _Marks(
         overlays.painted,
         np.empty(0, np.int8) if overlays.predicted is None else overlays.predicted,
         np.empty(0, np.uint8) if overlays.doubt is None else overlays.doubt,
         np.empty(0, bool) if overlays.highlighted is None else overlays.highlighted,
-        rgb([levels.colour(level) for level in (*range(MAX_LEVELS), DONT_KNOW)]),
-        rgb([BACKGROUND, MISSING, DOUBT, HIGHLIGHT]),
-        float(display.opacity),
-        max(1, round(min(view.camera.size) / 700)),
-        picture,
     )
-    if overlays.highlighted is not None:
+    ranges = view.ranges or (view.limits,)
+    style = _Style(
+        np.array([(low, 255 / (high - low) if high > low else 0) for low, high in ranges], float),
+        colours.colour_table(display),
+        colours.rgb(map(overlays.levels.colour, range(len(overlays.levels)))),
+        colours.rgb(overlays.predicted_colours),
+        colours.rgb(_INKS),
+        float(display.opacity),
+        _SOLID_TINT if display.solid else _TINT,
+        max(1, round(min(view.camera.size) / _PIXELS_PER_PEN)),
+    )
+    picture = np.empty((*view.sites.shape, 3), np.uint8)
+    _compose(view.sites, view.light, samples, marks, style, picture)
+    if overlays.highlighted is not None and not display.solid:
         _dot_concealed(picture, view, np.flatnonzero(overlays.highlighted))
     return picture
 
@@ -55,10 +76,10 @@ def _dot_concealed(picture: np.ndarray, view: View, sites: np.ndarray) -> None:
     """Highlighted sites that lie inside or behind the model shine through as dots."""
     sites = view.concealed(sites[:: len(sites) // _MOST_DOTS + 1])
     pixels = view.camera.project(view.positions(sites))[:, :2]
-    inside = ((pixels >= 1) & (pixels < view.camera.size)).all(axis=1)
-    x, y = pixels[inside].astype(int).T
+    x, y = pixels[view.camera.covers(pixels) & view.camera.covers(pixels - 1)].astype(int).T
+    ink = colours.rgb([colours.HIGHLIGHT])
     for rows, columns in ((y, x), (y - 1, x), (y, x - 1), (y - 1, x - 1)):
-        picture[rows, columns] = 0.4 * picture[rows, columns] + 0.6 * rgb([HIGHLIGHT])
+        picture[rows, columns] = 0.4 * picture[rows, columns] + 0.6 * ink
 
 
 @kernel
@@ -66,79 +87,79 @@ def _compose(
     sites: np.ndarray,
     light: np.ndarray,
     samples: np.ndarray,
-    scale: tuple[float, float],
-    table: np.ndarray,
-    painted: np.ndarray,
-    predicted: np.ndarray,
-    doubt: np.ndarray,
-    highlighted: np.ndarray,
-    palette: np.ndarray,
-    inks: np.ndarray,
-    opacity: float,
-    pen: int,
+    marks: _Marks,
+    style: _Style,
     picture: np.ndarray,
 ) -> None:
-    """`pen` is the width of a thin line in pixels, and `inks` are the four fixed colours."""
+    painted, predicted, doubt, highlighted = marks
+    stretches, table, paint, prediction, inks, opacity, tint, pen = style
     height, width = sites.shape
 
-    def mixed(colour: tuple, colours: np.ndarray, index: int, share: float) -> tuple:
+    def mixed(colour: Colour, others: np.ndarray, index: int, share: float) -> Colour:
         return (
-            colour[0] + share * (colours[index, 0] - colour[0]),
-            colour[1] + share * (colours[index, 1] - colour[1]),
-            colour[2] + share * (colours[index, 2] - colour[2]),
+            colour[0] + share * (others[index, 0] - colour[0]),
+            colour[1] + share * (others[index, 1] - colour[1]),
+            colour[2] + share * (others[index, 2] - colour[2]),
         )
 
-    def on_rim(marks: np.ndarray, row: int, column: int, reach: int) -> bool:
-        own = marks[sites[row, column]]
+    def is_on_rim(values: np.ndarray, row: int, column: int, reach: int) -> bool:
+        here = values[sites[row, column]]
         for other in (
             sites[max(row - reach, 0), column],
             sites[min(row + reach, height - 1), column],
             sites[row, max(column - reach, 0)],
             sites[row, min(column + reach, width - 1)],
         ):
-            if other < 0 or marks[other] < own:
+            if other < 0 or values[other] < here:
                 return True
         return False
 
     def entry(channel: int, row: int, column: int) -> int:
-        place = (samples[channel, row, column] - scale[0]) * scale[1] if scale[1] else 128.0
-        return int(min(255.0, place)) if place > 0 else 0
+        if not stretches[channel, 1]:
+            return 128
+        place = (samples[channel, row, column] - stretches[channel, 0]) * stretches[channel, 1]
+        return int(min(255.0, place + 0.5)) if place > 0 else 0
+
+    def data_colour(row: int, column: int) -> Colour:
+        for channel in range(len(samples)):
+            if np.isnan(samples[channel, row, column]):
+                return mixed((0.0, 0.0, 0.0), inks, _MISSING, 1.0)
+        if len(samples) == 1:
+            return mixed((0.0, 0.0, 0.0), table, entry(0, row, column), 1.0)
+        return (
+            np.float64(table[entry(0, row, column), 0]),
+            np.float64(table[entry(1, row, column), 1]),
+            np.float64(table[entry(2, row, column), 2]),
+        )
 
     for row in range(height):
         for column in range(width):
-            site, colour = sites[row, column], (0.0, 0.0, 0.0)
+            site = sites[row, column]
             if site < 0:
-                colour, lit = mixed(colour, inks, 0, 1.0), 1.0
-            else:
-                lit = light[row, column]
-                if np.isnan(samples[0, row, column]):
-                    colour = mixed(colour, inks, 1, 1.0)
-                elif len(samples) == 3:
-                    colour = (
-                        np.float64(table[entry(0, row, column), 0]),
-                        np.float64(table[entry(1, row, column), 1]),
-                        np.float64(table[entry(2, row, column), 2]),
-                    )
+                for band in range(3):
+                    picture[row, column, band] = inks[_BACKGROUND, band]
+                continue
+            colour = data_colour(row, column)
+            lit = float(light[row, column])
+            if painted[site] == DONT_KNOW:
+                is_light = (row // (4 * pen) + column // (4 * pen)) % 2 == 0
+                colour = mixed(colour, inks, _UNKNOWN_LIGHT if is_light else _UNKNOWN_DARK, opacity)
+            elif painted[site] != UNPAINTED:
+                colour = mixed(colour, paint, painted[site], opacity)
+                lit = 0.3 + 0.7 * lit
+            elif len(predicted) and predicted[site] > 0:
+                is_hatch = (row + column) % (8 * pen) < 2 * pen
+                share = 1.0 if is_hatch or is_on_rim(predicted, row, column, pen) else tint
+                colour = mixed(colour, prediction, predicted[site], opacity * share)
+            elif len(doubt) and doubt[site] > _FAINTEST_DOUBT:
+                is_dot = row % (5 * pen) < 2 * pen and column % (5 * pen) < 2 * pen
+                share = min(1.0, doubt[site] / _FULL_DOUBT) * (1.0 if is_dot else 0.55)
+                colour = mixed(colour, inks, _DOUBT, opacity * share)
+            if len(highlighted) and highlighted[site]:
+                if is_on_rim(highlighted, row, column, 2 * pen):
+                    colour = mixed(colour, inks, _HIGHLIGHT, 1.0)
+                    lit = 1.0
                 else:
-                    colour = mixed(colour, table, entry(0, row, column), 1.0)
-                if painted[site] != UNPAINTED:
-                    colour = mixed(colour, palette, painted[site], opacity)
-                    lit = 0.3 + 0.7 * lit
-                elif len(predicted) and predicted[site] > 0:
-                    inked = (row + column) % (8 * pen) < 2 * pen or on_rim(
-                        predicted, row, column, pen
-                    )
-                    colour = mixed(
-                        colour, palette, predicted[site], opacity * (1 if inked else 0.22)
-                    )
-                elif len(doubt) and doubt[site] > 40:
-                    inked = row % (5 * pen) < 2 * pen and column % (5 * pen) < 2 * pen
-                    share = min(1.0, doubt[site] / 160) * (1 if inked else 0.55)
-                    colour = mixed(colour, inks, 2, opacity * share)
-                if len(highlighted) and highlighted[site]:
-                    rim = on_rim(highlighted, row, column, 2 * pen)
-                    colour = mixed(colour, inks, 3, 1.0 if rim else 0.18)
-                    lit = 1.0 if rim else lit
-            picture[row, column, 0] = min(255.0, colour[0] * lit)
-            picture[row, column, 1] = min(255.0, colour[1] * lit)
-            picture[row, column, 2] = min(255.0, colour[2] * lit)
+                    colour = mixed(colour, inks, _HIGHLIGHT, 0.18)
+            for band in range(3):
+                picture[row, column, band] = min(255.0, colour[band] * lit)

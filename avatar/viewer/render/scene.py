@@ -2,54 +2,90 @@
 
 import numpy as np
 
-from avatar.data import Grid, Mesh
 from avatar.viewer.model.document import Document
+from avatar.viewer.model.kinds import GridDocument, MeshDocument
 from avatar.viewer.model.memory import Memo
+from avatar.viewer.model.overlays import Overlays
 from avatar.viewer.model.selection import View
-from avatar.viewer.render.grid_view import GridView
-from avatar.viewer.render.mesh_view import MeshView, Rasterise
-from avatar.viewer.render.picture import Overlays, draw
+from avatar.viewer.render import rays
+from avatar.viewer.render.grid_view import SliceView
+from avatar.viewer.render.mesh_view import MeshView
+from avatar.viewer.render.picture import draw
+from avatar.viewer.render.volume_view import VolumeView, iso_field, mark_field
 
 
 class Scene:
-    def __init__(self, rasterise: Rasterise) -> None:
-        self._rasterise, self._memo = rasterise, Memo()
+    def __init__(self) -> None:
+        self._memo = Memo()
 
-    def view(self, document: Document) -> View:
-        geometry, camera, display = document.geometry, document.camera, document.display
+    def view(self, document: Document, overlays: Overlays) -> View:
         view: View
-        if isinstance(geometry, Grid):
-            inputs = geometry, camera, display.slice
-            view = self._memo("view", inputs, lambda: GridView(*inputs))
+        if isinstance(document, MeshDocument):
+            view = self._mesh_view(document)
         else:
-            assert isinstance(geometry, Mesh)
-            view = self._mesh_view(document, geometry)
-        view.channels, view.limits = document.channels(), document.limits()
+            assert isinstance(document, GridDocument)
+            is_solid = document.display.solid
+            view = self._volume_view(document, overlays) if is_solid else self._slice_view(document)
+        view.channels = document.channels()
+        view.ranges = document.ranges()
         return view
 
     def picture(self, document: Document, overlays: Overlays) -> np.ndarray:
         """The very same array for as long as nothing in it changes."""
-        view, display = self.view(document), document.display
-        colouring = view, document.step, display.channels
+        view = self.view(document, overlays)
+        display = document.display
+        colouring = view, document, document.step, display.channels
 
         def sample() -> np.ndarray:
-            planes = [view.sample(values) for values in view.channels]
-            return np.array(planes or [np.zeros_like(view.light)])
+            return np.array(list(map(view.sample, view.channels)) or [np.zeros(view.sites.shape)])
 
         def colour() -> np.ndarray:
-            samples = self._memo("samples", colouring, sample)
-            return draw(view, samples, display, document.labels.levels, overlays)
+            return draw(view, self._memo("samples", colouring, sample), display, overlays)
 
         return self._memo("picture", (colouring, display, overlays), colour)
 
-    def _mesh_view(self, document: Document, mesh: Mesh) -> MeshView:
-        from avatar.viewer.render.surface import Surface
+    def _mesh_view(self, document: MeshDocument) -> MeshView:
+        from avatar.viewer.render.surface import Surface  # it loads VTK
 
-        camera, display = document.camera, document.display
-        cut = mesh, display.hidden, display.axis, display.clip, display.flipped, display.edges
-        surface = self._memo("surface", cut, lambda: Surface(mesh, display))
+        mesh = document.mesh
+        display = document.display
+        surface = self._memo(
+            "surface",
+            (document.living, display.hidden, document.plane, display.edges),
+            lambda: Surface(mesh, document.shown_elements(), document.plane, display.edges),
+        )
         return self._memo(
             "view",
-            (surface, document.pose, camera),
-            lambda: MeshView(mesh, surface, document.points(), camera, self._rasterise),
+            (surface, document.pose, document.camera),
+            lambda: MeshView(mesh, surface, document.points(), document.camera),
         )
+
+    def _slice_view(self, document: GridDocument) -> SliceView:
+        inputs = document.grid, document.camera, document.display.slice
+        return self._memo("view", inputs, lambda: SliceView(*inputs))
+
+    def _volume_view(self, document: GridDocument, overlays: Overlays) -> VolumeView:
+        grid = document.grid
+        camera = document.camera
+        plane = document.plane
+        isosurface = document.isosurface()
+        below = document.display.iso_below
+        surface = document, document.step, isosurface, below
+
+        def cast(field: np.ndarray) -> rays.Hits:
+            spacing = np.abs(np.array(grid.spacing, float))
+            return rays.cast(field.reshape(grid.shape), spacing, camera, plane)
+
+        def cast_surface() -> rays.Hits | None:
+            if isosurface is None:
+                return None
+            text, level = isosurface
+            values = document.values(document.step, text)
+            return cast(self._memo("iso field", surface, lambda: iso_field(values, level, below)))
+
+        def build() -> VolumeView:
+            marks = cast(self._memo("mark field", overlays, lambda: mark_field(overlays)))
+            hits = self._memo("iso hits", (surface, camera, plane), cast_surface)
+            return VolumeView(grid, camera, plane, marks, hits)
+
+        return self._memo("view", (overlays, surface, camera, plane), build)

@@ -8,9 +8,11 @@ import pyvista as pv
 from avatar.data import Mesh
 from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.viewer.model.camera import Camera
-from avatar.viewer.model.display import Display
+from avatar.viewer.model.display import Plane
 
 _BEAM_HALF_WIDTH = 1 / 250  # of the picture's shorter side
+#: From so many particles on, each is too small for a round disc to be told from a square.
+_MANY_PARTICLES = 50_000
 
 
 class Surface:
@@ -18,27 +20,32 @@ class Surface:
 
     A clip keeps whole elements, so what it lays bare are real nodes that can be painted.
     Triangles index vertices, and vertex `v` stands for the site `sites[v]`.
+    `elements` is a mask of those to draw, or `None` for all.
     """
 
-    def __init__(self, mesh: Mesh, display: Display) -> None:
-        self._mesh, grid = mesh, to_pyvista(mesh)
-        grid.point_data["site"] = np.arange(mesh.size, dtype=np.int32)
-        if not (kept := _kept_cells(mesh, grid, display)).all():
-            grid = grid.extract_cells(kept)
-        #: A mask of the nodes that are neither hidden nor clipped away.
+    def __init__(
+        self, mesh: Mesh, elements: np.ndarray | None, plane: Plane | None, edges: bool
+    ) -> None:
+        self._mesh = mesh
+        grid = _kept_cells(mesh, elements, plane)
+        #: A mask of the nodes that are neither dead, hidden nor clipped away.
         self.shown = np.zeros(mesh.size, bool)
-        nodes, faces = np.empty(0, np.int32), np.empty((0, 3), int)
-        self._beams, self._particles = np.empty((0, 2), np.int32), nodes
+        nodes = np.empty(0, np.int32)
+        faces = np.empty((0, 3), int)
+        self._beams = np.empty((0, 2), np.int32)
+        self._particles = nodes
         if grid.n_cells:
             self.shown[grid["site"][grid.cell_connectivity]] = True
             skin = grid.extract_surface(algorithm="dataset_surface")
             skin = skin.triangulate(pass_verts=True, pass_lines=True)
-            nodes, faces = np.array(skin["site"]), skin.regular_faces.reshape(-1, 3)
+            nodes = np.array(skin["site"])
+            faces = skin.regular_faces.reshape(-1, 3)
             self._beams = nodes[skin.lines.reshape(-1, 3)[:, 1:]]
             self._particles = nodes[skin.verts.reshape(-1, 2)[:, 1]]
         self._node_count = len(nodes)
-        self._sides = sides = 12 if len(self._particles) < 50_000 else 4
-        ribbons, discs = np.repeat(self._beams.ravel(), 2), np.repeat(self._particles, sides + 1)
+        self._sides = sides = 12 if len(self._particles) < _MANY_PARTICLES else 4
+        ribbons = np.repeat(self._beams.ravel(), 2)
+        discs = np.repeat(self._particles, sides + 1)
         fan = [(sides, side, (side + 1) % sides) for side in range(sides)]
         self.sites = np.concatenate([nodes, ribbons, discs])
         self.triangles = np.concatenate(
@@ -50,8 +57,8 @@ class Surface:
             dtype=np.int32,
         )
         #: Per triangle and corner, whether the opposite side is an edge to draw; empty for none.
-        self.edges = np.zeros((len(self.triangles) if display.edges else 0, 3), bool)
-        if display.edges and len(faces):
+        self.edges = np.zeros((len(self.triangles) if edges else 0, 3), bool)
+        if edges and len(faces):
             self.edges[: len(faces)] = _element_edges(grid, nodes[faces])
 
     def vertices(self, points: np.ndarray, camera: Camera) -> np.ndarray:
@@ -69,7 +76,8 @@ class Surface:
         if len(self._particles):
             radius = max(1.5, min(self._spacing / 2 / camera.pixel, min(camera.size) / 12))
             angles = np.linspace(0, 2 * np.pi, self._sides, endpoint=False)
-            cone = np.r_[np.c_[np.cos(angles), np.sin(angles), 0 * angles + 0.1], [[0, 0, 0.6]]]
+            rim = np.column_stack([np.cos(angles), np.sin(angles), np.full(self._sides, 0.1)])
+            cone = np.vstack([rim, [0, 0, 0.6]])  # its tip is towards the viewer, for shading
             screen[first_disc:].reshape(-1, self._sides + 1, 3)[:] += radius * cone
         return screen
 
@@ -81,20 +89,21 @@ class Surface:
         points = self._mesh.points[self._particles]
         gaps = KDTree(points).query(points[:: len(points) // 2000 + 1], 2)[0][:, 1]
         gaps = gaps[np.isfinite(gaps) & (gaps > 0)]
-        extent = float(np.ptp(self._mesh.points, axis=0).max()) or 1.0
+        extent = float(np.ptp(self._mesh.bounds, axis=0).max()) or 1.0
         most = extent / (50 if self._node_count > len(self._particles) else 4)
         return min(float(np.median(gaps)), most) if len(gaps) else most
 
 
-def _kept_cells(mesh: Mesh, grid: pv.UnstructuredGrid, display: Display) -> np.ndarray:
-    hidden = [index for index, block in enumerate(mesh.blocks) if block.name in display.hidden]
-    kept = ~np.isin(grid.cell_data["block"], hidden)
-    if display.axis is not None:
-        along, offsets = mesh.points[:, display.axis], grid.cell_offsets
-        centres = np.add.reduceat(along[grid.cell_connectivity], offsets[:-1]) / np.diff(offsets)
-        plane = along.min() + display.clip * np.ptp(along)
-        kept &= centres >= plane if display.flipped else centres <= plane
-    return kept
+def _kept_cells(mesh: Mesh, elements: np.ndarray | None, plane: Plane | None) -> pv.DataSet:
+    """Those that are to be drawn, with the `site` of each point."""
+    grid = to_pyvista(mesh)
+    grid.point_data["site"] = np.arange(mesh.size, dtype=np.int32)
+    kept = np.ones(grid.n_cells, bool) if elements is None else elements
+    if plane:
+        along = (mesh.points @ np.array(plane.normal))[grid.cell_connectivity]
+        centres = np.add.reduceat(along, grid.cell_offsets[:-1]) / np.diff(grid.cell_offsets)
+        kept = kept & (centres <= plane.offset)
+    return grid if kept.all() else grid.extract_cells(kept)
 
 
 def _element_edges(grid: pv.UnstructuredGrid, corners: np.ndarray) -> np.ndarray:

@@ -7,11 +7,13 @@ import os
 import secrets
 import socket
 import sys
-from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from aiohttp import web
@@ -22,81 +24,102 @@ from trame_server import Server, auth
 
 from avatar.errors import AvatarError
 from avatar.viewer.model.tasks import failure_text
-from avatar.viewer.render.raster import Raster
 from avatar.viewer.server.page import Page
 
+Answer = TypeVar("Answer")
 HOST = "127.0.0.1"
 _WEB = Path(__file__).parents[1] / "web"
-_NEWS_SECONDS = 0.04  # background work redraws the page no more often than this
+#: Background work redraws the page no more often than this, and the files are looked at so often.
+_NEWS_SECONDS = 0.04
+_TICK_SECONDS = 1.0
+#: The hand should not wait long for Python's lock while the avatar learns or a cell runs.
+_SWITCH_SECONDS = 0.0005
 _NETWORK_LOGS = ("wslink.protocol", "aiohttp.server", "asyncio")
 
 
-class Viewer:
-    """A running viewer. Its event loop only passes messages and calls GL, which on macOS must be
-    on the main thread; commands, file reads and colouring run in order on one other thread.
+class PageServer:
+    """Its event loop has a thread of its own, and only passes messages. Commands, file reads and
+    drawing run in order on one other thread.
     """
 
     def __init__(self) -> None:
-        self.page: Page
         #: The address, with the key.
         self.url = ""
-        #: What to do once a page has said how large the picture is.
-        self.opening: Callable[[], None] = lambda: None
-        self._key, self._raster = secrets.token_urlsafe(24), Raster()
-        self._server, self._area = Server("avatar"), AreaAdapter("picture")
+        self.port = 0
+        #: Set once it has stopped.
+        self.stopped = threading.Event()
+        self._page: Page
+        self._opening: Callable[[], object]
+        self._key = secrets.token_urlsafe(24)
+        self._area = AreaAdapter("picture")
         self._worker = ThreadPoolExecutor(1, "avatar-viewer")
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._news, self._stop = asyncio.Event(), asyncio.Event()
+        self._news = asyncio.Event()
+        self._stop = asyncio.Event()
         self._picture: np.ndarray | None = None
         self._is_sized = False
 
+    def start(self, page: Page, port: int, opening: Callable[[], object]) -> None:
+        """Return once it listens. `opening` runs when a page has said how large the picture is."""
+        self._page = page
+        self._opening = opening
+        self.port = _free_port(port)
+        self.url = f"http://{HOST}:{self.port}/?{auth.SECRET_PARAM}={self._key}"
+        listening: Future[None] = Future()
+
+        def run() -> None:
+            try:
+                asyncio.run(self._serve(listening))
+            except Exception as error:
+                if listening.done():
+                    raise
+                listening.set_exception(error)
+            finally:
+                self.stopped.set()
+
+        threading.Thread(target=run, name="avatar-server", daemon=True).start()
+        listening.result()
+
     def changed(self) -> None:
         """Have the page drawn again; from any thread."""
+        self._signal(self._news)
+
+    def stop(self) -> None:
+        """Return once it has stopped. Every stroke is on disk already."""
+        self._signal(self._stop)
+        self.stopped.wait()
+
+    def _signal(self, event: asyncio.Event) -> None:
         if loop := self._loop:
-            loop.call_soon_threadsafe(self._news.set)
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(event.set)
 
-    def rasterise(self, *args: Any) -> np.ndarray:
-        """`Raster`, for the worker thread."""
-
-        async def on_loop() -> np.ndarray:
-            return self._raster(*args)
-
-        assert self._loop
-        return asyncio.run_coroutine_threadsafe(on_loop(), self._loop).result()
-
-    def close(self) -> None:
-        """Stop serving. Every stroke is on disk already."""
-        if loop := self._loop:
-            loop.call_soon_threadsafe(self._stop.set)
-
-    def start(self, port: int, announce: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
-        """Set `url`, and serve in a task of the running loop. `announce` runs once it listens."""
+    async def _serve(self, listening: Future[None]) -> None:
         self._loop = asyncio.get_running_loop()
-        port = _free_port(port)
-        self.url = f"http://{HOST}:{port}/?{auth.SECRET_PARAM}={self._key}"
-        return asyncio.create_task(self._serve(port, announce))
-
-    async def _serve(self, port: int, announce: Callable[[], Awaitable[None]]) -> None:
-        server = self._server
+        self._server = server = Server("avatar")
         self._configure(server)
         for name in _NETWORK_LOGS:
             logging.getLogger(name).addFilter(self._is_worth_logging)
-        serving = server.start(port, thread=True, open_browser=False, exec_mode="task", timeout=0)
-        helpers: list[asyncio.Future[Any]] = []
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        serving = server.start(
+            self.port, thread=True, open_browser=False, exec_mode="task", timeout=0
+        )
+        helpers: list[asyncio.Task[None]] = []
         try:
             await server.ready
-            helpers += map(asyncio.ensure_future, (announce(), self._relay()))
-            self.changed()  # load what drawing needs while the browser starts
+            listening.set_result(None)
+            helpers += map(asyncio.create_task, (self._relay(), self._tick()))
+            self._news.set()  # load what drawing needs while the browser starts
             await self._stop.wait()
         finally:
             for helper in helpers:
                 helper.cancel()
             if not serving.done():
                 await server.stop()
-            await self._in_worker(self.page.close)
-            await asyncio.to_thread(self._worker.shutdown)  # it may yet need the loop, for GL
-            self._loop = None
-            self._raster.close()
+            self._worker.shutdown()
+            self._page.bench.close()
+            sys.setswitchinterval(interval)
             for name in _NETWORK_LOGS:
                 logging.getLogger(name).removeFilter(self._is_worth_logging)
 
@@ -120,7 +143,7 @@ class Viewer:
         )
         server.state.update(
             {
-                "trame__title": f"{self.page.document.dataset.path.name} · Avatar",
+                "trame__title": "Avatar",
                 "trame__favicon": "avatar/icon.svg",
                 "trame__template_main": "<avatar-page />",
                 "trame__template_error": (_WEB / "stopped.html").read_text(),
@@ -138,7 +161,7 @@ class Viewer:
         @web.middleware
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             if (
-                request.path not in ("/index.html", "/report")
+                request.path != "/index.html"
                 or auth.check_secret(self._key, request.query.get(auth.SECRET_PARAM))
                 or auth.check_cookie(self._key, request.headers, self._server.port)
             ):
@@ -149,27 +172,28 @@ class Viewer:
             return web.Response(status=403, text=locked, content_type="text/html")
 
         site.app.middlewares.append(guard)
-        site.app.router.add_get("/report", self._report)
+        site.app.router.add_get("/results/{token}/{name:.+}", self._report)
 
-    async def _command(self, name: str, *args: Any) -> dict[str, Any]:
+    async def _report(self, request: web.Request) -> web.StreamResponse:
+        """A token of its own guards this, since a viewer in a notebook's frame gets no cookie."""
+        path = self._page.bench.applying.page_at(**request.match_info)
+        if path is None:
+            raise web.HTTPNotFound(text="There is no such report.")
+        return web.FileResponse(path)
+
+    async def _command(self, name: str, *arguments: Any) -> dict[str, Any]:
         """Answer only once the new picture is on its way, which paces a page on a slow link."""
-
-        def run() -> dict[str, Any]:
-            try:
-                return {"answer": self.page.command(name)(*args)}
-            except Exception as error:
-                return {"error": failure_text(error)}
-
-        reply = await self._in_worker(run)
+        reply = await self._in_worker(partial(_attempt, self._page.run, name, *arguments))
         is_first = name == "resize" and not self._is_sized
         if name == "resize":  # perhaps from a new page, which has no picture yet
-            self._picture, self._is_sized = None, True
+            self._picture = None
+            self._is_sized = True
         if is_first:
-            await self._in_worker(self.opening)
-        if name != "hover":
+            reply = await self._in_worker(partial(_attempt, self._opening))
+        if "error" in reply or self._page.command(name).redraws:
             await self._publish()
         if is_first:
-            self.page.session.start()  # only now, so that nothing delays the first picture
+            self._page.bench.session.start()  # only now, so that nothing delays the first picture
         return reply
 
     async def _relay(self) -> None:
@@ -177,6 +201,13 @@ class Viewer:
             self._news.clear()
             await self._publish()
             await asyncio.sleep(_NEWS_SECONDS)
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            reply = await self._in_worker(partial(_attempt, self._page.bench.tick))
+            if reply.get("answer"):
+                self._news.set()
 
     async def _publish(self) -> None:
         jpeg, state = await self._in_worker(self._draw)
@@ -188,27 +219,24 @@ class Viewer:
 
     def _draw(self) -> tuple[bytes | None, dict[str, Any]]:
         """The picture if it has changed, and the page's state."""
-        jpeg, state = None, {"failure": ""}
-        try:
-            if (picture := self.page.picture()) is not self._picture:
-                self._picture, jpeg = picture, _jpeg(picture)
-        except Exception as error:
-            state["failure"] = failure_text(error)
-        try:
-            return jpeg, state | self.page.state()
-        except Exception as error:
-            return jpeg, {"failure": failure_text(error)}
+        drawn = _attempt(self._page.picture)
+        described = _attempt(self._page.state)
+        jpeg = None
+        if "answer" in drawn and drawn["answer"] is not self._picture:
+            self._picture = drawn["answer"]
+            jpeg = _jpeg(drawn["answer"])
+        failure = drawn.get("error") or described.get("error", "")
+        return jpeg, described.get("answer", {}) | {"failure": failure}
 
-    async def _report(self, _: web.Request) -> web.StreamResponse:
-        if (report := self.page.finishing.report) is None:
-            raise web.HTTPNotFound(text="No report has been written yet.")
-        return web.FileResponse(report)
-
-    def _in_worker(self, work: Callable[[], Any]) -> "asyncio.Future[Any]":
+    def _in_worker(self, work: Callable[[], Answer]) -> "asyncio.Future[Answer]":
         return asyncio.wrap_future(self._worker.submit(work))
 
-    def __repr__(self) -> str:
-        return f"<viewer at {self.url}>"
+
+def _attempt(work: Callable[..., object], *arguments: Any) -> dict[str, Any]:
+    try:
+        return {"answer": work(*arguments)}
+    except Exception as error:
+        return {"error": failure_text(error)}
 
 
 def _free_port(port: int) -> int:

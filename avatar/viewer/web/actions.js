@@ -16,6 +16,15 @@ export const LOOK = {
 const OVERLAYS = ["prediction", "doubt", "none"];
 const PLAY_MS = 90;
 
+function tabStorage() {
+  try {
+    return sessionStorage;
+  } catch {
+    return {}; // a browser may deny it to a frame, such as a notebook's
+  }
+}
+const storage = tabStorage();
+
 // The hand outlasts a reload.
 export const hand = reactive({
   tool: "look",
@@ -24,21 +33,36 @@ export const hand = reactive({
   radius: 16,
   options: {},
   tab: "region",
-  ...JSON.parse(sessionStorage.hand ?? "{}"),
+  side: "left", // the panel that shows where there is room for only one
+  ...JSON.parse(storage.hand ?? "{}"),
 });
-watch(hand, () => (sessionStorage.hand = JSON.stringify(hand)));
-export const page = reactive({ dialog: null, playing: false, wantedStep: null });
+watch(hand, () => (storage.hand = JSON.stringify(hand)));
+export const page = reactive({ dialog: null, channel: 0, playing: false, wantedStep: null });
 
 export const tools = () => [LOOK, ...state.tools];
 export const tool = () => tools().find(({ name }) => name === hand.tool) ?? LOOK;
 export const optionsOf = (tool) => (hand.options[tool.name] ??= { ...tool.defaults });
 export const step = () => page.wantedStep ?? state.view.step;
 export const levelOf = (number) => state.labels.levels.find(({ level }) => level === number);
+export const namedLevels = () => state.labels.levels.filter(({ level }) => level >= 0);
+
+export function problems() {
+  const { problem, searchProblem, warnings } = state.live;
+  return [problem, searchProblem, ...state.labels.warnings, ...warnings, ...state.data.notes].filter(Boolean);
+}
+
+export const showTab = (tab) => Object.assign(hand, { tab, side: "right" });
 
 export function chooseTool(name) {
   hand.tool = name;
   if (name !== LOOK.name) hand.lastTool = name;
 }
+
+// Another dataset may have fewer levels.
+watch(
+  () => state.labels,
+  () => levelOf(hand.level) || (hand.level = 1),
+);
 
 export function chooseLevel(level) {
   if (!levelOf(level)) return;
@@ -61,25 +85,25 @@ export async function go(index) {
 
 let playback = 0;
 export async function play() {
-  const own = ++playback;
+  const started = ++playback;
   const last = state.data.times.length - 1;
   page.playing = !page.playing;
-  for (let next = step() < last ? step() + 1 : 0; page.playing && own === playback; next++) {
+  for (let next = step() < last ? step() + 1 : 0; page.playing && started === playback; next = step() + 1) {
     await Promise.all([go(next), new Promise((done) => setTimeout(done, PLAY_MS))]);
-    if (own === playback && (step() !== next || next === last)) page.playing = false;
+    if (started === playback && (step() < next || step() === last)) page.playing = false;
   }
 }
 
 export const adjust = (changes) => send("adjust", [changes], ([a], [b]) => [{ ...a, ...b }]);
 
 export function nextDoubt() {
-  hand.tab = state.avatar ? "doubt" : "region";
+  showTab(state.avatar ? "doubt" : "region");
   send("next_doubt");
 }
 
-function nextRegion(stride) {
-  hand.tab = "region";
-  send("next_region", [stride]);
+export function nextRegion(forwards) {
+  showTab("region");
+  send("next_region", [forwards]);
 }
 
 function nextOverlay() {
@@ -89,6 +113,13 @@ function nextOverlay() {
 
 function nextSlice(stride) {
   if (state.data.kind === "volume") adjust({ slice: state.view.display.slice + stride });
+}
+
+function nextPaintedSlice(forwards) {
+  const painted = state.view.volume?.paintedSlices ?? [];
+  const here = state.view.display.slice;
+  const slice = forwards ? painted.find((index) => index > here) : painted.findLast((index) => index < here);
+  if (slice !== undefined) adjust({ slice });
 }
 
 function resizeBrush(factor) {
@@ -102,9 +133,11 @@ export const KEYS = {
   Home: ["Time", "First step", () => go(0)],
   End: ["Time", "Last step", () => go(Infinity)],
   " ": ["Time", "Play or pause", play],
-  m: ["Time", "Mark the step as reviewed", () => send("toggle_reviewed")],
+  m: ["Time", "Mark the step as reviewed", () => send("review")],
   ArrowUp: ["View", "Next slice of a volume", () => nextSlice(1)],
   ArrowDown: ["View", "Previous slice", () => nextSlice(-1)],
+  PageUp: ["View", "Next painted slice", () => nextPaintedSlice(true)],
+  PageDown: ["View", "Previous painted slice", () => nextPaintedSlice(false)],
   f: ["View", "Fit to the window", () => send("fit")],
   w: ["View", "Edges", () => adjust({ edges: !state.view.display.edges })],
   p: ["View", "Prediction, doubt, or neither", nextOverlay],
@@ -114,22 +147,22 @@ export const KEYS = {
   "]": ["Paint", "Larger brush", () => resizeBrush(1.15)],
   "Ctrl+z": ["Paint", "Undo", () => send("undo")],
   "Ctrl+y": ["Paint", "Redo (also Ctrl+Shift+Z)", () => send("redo")],
-  j: ["Avatar", "Next region", () => nextRegion(1)],
-  k: ["Avatar", "Previous region", () => nextRegion(-1)],
+  j: ["Avatar", "Next region", () => nextRegion(true)],
+  k: ["Avatar", "Previous region", () => nextRegion(false)],
   n: ["Avatar", "Next doubtful place", nextDoubt],
   a: ["Avatar", "Accept the region", () => send("judge", [true])],
   r: ["Avatar", "Reject the region", () => send("judge", [false])],
-  Escape: ["Avatar", "Let go of the region or rule", () => send("clear")],
+  Escape: ["Avatar", "Let go of the region or rule", () => send("let_go")],
   "Ctrl+s": ["Avatar", "Save the avatar", () => (page.dialog = "save")],
   "?": ["View", "This list", () => (page.dialog = "help")],
 };
 
 export function onKey(event) {
   const isTyping = event.target.matches("input:not([type=checkbox],[type=range]), select");
-  const isOwn = event.target.matches("[type=range]")
+  const isControlKey = event.target.matches("[type=range]")
     ? event.key.startsWith("Arrow")
     : event.key === " " && event.target.matches("button, input");
-  if (!state.view || page.dialog || isTyping || isOwn) return;
+  if (!state.view || page.dialog || isTyping || isControlKey) return;
   let key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   // AltGr, which types brackets on many keyboards, arrives as Ctrl with Alt.
   if ((event.ctrlKey && !event.altKey) || event.metaKey) {

@@ -1,17 +1,62 @@
 // The one dialog that is open, named by `page.dialog`.
-import { KEYS, page, step, tools } from "./actions.js";
+import { KEYS, namedLevels, page, step, tools } from "./actions.js";
 import { capital } from "./format.js";
 import { ask, say, send, state } from "./link.js";
 
-// Per dialog, its title and the label of its main button.
-const WORDS = {
-  help: ["Keys and mouse"],
-  open: ["Add data", "Open"],
-  expression: ["Colour by an expression", "Colour"],
-  copy: ["Copy paint to other steps", "Copy"],
-  save: ["Save the avatar", "Save"],
-  load: ["Load an avatar", "Load"],
-  apply: ["Apply to all steps", "Apply"],
+// Per dialog: its title, its main button, its first values, and the command that they make.
+const DIALOGS = {
+  help: { title: "Keys and mouse" },
+  open: { title: "Add data", button: "Open", command: ({ text }) => ["open", text] },
+  expression: {
+    title: "Colour by an expression",
+    button: "Colour",
+    command: ({ text }) => ["adjust", { channels: state.view.display.channels.with(page.channel, text) }],
+  },
+  isosurface: {
+    title: "An isosurface of an expression",
+    button: "Draw",
+    command: ({ text }) => ["adjust", { iso_feature: text }],
+  },
+  copy: {
+    title: "Copy paint to other steps",
+    button: "Copy",
+    form: () => ({ steps: `${step() + 1}-${Math.min(step() + 6, state.data.times.length)}`, everything: false }),
+    command: ({ steps, everything }) => ["copy", steps, everything],
+  },
+  levels: {
+    title: "Levels and classes",
+    button: "Keep",
+    form: () => ({ levels: namedLevels().map((level) => ({ ...level })), ordered: state.labels.ordered }),
+    command: ({ levels, ordered }) => ["set_levels", levels.map((l) => l.name), levels.map((l) => l.colour), ordered],
+  },
+  save: {
+    title: "Save the avatar",
+    button: "Save",
+    form: () => ({ category: state.live.name, text: state.live.savedTo }),
+    command: ({ category, text }, overwrite) => ["save", category, text, overwrite],
+  },
+  load: {
+    title: "Load an avatar",
+    button: "Load",
+    fetch: async () => ({ library: await send("library") }),
+    command: ({ text, rename }) => ["load", text, pairs(rename)],
+  },
+  map: {
+    title: "Map the avatar's fields",
+    button: "Map",
+    form: () => ({ rename: Object.entries(state.live.rename).map((pair) => pair.join("=")).join(", ") }),
+    command: ({ rename }) => ["map_fields", pairs(rename)],
+  },
+  apply: {
+    title: "Apply to all steps",
+    button: "Apply",
+    staysOpen: true,
+    async fetch() {
+      const { answer, error } = await ask("apply_choices", []);
+      return error ? { problem: error } : answer;
+    },
+    command: ({ folder, writers }, overwrite) => ["apply", folder, Object.keys(writers).filter((name) => writers[name]), overwrite],
+  },
 };
 const MOUSE = [
   ["Drag", "Use the tool"],
@@ -29,21 +74,11 @@ function pairs(text) {
 }
 
 export default {
-  data: () => ({
-    words: WORDS[page.dialog],
-    choices: { library: [], writers: [] },
-    error: "",
-    confirm: "",
-    form: {
-      text: "",
-      rename: "",
-      write: "",
-      folder: sessionStorage.folder,
-      category: sessionStorage.category ?? state.avatar?.category,
-      steps: `${step() + 1}-${Math.min(step() + 6, state.data.times.length)}`,
-      everything: false,
-    },
-  }),
+  data() {
+    const dialog = DIALOGS[page.dialog];
+    const form = { text: "", rename: "", ...dialog.form?.() };
+    return { dialog, form, error: "", confirm: "", isFetching: Boolean(dialog.fetch) };
+  },
 
   computed: {
     help() {
@@ -52,33 +87,37 @@ export default {
       for (const [key, [group, text]] of Object.entries(KEYS)) (groups[group] ??= []).push([key, text]);
       return groups;
     },
+
+    isApplying: () => page.dialog === "apply" && typeof state.job?.done === "number",
   },
 
   async mounted() {
     this.$el.showModal();
-    this.choices = (await send("choices")) ?? this.choices;
-    this.form.folder ??= this.choices.folder;
+    Object.assign(this.form, await this.dialog.fetch?.());
+    this.isFetching = false;
+  },
+
+  // An outcome that was seen here needs no notice.
+  beforeUnmount() {
+    if (this.dialog.staysOpen && state.job?.done === null) send("dismiss", [state.job.topic]);
   },
 
   methods: {
+    addLevel() {
+      const { levels } = this.form;
+      const spare = state.labels.spareColours.find((colour) => levels.every((level) => level.colour !== colour));
+      levels.push({ name: "", colour: spare ?? "#ffffff" });
+      this.$nextTick(() => this.$el.querySelector(".level:last-of-type input[required]").focus());
+    },
+
     async submit() {
-      const { text, rename, write, folder, category, steps, everything } = this.form;
-      const overwrite = Boolean(this.confirm);
-      const [name, ...args] = {
-        open: ["open", text],
-        expression: ["adjust", { channels: [text] }],
-        copy: ["copy", steps, everything],
-        save: ["save", category, text, overwrite],
-        load: ["load", text, pairs(rename)],
-        apply: ["apply", folder, write, overwrite],
-      }[page.dialog];
+      const [name, ...args] = this.dialog.command(this.form, Boolean(this.confirm));
       const { answer, error } = await ask(name, args);
-      [this.error, this.confirm] = [error, answer?.confirm];
+      this.error = error;
+      this.confirm = answer?.confirm;
       if (this.error || this.confirm) return;
       if (answer) say(answer);
-      if (name === "save") sessionStorage.category = category;
-      if (name === "apply") sessionStorage.folder = folder;
-      else page.dialog = null;
+      if (!this.dialog.staysOpen) page.dialog = null;
     },
   },
 };

@@ -6,7 +6,7 @@ export default {
   computed: {
     tabs: () => ({ region: "Regions", doubt: "Doubts", rules: "Rules", site: capital(state.data.site) }),
 
-    isWorking: () => state.live.activity && (state.avatar || state.labels.steps.length),
+    isWorking: () => state.live.activity && Boolean(state.avatar || state.labels.steps.length),
 
     status() {
       const { activity, loaded, saved } = state.live;
@@ -20,7 +20,9 @@ export default {
       const history = state.pick?.history ?? [];
       const values = history.map(([, value]) => value).filter(Number.isFinite);
       if (!values.length) return null;
-      const [low, high, last] = [Math.min(...values), Math.max(...values), state.data.times.length - 1];
+      const low = Math.min(...values);
+      const high = Math.max(...values);
+      const last = state.data.times.length - 1;
       const height = (value) => (high > low ? (high - value) / (high - low) : 0.5);
       const pieces = history.map(([step, value], index) => {
         const pen = Number.isFinite(history[index - 1]?.[1]) ? "L" : "M";

@@ -1,7 +1,7 @@
 // The page's one link to the server: the state that it publishes, and a queue of commands.
 const { reactive, shallowReactive } = Vue;
 
-const KEYS = "tools data labels avatar view live places pick job failure".split(" ");
+const KEYS = "tools data labels avatar view live places pick job notices failure".split(" ");
 
 export const state = shallowReactive({});
 // `pending` counts unanswered commands. `slow` is set once one has kept the user waiting.

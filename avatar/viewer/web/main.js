@@ -1,5 +1,6 @@
-// Puts the page together. Each part is a template NAME.html, with its logic here or in NAME.js.
+// Puts the page together. Each part is a template NAME.html, with its logic here or in a script.
 import * as actions from "./actions.js";
+import * as controls from "./controls.js";
 import dialogs from "./dialogs.js";
 import display from "./display.js";
 import findings from "./findings.js";
@@ -8,28 +9,16 @@ import { connect, link, send, state } from "./link.js";
 import stage, { screenshot } from "./stage.js";
 import timeline from "./timeline.js";
 
-// One member of the display. It keeps to the hand while the server catches up.
-const slider = {
-  props: { label: String, name: String, min: { default: 0 }, max: Number, stride: { default: 0.05 } },
-  data: () => ({ held: null }),
-  methods: {
-    async release() {
-      const value = this.held;
-      await actions.adjust({ [this.name]: value });
-      if (this.held === value) this.held = null;
-    },
-  },
-};
-
 const PARTS = {
   page: {},
   palette: {},
   rules: { props: ["most"] },
+  score: { computed: { score: () => state.avatar.score } },
   verdict: { props: ["about"] },
+  ...controls,
   dialogs,
   display,
   findings,
-  slider,
   stage,
   timeline,
 };
@@ -42,9 +31,17 @@ function releaseKeys({ type, target }) {
   }
 }
 
+// So does Enter in a box, once its value has been taken.
+function releaseOnEnter({ key, target }) {
+  if (["Enter", "Escape"].includes(key) && target.matches("input") && !target.closest("dialog")) {
+    setTimeout(() => target.blur());
+  }
+}
+
 window.avatarPlugin = {
   install(app) {
     connect();
+    Vue.watchEffect(() => state.data && (document.title = `${format.datasetName()} · Avatar`));
     Object.assign(app.config.globalProperties, actions, format, { link, send, state, screenshot });
     for (const [name, logic] of Object.entries(PARTS)) {
       const template = fetch(new URL(`${name}.html`, import.meta.url)).then((reply) => reply.text());
@@ -52,6 +49,7 @@ window.avatarPlugin = {
       app.component(`avatar-${name}`, Vue.defineAsyncComponent(load));
     }
     addEventListener("keydown", actions.onKey);
+    addEventListener("keydown", releaseOnEnter);
     addEventListener("pointerup", releaseKeys);
     addEventListener("change", releaseKeys);
   },

@@ -1,6 +1,6 @@
 // The picture, and what the mouse does on it. A stroke is collected here and sent whole.
-import { hand, levelOf, page, paint, tool, UNPAINTED } from "./actions.js";
-import { feature, number } from "./format.js";
+import { hand, levelOf, page, paint, showTab, tool, UNPAINTED } from "./actions.js";
+import { datasetName, feature, within } from "./format.js";
 import { ask, newest, send, state, watchPictures } from "./link.js";
 
 const MOST_PIXELS = 2.4e6;
@@ -32,6 +32,12 @@ export default {
     tipValues() {
       const most = this.gesture === "look" ? Infinity : state.view.display.channels.length;
       return this.hovered.values.slice(0, most);
+    },
+    // The twelve edges of a volume's box. Two corners share one if their indices differ in one bit.
+    bounds() {
+      const corners = state.view.volume.corners.map(([x, y]) => [x * this.size[0], y * this.size[1]]);
+      const edges = corners.flatMap((corner, i) => [1, 2, 4].map((bit) => (i & bit ? `M${corner}L${corners[i ^ bit]}` : "")));
+      return edges.join("");
     },
     triad() {
       const [right, up] = state.view.axes;
@@ -111,7 +117,7 @@ export default {
         this.forget(drag);
       } else if (drag?.mode === "orbit" && !drag.moved) {
         await send("pick", this.scaled(drag.path[0]));
-        if (state.pick) hand.tab = "site";
+        if (state.pick) showTab("site");
       }
     },
 
@@ -135,7 +141,8 @@ export default {
     },
 
     outline({ gesture, path }) {
-      const [[left, top], [right, bottom]] = [path[0], path.at(-1)];
+      const [left, top] = path[0];
+      const [right, bottom] = path.at(-1);
       if (gesture === "box") return `M${left} ${top}H${right}V${bottom}H${left}z`;
       if (gesture === "click") return `M${right} ${bottom}h0`;
       return `M${path.join("L")}${gesture === "loop" ? "z" : "h0"}`;
@@ -158,9 +165,10 @@ export function screenshot() {
   const { width, height } = picture;
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   const context = canvas.getContext("2d");
-  const { display, limits, legend, step } = state.view;
+  const { display, ranges, legend, step } = state.view;
   context.drawImage(picture, 0, 0);
   if (display.channels.length === 1) {
+    const [range] = ranges;
     const scale = width / picture.clientWidth;
     context.setTransform(scale, 0, 0, scale, width - 240 * scale, height - 44 * scale);
     context.fillStyle = "#14181dd0";
@@ -171,10 +179,10 @@ export function screenshot() {
     context.fillRect(0, 0, 220, 10);
     Object.assign(context, { fillStyle: "#e8ecf1", font: "12px system-ui, sans-serif" });
     context.fillText(feature(display.channels[0]), 0, -8, 220);
-    context.fillText(number(limits[0]), 0, 26);
+    context.fillText(within(range[0], range), 0, 26);
     context.textAlign = "right";
-    context.fillText(number(limits[1]), 220, 26);
+    context.fillText(within(range[1], range), 220, 26);
   }
-  const download = `${state.data.names[state.data.index]}.step-${step + 1}.png`;
+  const download = `${datasetName()}.step-${step + 1}.png`;
   Object.assign(document.createElement("a"), { download, href: canvas.toDataURL() }).click();
 }

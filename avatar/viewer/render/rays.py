@@ -1,0 +1,224 @@
+"""Finding a surface in a volume by casting a ray through each pixel.
+
+A field is interpolated between the voxels' centres, and its surface encloses where it is positive.
+Positions are in voxels, as x, y, z; arrays are indexed z, y, x.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.compiled import kernel
+from avatar.viewer.model.camera import Camera
+from avatar.viewer.model.display import Plane
+from avatar.viewer.render.raster import AMBIENT, DIFFUSE, LAMP, Point
+
+#: A ray crosses a brick of this many voxels a side in one stride, if nothing is inside.
+_BRICK = 8
+#: A ray's stride in voxels: short enough to meet a single one.
+_STRIDE = 0.6
+_BISECTIONS = 5
+
+
+class Hits(NamedTuple):
+    """By row and column."""
+
+    sites: np.ndarray  # a voxel just inside the surface, or -1
+    spots: np.ndarray  # z, y and x
+    distances: np.ndarray
+    light: np.ndarray
+
+
+def cast(field: np.ndarray, spacing: np.ndarray, camera: Camera, plane: Plane | None) -> Hits:
+    shape = camera.size[::-1]
+    hits = Hits(
+        np.full(shape, -1, np.int32),
+        np.zeros((*shape, 3), np.float32),
+        np.full(shape, np.inf, np.float32),
+        np.zeros(shape, np.float32),
+    )
+    right, up, towards = camera.axes
+    across = camera.pixel * right
+    down = -camera.pixel * up
+    first = camera.focus + (0.5 - camera.size[0] / 2) * across + (0.5 - camera.size[1] / 2) * down
+    heading = -towards / spacing
+    rays = np.array([first / spacing, across / spacing, down / spacing, heading])
+    rays[3] /= np.linalg.norm(heading)
+    lamp = (np.array(LAMP) * (1, -1, 1)) @ camera.axes
+    walls = _walls(field.shape, spacing, plane)
+    _march(field, _occupied(field), rays, walls, spacing, lamp, hits)
+    return hits
+
+
+def _walls(shape: tuple[int, ...], spacing: np.ndarray, plane: Plane | None) -> np.ndarray:
+    """The box and the clip: a row of an outward normal and an offset for each."""
+    normals = np.vstack([np.eye(3), -np.eye(3)])
+    walls = np.column_stack([normals, [*np.subtract(shape[::-1], 0.5), 0.5, 0.5, 0.5]])
+    return np.vstack([walls, [*(plane.normal * spacing), plane.offset]]) if plane else walls
+
+
+def _occupied(field: np.ndarray) -> np.ndarray:
+    """Per brick, whether it has a positive voxel, the far faces included."""
+    bricks = field > 0
+    for axis in range(3):
+        layers = np.moveaxis(bricks, axis, 0)
+        reduced = np.array(
+            [
+                layers[start : start + _BRICK + 1].any(axis=0)
+                for start in range(0, len(layers), _BRICK)
+            ]
+        )
+        bricks = np.moveaxis(reduced, 0, axis)
+    return np.ascontiguousarray(bricks)
+
+
+@kernel
+def _march(
+    field: np.ndarray,
+    occupied: np.ndarray,
+    rays: np.ndarray,
+    walls: np.ndarray,
+    spacing: np.ndarray,
+    lamp: np.ndarray,
+    hits: Hits,
+) -> None:
+    """`rays` holds the first pixel's origin, its change by column and by row, and the heading."""
+    sites, spots, distances, light = hits
+    heading = (rays[3, 0], rays[3, 1], rays[3, 2])
+    for row in range(sites.shape[0]):
+        for column in range(sites.shape[1]):
+            origin = (
+                rays[0, 0] + column * rays[1, 0] + row * rays[2, 0],
+                rays[0, 1] + column * rays[1, 1] + row * rays[2, 1],
+                rays[0, 2] + column * rays[1, 2] + row * rays[2, 2],
+            )
+            entry, leaving, wall = _span(origin, heading, walls)
+            distance = _first_inside(field, occupied, origin, heading, entry, leaving)
+            if distance == np.inf:
+                continue
+            x, y, z = _along(origin, heading, distance)
+            if distance == entry:  # the solid is cut open here
+                normal = (walls[wall, 0], walls[wall, 1], walls[wall, 2])
+            else:
+                normal = (
+                    _value(field, (x - 0.8, y, z)) - _value(field, (x + 0.8, y, z)),
+                    _value(field, (x, y - 0.8, z)) - _value(field, (x, y + 0.8, z)),
+                    _value(field, (x, y, z - 0.8)) - _value(field, (x, y, z + 0.8)),
+                )
+            lit = 0.0
+            length = 0.0
+            for axis in range(3):
+                lit += lamp[axis] * normal[axis] / spacing[axis]
+                length += (normal[axis] / spacing[axis]) ** 2
+            light[row, column] = AMBIENT + (DIFFUSE * lit / np.sqrt(length) if lit > 0 else 0.0)
+            distances[row, column] = distance
+            sites[row, column] = _nearest_inside(field, (x, y, z))
+            spots[row, column, 0] = z
+            spots[row, column, 1] = y
+            spots[row, column, 2] = x
+
+
+@kernel
+def _span(origin: Point, heading: Point, walls: np.ndarray) -> tuple[float, float, int]:
+    """The distances at which a ray enters and leaves the walls, and the wall that it enters by."""
+    entry = -np.inf
+    leaving = np.inf
+    entered = 0
+    for wall in range(len(walls)):
+        room = walls[wall, 3]
+        rate = 0.0
+        for axis in range(3):
+            room -= walls[wall, axis] * origin[axis]
+            rate += walls[wall, axis] * heading[axis]
+        if rate > 0:
+            leaving = min(leaving, room / rate)
+        elif rate < 0 and room / rate > entry:
+            entry = room / rate
+            entered = wall
+        elif rate == 0 and room < 0:
+            leaving = -np.inf
+    return entry, leaving, entered
+
+
+@kernel
+def _first_inside(
+    field: np.ndarray,
+    occupied: np.ndarray,
+    origin: Point,
+    heading: Point,
+    entry: float,
+    leaving: float,
+) -> float:
+    """The distance at which a ray meets the surface, or infinity."""
+    distance = entry
+    while distance <= leaving:
+        spot = _along(origin, heading, distance)
+        brick = (int(spot[0]) // _BRICK, int(spot[1]) // _BRICK, int(spot[2]) // _BRICK)
+        if not occupied[brick[2], brick[1], brick[0]]:
+            gap = np.inf
+            for axis in range(3):
+                if heading[axis] != 0:
+                    face = (brick[axis] + (1 if heading[axis] > 0 else 0)) * _BRICK
+                    gap = min(gap, (face - spot[axis]) / heading[axis])
+            distance += _STRIDE * max(1.0, np.ceil(gap / _STRIDE))
+        elif _value(field, spot) > 0:
+            outside = max(entry, distance - _STRIDE)
+            for _ in range(_BISECTIONS):
+                middle = (outside + distance) / 2
+                if _value(field, _along(origin, heading, middle)) > 0:
+                    distance = middle
+                else:
+                    outside = middle
+            return distance
+        else:
+            distance += _STRIDE
+    return np.inf
+
+
+@kernel
+def _along(origin: Point, heading: Point, distance: float) -> Point:
+    return (
+        origin[0] + distance * heading[0],
+        origin[1] + distance * heading[1],
+        origin[2] + distance * heading[2],
+    )
+
+
+@kernel
+def _cell(place: float, count: int) -> tuple[int, int, float]:
+    """Along one axis: the voxels on either side of a place, and the weight of the second."""
+    place = min(max(place, 0.0), count - 1.0)
+    return int(place), min(int(place) + 1, count - 1), place - int(place)
+
+
+@kernel
+def _value(field: np.ndarray, spot: Point) -> float:
+    x0, x1, wx = _cell(spot[0], field.shape[2])
+    y0, y1, wy = _cell(spot[1], field.shape[1])
+    z0, z1, wz = _cell(spot[2], field.shape[0])
+    near_low = (1 - wx) * field[z0, y0, x0] + wx * field[z0, y0, x1]
+    near_high = (1 - wx) * field[z0, y1, x0] + wx * field[z0, y1, x1]
+    far_low = (1 - wx) * field[z1, y0, x0] + wx * field[z1, y0, x1]
+    far_high = (1 - wx) * field[z1, y1, x0] + wx * field[z1, y1, x1]
+    near = (1 - wy) * near_low + wy * near_high
+    far = (1 - wy) * far_low + wy * far_high
+    return (1 - wz) * near + wz * far
+
+
+@kernel
+def _nearest_inside(field: np.ndarray, spot: Point) -> int:
+    """The site of the nearest positive voxel among the eight round a spot."""
+    depth, height, width = field.shape
+    x0, x1, _ = _cell(spot[0], width)
+    y0, y1, _ = _cell(spot[1], height)
+    z0, z1, _ = _cell(spot[2], depth)
+    least = np.inf
+    site = -1
+    for z in range(z0, z1 + 1):
+        for y in range(y0, y1 + 1):
+            for x in range(x0, x1 + 1):
+                distance = (x - spot[0]) ** 2 + (y - spot[1]) ** 2 + (z - spot[2]) ** 2
+                if field[z, y, x] > 0 and distance < least:
+                    least = distance
+                    site = (z * height + y) * width + x
+    return site
