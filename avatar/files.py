@@ -33,7 +33,7 @@ class Outputs:
         self.folder = folder
         #: Where each file waits, by its final path.
         self.staged: dict[Path, Path] = {}
-        self._inputs = {path.resolve() for path in inputs}
+        self.inputs = {path.resolve() for path in inputs}
         self._staging = staging
 
     @property
@@ -56,7 +56,7 @@ class Outputs:
         return self.staged[final]
 
     def is_input(self, path: Path) -> bool:
-        return path.resolve() in self._inputs
+        return path.resolve() in self.inputs
 
     def __enter__(self) -> Self:
         return self

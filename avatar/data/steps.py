@@ -9,7 +9,8 @@ from avatar.errors import AvatarError
 #: Text such as `odd`, `last`, `21-` or `1-10,15,20-40:2`; one number or several; or `None` for all.
 Steps = str | int | Iterable[int] | None
 _RANGE = re.compile(
-    r"(?P<first>\d{1,18})(?:(?P<dash>-)(?P<last>\d{1,18})?(?::(?P<stride>[1-9]\d{0,17}))?)?"
+    r"(?P<first>\d{1,18})(?:(?P<dash>-)(?P<last>\d{1,18})?(?::(?P<stride>[1-9]\d{0,17}))?)?",
+    re.ASCII,
 )
 _SHORTEST_STRIDED = 4  # fewer steps than this read better as a list than as 1-5:2
 

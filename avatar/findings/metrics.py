@@ -1,13 +1,15 @@
 """How well predicted levels match labelled ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from avatar.data import Geometry
-from avatar.labels import Levels
+from avatar.findings.regions import pieces_of
+from avatar.labels import Labels, Levels
+from avatar.labels.painting import Painting
 
 #: The ways in which a predicted level can disagree with a labelled one.
 OUTCOMES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -15,6 +17,11 @@ OUTCOMES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "false": lambda truth, predicted: (truth == 0) & (predicted > 0),
     "wrong": lambda truth, predicted: truth != predicted,
 }
+
+
+def hits(truth: np.ndarray, predicted: np.ndarray, ordered: bool) -> np.ndarray:
+    """Where something was rightly found: at any salient level or as the right class."""
+    return (truth > 0) & ((predicted > 0) if ordered else (predicted == truth))
 
 
 @dataclass
@@ -34,17 +41,19 @@ class Confusion:
         self, truth: np.ndarray, predicted: np.ndarray, geometry: Geometry | None = None
     ) -> None:
         """Count the sites where both have a level; with a `geometry`, count regions too."""
-        known, size = (truth >= 0) & (predicted >= 0), len(self.levels)
+        known = (truth >= 0) & (predicted >= 0)
+        size = len(self.levels)
         cells = truth[known].astype(np.int32) * size + predicted[known]
         self.matrix += np.bincount(cells, minlength=size * size).reshape(size, size)
         if geometry is None or not geometry.dimension:
             return
-        hit = (truth > 0) & (predicted > 0)
-        pieces, count = geometry.components(truth > 0)
+        ordered = self.levels.ordered
+        hit = hits(truth, predicted, ordered)
+        pieces, count = pieces_of(geometry, truth, ordered)
         found = np.count_nonzero(np.bincount(pieces[hit]))
         self.regions["found"] += int(found)
         self.regions["missed"] += int(count - found)
-        pieces, _ = geometry.components(predicted > 0)
+        pieces, _ = pieces_of(geometry, predicted, ordered)
         judged = np.count_nonzero(np.bincount(pieces[known & (predicted > 0)]))
         self.regions["false"] += int(judged - np.count_nonzero(np.bincount(pieces[hit])))
 
@@ -55,7 +64,8 @@ class Confusion:
     def scores(self, members: slice) -> dict[str, Any]:
         """Precision, recall and F1 of a range of levels taken as one."""
         right = int(self.matrix[members, members].sum())
-        labelled, predicted = int(self.matrix[members].sum()), int(self.matrix[:, members].sum())
+        labelled = int(self.matrix[members].sum())
+        predicted = int(self.matrix[:, members].sum())
         return {
             "precision": right / max(predicted, 1),
             "recall": right / max(labelled, 1),
@@ -72,3 +82,19 @@ class Confusion:
             "salient": self.scores(slice(1, None)) if self.levels.ordered else None,
             "regions": self.regions if any(self.regions.values()) else None,
         }
+
+
+def labelled_f1(
+    labels: Labels, steps: Collection[int], levels_at: Callable[[int], np.ndarray]
+) -> float | None:
+    """The F1 of what was found, on those of the `steps` that have labels; `None` if none has."""
+    painting = Painting(labels)
+    right = 0
+    total = 0
+    for step in filter(steps.__contains__, painting.steps):
+        truth = painting.levels_at(step)
+        found = levels_at(step)
+        right += np.count_nonzero(hits(truth, found, labels.levels.ordered))
+        total += np.count_nonzero((truth > 0) & (found >= 0))
+        total += np.count_nonzero((found > 0) & (truth >= 0))
+    return round(float(2 * right / total), 4) if total else None

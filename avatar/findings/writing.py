@@ -1,16 +1,21 @@
 """Choosing writers for an annotation, and running them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from avatar.errors import AvatarError, blaming, listing
 from avatar.files import Outputs
 from avatar.registry import Annotation, Writer, plugins
 from avatar.threads import cores
 
+#: Names such as `exodus,flat`, or several; or `None` for the writers that suit the data.
+WriterNames = str | Iterable[str] | None
+Finished = TypeVar("Finished", bound=Annotation)
 
-def writer_names(write: str | Iterable[str] | None) -> list[str] | None:
+
+def writer_names(write: WriterNames) -> list[str] | None:
     """The names in `exodus,flat`, checked against those installed."""
     if write is None:
         return None
@@ -24,10 +29,14 @@ def writer_names(write: str | Iterable[str] | None) -> list[str] | None:
     return names
 
 
-def choose_writers(annotation: Annotation, write: str | Iterable[str] | None) -> list[Writer]:
-    able = {
-        name: writer for name, writer in plugins("writers").items() if writer.accepts(annotation)
-    }
+def able_writers(annotation: Annotation) -> dict[str, Writer]:
+    """The installed writers that accept the annotation, by name."""
+    writers = plugins("writers")
+    return {name: writer for name, writer in writers.items() if writer.accepts(annotation)}
+
+
+def choose_writers(annotation: Annotation, write: WriterNames) -> list[Writer]:
+    able = able_writers(annotation)
     names = writer_names(write)
     if names is None:
         return [writer for writer in able.values() if writer.is_default(annotation)]
@@ -39,32 +48,44 @@ def choose_writers(annotation: Annotation, write: str | Iterable[str] | None) ->
     return [able[name] for name in names]
 
 
-def write_outputs(
+def run_writers(
+    writers: Sequence[Writer],
     annotation: Annotation,
-    folder: Path,
-    write: str | Iterable[str] | None,
-    inputs: Iterable[Path] = (),
+    outputs: Outputs,
     workers: int | None = None,
-    finish: Callable[[], Annotation] | None = None,
-) -> list[Path]:
-    """Run the writers side by side. All their files appear, or none.
+) -> None:
+    """Run the writers side by side."""
+    run_writers_during(lambda: annotation, writers, annotation, outputs, workers)
 
-    If `annotation` is still in the making, `finish` makes it, while writers that stream keep pace.
-    """
-    writers = choose_writers(annotation, write)
-    with (
-        Outputs(folder, [*annotation.dataset.files, *inputs]) as outputs,
-        ThreadPoolExecutor(workers or cores()) as pool,
-    ):
 
-        def run(writer: Writer, annotation: Annotation) -> None:
-            with blaming(folder, f"cannot write the {writer.name} output"):
-                writer.write(annotation, outputs)
+def run_writers_during(
+    finish: Callable[[], Finished],
+    writers: Sequence[Writer],
+    annotation: Annotation,
+    outputs: Outputs,
+    workers: int | None,
+) -> Finished:
+    """While `finish` completes the annotation, writers that stream keep pace; the rest follow."""
 
-        early = [writer for writer in writers if writer.streams and workers != 1]
+    def run(writer: Writer, source: Annotation) -> None:
+        with blaming(outputs.folder, f"cannot write the {writer.name} output"):
+            writer.write(source, outputs)
+
+    early = [writer for writer in writers if writer.streams and workers != 1]
+    with ThreadPoolExecutor(workers or cores()) as pool:
         running = [pool.submit(run, writer, annotation) for writer in early]
-        finished = finish() if finish else annotation
+        finished = finish()
         running += [pool.submit(run, writer, finished) for writer in writers if writer not in early]
         for future in running:
             future.result()
+    return finished
+
+
+def write_outputs(
+    annotation: Annotation, folder: Path, write: WriterNames, inputs: Iterable[Path] = ()
+) -> list[Path]:
+    """Write files straight into a folder, and keep no record of them. All appear, or none."""
+    writers = choose_writers(annotation, write)
+    with Outputs(folder, [*annotation.dataset.files, *inputs]) as outputs:
+        run_writers(writers, annotation, outputs)
     return sorted(outputs.paths)

@@ -1,8 +1,9 @@
 """What a run is like apart from its events. An avatar keeps this of each run that it learned on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,8 @@ from avatar.features import Evaluator, Frame, Recipe, Term
 
 #: The columns of `quantiles`. Four fifths of the sites, the *bulk*, lie from `LOW` to `HIGH`.
 LEAST, LOW, MEDIAN, HIGH, GREATEST = range(5)
-_SHARES = np.array([0, 0.1, 0.5, 0.9, 1])
+# The outermost thousandth is left out, so that one wild site is no alarm.
+_SHARES = np.array([0.001, 0.1, 0.5, 0.9, 0.999])
 #: Enough sites to place the bulk to within a percent or so.
 _SAMPLED_SITES = 4096
 #: Steps, and tiles of a large grid, that are read. More would slow the viewer's first prediction.
@@ -86,6 +88,16 @@ class Background:
             fields={name: profile for name, profile in fields.items() if profile},
         )
 
+    def converted(self, length_factor: float, time_factor: float) -> Self:
+        """With its sizes and times in other units."""
+        return replace(
+            self,
+            size=self.size * length_factor,
+            element_size=self.element_size * length_factor,
+            start_time=self.start_time * time_factor,
+            interval=self.interval * time_factor,
+        )
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -116,28 +128,21 @@ def background_of(dataset: Dataset, recipe: Recipe) -> Background:
     return Background.of(dataset, {name: known[name] for name in names}, 0)
 
 
-def profile_fields(
-    dataset: Dataset,
-    names: Sequence[str],
-    rename: Mapping[str, str] | None = None,
-    steps: Iterable[int] | None = None,
-) -> dict[str, FieldProfile | None]:
-    """Read some fields at `steps` or, by default, at a few that are spread over the run."""
+def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldProfile | None]:
+    """Read some fields at a few steps that are spread over the run."""
     if not names:
         return {}
-    evaluator = Evaluator(dataset, [Term(name) for name in names], rename)
-
-    def tiles(step: int) -> list[Window]:
-        return _spread_over(dataset.geometry(step).windows(0), _SAMPLED_TILES)
+    evaluator = Evaluator(dataset, [Term(name) for name in names], dtype=None)
 
     def sample(frame: Frame) -> np.ndarray:
         valid = dataset.valid(frame.step, frame.window)
         return sample_sites(frame, evaluator.values(frame), valid)
 
     samples = defaultdict(list)
-    for step in steps or _spread_over(range(dataset.step_count), _SAMPLED_STEPS):
+    for step in spread_over(range(dataset.step_count), _SAMPLED_STEPS):
         try:
-            samples[step] += [part for _, _, part in evaluator.map(sample, [step], tiles)]
+            frames = evaluator.map(sample, [step], partial(sampled_tiles, dataset))
+            samples[step] += [part for _, _, part in frames]
         except AvatarError:
             if dataset.temporal or dataset.step_count == 1:
                 raise  # one bad image of a folder, though, stops nothing
@@ -150,6 +155,11 @@ def profile_fields(
     }
 
 
+def sampled_tiles(dataset: Dataset, step: int) -> list[Window]:
+    """A whole step or, of a large grid, some tiles."""
+    return spread_over(dataset.geometry(step).windows(0), _SAMPLED_TILES)
+
+
 def sample_sites(
     frame: Frame, columns: Sequence[np.ndarray], kept: np.ndarray | None
 ) -> np.ndarray:
@@ -157,7 +167,7 @@ def sample_sites(
 
     `kept` is a mask of the frame's sites that may be chosen.
     """
-    size = frame.geometry.size
+    size = frame.window.geometry.size
     count = min(size, -(-_SAMPLED_SITES * size // max(frame.dataset.geometry(frame.step).size, 1)))
     # Multiples of the golden ratio never fall in step with the rows of a structured mesh.
     sites = np.arange(count)
@@ -178,7 +188,7 @@ def quantiles(samples: np.ndarray) -> np.ndarray:
     return np.take_along_axis(ordered, places, axis=1)
 
 
-def _spread_over(items: Sequence[Any], most: int) -> list[Any]:
+def spread_over(items: Sequence[Any], most: int) -> list[Any]:
     """At most `most` of the items, evenly spaced, with the first and the last."""
     places = np.linspace(0, len(items) - 1, min(most, len(items)))
     return [items[round(place)] for place in places]

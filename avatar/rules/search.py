@@ -1,30 +1,62 @@
 """Running an avatar over the steps of one dataset."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from avatar.data import Dataset
+from avatar.data import Dataset, Window
 from avatar.features import Evaluator, Frame, describe
-from avatar.rules import Model
+from avatar.rules.fields import UsedFields
+from avatar.rules.gaps import GapFinder
+from avatar.rules.model import Model
 from avatar.rules.text import condition_text
 
-_RANGE_SAMPLE = 4096
+#: Doubt is mostly the committee's dissent, and for the rest the score's nearness to the cut.
+_DISSENT_WEIGHT = 0.7
+_MIDDLE_GRADE = np.float32(127.5)
 
 
 @dataclass
 class StepResult:
-    """`grades` are scores in 255ths, and `doubt` is how far the committee splits, in 255ths."""
+    """The levels of one step, or of one window of it; -1 at sites that have no data."""
 
     step: int
     levels: np.ndarray
+    #: Scores in 255ths.
     grades: np.ndarray
+    #: How unsure the avatar is, in 255ths, if that was asked for.
     doubt: np.ndarray | None
-    counts: np.ndarray  # sites per level
-    fired: np.ndarray  # sites per rule
-    spans: np.ndarray  # per feature, the least and the greatest value
+    #: The sites at each level, and the sites at which each rule holds.
+    counts: np.ndarray
+    fired: np.ndarray
+    #: How many sites lack a value that they should have.
+    lost: int
+    #: What the search's `observe` made of each window.
+    observations: list[Any] = field(default_factory=list)
+
+    @classmethod
+    def blank(cls, like: Self, size: int) -> Self:
+        return cls(
+            step=like.step,
+            levels=np.empty(size, np.int8),
+            grades=np.empty(size, np.uint8),
+            doubt=None if like.doubt is None else np.empty(size, np.uint8),
+            counts=np.zeros_like(like.counts),
+            fired=np.zeros_like(like.fired),
+            lost=0,
+        )
+
+    def add(self, window: Window, part: Self) -> None:
+        window.place(self.levels, part.levels)
+        window.place(self.grades, part.grades)
+        if self.doubt is not None and part.doubt is not None:
+            window.place(self.doubt, part.doubt)
+        self.counts += part.counts
+        self.fired += part.fired
+        self.lost += part.lost
+        self.observations += part.observations
 
 
 class Searcher:
@@ -37,34 +69,47 @@ class Searcher:
         rename: Mapping[str, str] | None = None,
         workers: int | None = None,
     ) -> None:
-        self.model, self.dataset = model, dataset
+        self.model = model
+        self.dataset = dataset
         self.evaluator = Evaluator(dataset, model.recipe, rename, workers)
+        self.fields = UsedFields(model.recipe, self.evaluator.bindings)
+        self._gaps = GapFinder(model, self.fields)
 
     def search(
-        self, steps: Sequence[int], doubt: bool = False, tick: Callable[[float], None] | None = None
+        self,
+        steps: Sequence[int],
+        doubt: bool = False,
+        tick: Callable[[float], None] | None = None,
+        observe: Callable[[Frame, StepResult], Any] | None = None,
     ) -> Iterator[StepResult]:
-        """Yield the ascending `steps` in turn. `tick` hears of each fraction of a step done."""
-        result, left = None, 0
-        for step, window, part in self.evaluator.map(lambda f: self._classify(f, doubt), steps):
+        """Yield the ascending `steps` in turn.
+
+        `tick` hears of each fraction of a step that is done. `observe` sees each window while its
+        features are still in memory.
+        """
+
+        def work(frame: Frame) -> StepResult:
+            part = self._classify(frame, doubt)
+            if observe:
+                part.observations.append(observe(frame, part))
+            return part
+
+        whole = None
+        done = 0
+        for step, window, part in self.evaluator.map(work, steps):
             size = self.dataset.geometry(step).size
             if len(part.levels) == size:
-                result, left = part, size
-            elif result is None:
-                result, left = _blank(part, size), size
-            if result is not part:
-                window.place(result.levels, part.levels)
-                window.place(result.grades, part.grades)
-                if result.doubt is not None and part.doubt is not None:
-                    window.place(result.doubt, part.doubt)
-                result.counts += part.counts
-                result.fired += part.fired
-                result.spans = widest(np.array([result.spans, part.spans]))
-            left -= len(part.levels)
+                whole = part
+            else:
+                whole = whole or StepResult.blank(part, size)
+                whole.add(window, part)
+            done += len(part.levels)
             if tick:
                 tick(len(part.levels) / size if size else 1)
-            if not left:
-                yield result
-                result = None
+            if done == size:
+                yield whole
+                whole = None
+                done = 0
 
     def step(self, step: int, doubt: bool = False) -> StepResult:
         (result,) = self.search([step], doubt)
@@ -105,87 +150,56 @@ class Searcher:
         return {"points": sum(rule.points for _, rule in held), "rules": rules}
 
     def _classify(self, frame: Frame, with_doubt: bool) -> StepResult:
-        model, crop = self.model, frame.window.crop
-        columns = [crop(values) for values in self.evaluator.values(frame)]
-        size = len(columns[0]) if columns else len(crop(np.empty(frame.geometry.size, bool)))
-        valid = self.dataset.valid(frame.step, frame.window)
-        kept = None if valid is None or valid.all() else np.flatnonzero(crop(valid))
-        if kept is not None:
-            columns = [column[kept] for column in columns]
-        count = size if kept is None else len(kept)
+        crop = frame.window.crop
+        features = self.evaluator.values(frame)
+        columns = [crop(values) for values in features]
+        size = len(columns[0]) if columns else len(crop(np.empty(frame.window.geometry.size, bool)))
+        judged, lost = self._judged(frame, features)
+        if judged is not None:
+            columns = [column[judged] for column in columns]
 
         def spread(values: np.ndarray, fill: int) -> np.ndarray:
-            if kept is None:
+            if judged is None:
                 return values
-            whole = np.full(size, fill, values.dtype)
-            whole[kept] = values
-            return whole
+            everywhere = np.full(size, fill, values.dtype)
+            everywhere[judged] = values
+            return everywhere
 
-        levels, grades, fired = model.ruleset.predict(columns, count)
-        doubt = spread(self._doubt(columns, levels, grades), 0) if with_doubt else None
-        counts = np.array([np.count_nonzero(levels == k) for k in range(len(model.levels))])
-        spans = _spans([column[:: count // _RANGE_SAMPLE | 1] for column in columns])
+        count = size if judged is None else len(judged)
+        levels, grades, fired = self.model.ruleset.predict(columns, count)
+        counts = [np.count_nonzero(levels == level) for level in range(len(self.model.levels))]
         return StepResult(
-            frame.step, spread(levels, -1), spread(grades, 0), doubt, counts, fired, spans
+            step=frame.step,
+            levels=spread(levels, -1),
+            grades=spread(grades, 0),
+            doubt=spread(self._doubt(columns, levels, grades), 0) if with_doubt else None,
+            counts=np.array(counts),
+            fired=fired,
+            lost=lost,
         )
+
+    def _judged(self, frame: Frame, features: list[np.ndarray]) -> tuple[np.ndarray | None, int]:
+        """The sites of the frame's core that have data (`None` for all), and how many lost it."""
+        valid = self.dataset.valid(frame.step, frame.window)
+        lost = 0
+        if gaps := self._gaps.find(frame, features, self.evaluator.halo):
+            if valid is None:
+                valid = np.ones(frame.window.geometry.size, bool)
+            lost = np.count_nonzero(frame.window.crop(gaps.lost & valid))
+            valid = valid & ~gaps.unjudged
+        if valid is None or valid.all():
+            return None, int(lost)
+        return np.flatnonzero(frame.window.crop(valid)), int(lost)
 
     def _doubt(
         self, columns: list[np.ndarray], levels: np.ndarray, grades: np.ndarray
     ) -> np.ndarray:
-        """Mostly how many partition models dissent; partly how near the score is to the cut."""
-        committee, dissent = self.model.committee, np.zeros(len(levels), np.float32)
+        committee = self.model.committee
+        dissent = np.zeros(len(levels), np.float32)
         for member in committee:
             votes = member.predict(columns, len(levels)).levels
             dissent += (votes > 0) != (levels > 0) if member.ordered else votes != levels
         split = np.minimum(2 * dissent / max(len(committee), 1), 1)
-        nearness = 1 - np.abs(grades - np.float32(127.5)) / 127.5
-        return (255 * (0.7 * split + 0.3 * nearness)).astype(np.uint8)
-
-
-def widest(spans: np.ndarray) -> np.ndarray:
-    """Join several (features, 2) arrays of least and greatest values."""
-    return np.stack([spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)], axis=-1)
-
-
-def _spans(columns: list[np.ndarray]) -> np.ndarray:
-    """The extremes of each column, less the outermost thousandth, so one wild site is no alarm."""
-    spans = np.tile([np.inf, -np.inf], (len(columns), 1))
-    for span, column in zip(spans, columns, strict=True):
-        if len(values := np.sort(column[np.isfinite(column)])):
-            span[:] = values[len(values) // 1000], values[-1 - len(values) // 1000]
-    return spans
-
-
-def _blank(like: StepResult, size: int) -> StepResult:
-    doubt = None if like.doubt is None else np.empty(size, np.uint8)
-    levels, grades = np.empty(size, np.int8), np.empty(size, np.uint8)
-    return StepResult(like.step, levels, grades, doubt, 0 * like.counts, 0 * like.fired, like.spans)
-
-
-def novelty(model: Model, spans: np.ndarray) -> list[str]:
-    """Warnings for features that lie far outside their range in training, or barely move in it.
-
-    `spans` is (steps, features, 2). A few steps may stray further than many, as at an impact.
-    """
-    beyond, shrunken = [], []
-    for term, (low, high), (least, most), own in zip(
-        model.recipe.terms, model.ranges, widest(spans), spans.swapaxes(0, 1), strict=True
-    ):
-        text = (
-            f"{term} spans {least:.3g} to {most:.3g}, against {low:.3g} to {high:.3g} in training"
-        )
-        excess = np.maximum(low - own[:, 0], own[:, 1] - high)
-        if least > most:
-            beyond.append(f"{term} is missing everywhere")
-        elif excess.max() > 8 * (high - low) or np.mean(excess > 2 * (high - low)) >= 0.25:
-            beyond.append(text)
-        elif 0 < most - least < (high - low) / 200:
-            shrunken.append(text)
-    odd = beyond + (shrunken if 3 * len(shrunken) >= len(model.ranges) else [])
-    if not odd:
-        return []
-    more = f"; and {len(odd) - 3} more" if len(odd) > 3 else ""
-    return [
-        "This data lies far outside what the avatar was trained on, so check its units and "
-        f"treat the results with care: {'; '.join(odd[:3])}{more}."
-    ]
+        nearness = 1 - np.abs(grades - _MIDDLE_GRADE) / _MIDDLE_GRADE
+        doubt = _DISSENT_WEIGHT * split + (1 - _DISSENT_WEIGHT) * nearness
+        return (255 * doubt).astype(np.uint8)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from avatar.data import Dataset
-from avatar.errors import AvatarError, blaming
-from avatar.findings.store import stamps
+from avatar.errors import AvatarError, blaming, command_advice, in_command
+from avatar.files import stamps
 from avatar.labels import Labels, Levels, Stroke
 from avatar.registry import open_dataset
 
@@ -64,10 +64,12 @@ def gather(
     tasks: list[tuple],
     done: Callable[[Any], None] | None = None,
 ) -> list[Any]:
+    """Run `work` on each task's arguments. `done` hears each answer as it comes."""
     from distributed import as_completed
 
     # Bound by `partial`, so that Dask does not look for keys inside the arguments.
-    futures = [cluster.submit(partial(work, *arguments), pure=False) for arguments in tasks]
+    calls = [partial(_advising, in_command(), work, *arguments) for arguments in tasks]
+    futures = [cluster.submit(call, pure=False) for call in calls]
     answers = {}
     try:
         for future in as_completed(futures, loop=cluster.loop):
@@ -78,3 +80,9 @@ def gather(
     finally:
         cluster.cancel(futures)
     return [answers[future.key] for future in futures]
+
+
+def _advising(for_command: bool, work: Callable[..., Any], *arguments: Any) -> Any:
+    """A worker's messages give the same kind of advice as the client's."""
+    with command_advice(for_command):
+        return work(*arguments)

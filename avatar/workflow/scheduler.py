@@ -18,6 +18,6 @@ def connected(client: Any) -> Iterator[Any]:
     except ImportError:
         raise AvatarError("a cluster needs Dask: install Avatar with the extra [cluster]") from None
     with blaming(client, "cannot reach a Dask scheduler there"):
-        own = Client(client, timeout=10, set_as_default=False)
-    with own:
-        yield own
+        opened = Client(client, timeout=10, set_as_default=False)
+    with opened:
+        yield opened

@@ -1,6 +1,7 @@
 """The command, as a user types it."""
 
 import errno
+import itertools
 import json
 import shutil
 import subprocess
@@ -122,10 +123,12 @@ def test_an_unsuitable_writer_is_refused_before_earlier_results_go(run, avatar_f
 
 
 def test_a_search_that_fails_midway_stops_the_writers(run, avatar_file, monkeypatch):
-    def save(store, step, **arrays):
-        if step == 20:
+    saved = itertools.count()
+
+    def save(store, rows):
+        if next(saved) == 20:
             raise OSError(errno.EIO, "the disk broke")
-        working(store, step, **arrays)
+        return working(store, rows)
 
     working = Store.save
     monkeypatch.setattr(Store, "save", save)
@@ -138,10 +141,11 @@ def test_a_writer_may_look_at_values_to_decide(run, avatar_file, monkeypatch):
     assert "results.txt" in run("apply", avatar_file, SAMPLE, "-o", "out", "--write", "flat")
 
 
-def test_the_advice_on_other_names_works(run, avatar_file, shared):
-    command = ("apply", avatar_file, shared / "exodus/seacas_block_crush.ex2", "-o", "out")
+def test_the_advice_on_other_names_works(run, shared):
+    Path("rules.txt").write_text("DISPLZ < -1 and VELOX > 0")
+    command = ("apply", "rules.txt", shared / "exodus/seacas_block_crush.ex2", "-o", "out")
     advice = run(*command, status=1).partition("map it: ")[2].split()
-    assert advice == ["--map", "DISPL=displ", "--map", "VEL=vel"]
+    assert advice[0] == "--map" and advice[-1] == "VELOX=vel_x"
     run(*command, *advice)
 
 

@@ -1,170 +1,132 @@
-"""Applying an avatar to many inputs: past a bad one, and not again to one that is done."""
+"""Applying an avatar to many inputs, and going on past a bad one."""
 
-import hashlib
-import json
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from importlib.metadata import version
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from avatar.data import Dataset
 from avatar.errors import AvatarError, blaming, counted
-from avatar.files import Outputs, write_text
-from avatar.findings.store import Store, stamps
-from avatar.findings.stored import StoredResult
-from avatar.findings.writing import choose_writers, write_outputs, writer_names
-from avatar.labels import Labels
+from avatar.findings.writing import WriterNames, writer_names
 from avatar.labels.opening import labels_to_compare
-from avatar.registry import open_dataset, plugins
+from avatar.registry import open_dataset
 from avatar.rules import Model
 from avatar.threads import in_order
 from avatar.workflow import inputs
-from avatar.workflow.applying.on_cluster import write_on_cluster
-from avatar.workflow.applying.search import ApplyJob, ApplyOptions, Progress
+from avatar.workflow.applying.index import refresh_index
+from avatar.workflow.applying.into_folder import Applied, apply_without_index
+from avatar.workflow.applying.search import ApplyOptions, Progress
+
+#: Threads already share out one input's steps, but a cluster has room for several inputs.
+_INPUTS_ON_A_CLUSTER = 16
 
 
 @dataclass
-class Job:
+class BatchItem:
     """One input, and what became of it."""
 
     path: Path
-    labels: Path | None = None
+    files: list[Path]
     name: str = ""
-    files: list[Path] = field(default_factory=list)
-    folder: Path = Path()
-    result: StoredResult | None = None
-    outputs: list[Path] = field(default_factory=list)
-    skipped: bool = False
+    labels: Path | None = None
+    subfolder: Path = Path()
+    applied: Applied | None = None
     error: str = ""
 
 
-@dataclass
 class Batch:
-    model: Model
-    folder: Path
-    options: ApplyOptions
-    write: str | Sequence[str] | None = None
-    force: bool = False
+    """Pieces of one run count as one input. `labels` has a file for each input, or none."""
 
-    def run(
+    def __init__(
         self,
+        model: Model,
         paths: Sequence[Path],
+        folder: Path,
+        options: ApplyOptions,
+        write: WriterNames = None,
         labels: Sequence[Path] = (),
-        progress: Callable[[Job], Progress] | None = None,
-    ) -> Iterator[Job]:
-        """Yield each job as it ends. Pieces of one run count as one input."""
-        writer_names(self.write)
-        jobs = self._plan(paths, labels)
-        protected = [file for job in jobs for file in job.files] + list(labels)
-
-        def run(job: Job) -> Job:
-            try:
-                if not job.error:
-                    with blaming(job.path, "cannot be searched"):
-                        self._run(
-                            job, protected, progress(job) if progress else None, len(jobs) > 1
-                        )
-            except AvatarError as error:
-                job.error = str(error)
-            return job
-
-        # Threads already share out one input's steps; a cluster has room for several inputs.
-        yield from in_order(run, jobs, 16 if self.options.client else 1)
-
-    def write_index(self, jobs: Sequence[Job]) -> list[Path]:
-        """The files that span the inputs, such as the page that ranks them."""
-        results: list[Any] = [job.result for job in jobs if job.result]
-        if len(jobs) < 2 or not results:
-            return []
-        names = writer_names(self.write)
-        with Outputs(self.folder, [file for job in jobs for file in job.files]) as outputs:
-            for name, writer in plugins("writers").items():
-                if writer.is_default(results[0]) if names is None else name in names:
-                    with blaming(self.folder, f"cannot write the {name} index"):
-                        writer.write_index(results, outputs, [j.error for j in jobs if j.error])
-        return outputs.paths
-
-    def _plan(self, paths: Sequence[Path], labels: Sequence[Path]) -> list[Job]:
-        jobs: list[Job] = []
-        seen: set[Path] = set()
-        for path in paths:
-            if path.resolve() in seen:
-                continue
-            job = Job(path, files=[path], folder=self.folder)
-            try:
-                if len(paths) > 1:
-                    with open_dataset(path) as dataset:
-                        job.name, job.files = dataset.name, dataset.files
-            except AvatarError as error:
-                job.error = str(error)
-            seen.update([path.resolve()] if path.is_dir() else map(Path.resolve, job.files))
-            jobs.append(job)
-        if labels and len(labels) != len(jobs):
+    ) -> None:
+        self._model = model
+        self._folder = folder
+        self._options = options
+        self._write = writer_names(write)
+        self.items = _items(paths)
+        if labels and len(labels) != len(self.items):
             raise AvatarError(
-                f"{counted(len(jobs), 'dataset')} but {counted(len(labels), 'label file')}; "
+                f"{counted(len(self.items), 'dataset')} but {counted(len(labels), 'label file')}; "
                 "give one per dataset"
             )
-        for job, source in zip(jobs, labels, strict=False):
-            job.labels = source
-        _separate_namesakes(jobs)
-        return jobs
+        for item, source in zip(self.items, labels, strict=False):
+            item.labels = source
+        _separate_namesakes(self.items)
+        self._inputs = [*labels, *(file for item in self.items for file in item.files)]
 
-    def _run(
-        self, job: Job, protected: list[Path], progress: Progress | None, release: bool
-    ) -> None:
-        dataset = inputs.open(job.path)
-        store = Store.beside(job.folder, dataset.name)
-        labels = labels_to_compare(dataset, job.labels, self.model.levels)
-        receipt, order = store.folder / "receipt.json", self._order(dataset, labels, job)
-        job.outputs = [] if self.force else _still_valid(receipt, order)
-        job.skipped = bool(job.outputs)
-        if not job.skipped:
-            search = ApplyJob(self.model, dataset, store, self.options, labels)
-            if self.options.client is None:
-                finish, workers = partial(search.run, progress), self.options.workers
-                job.outputs = write_outputs(
-                    search, job.folder, self.write, protected, workers, finish
-                )
-            else:
-                choose_writers(search, self.write)
-                result = search.run(progress)
-                job.outputs = write_on_cluster(
-                    self.options.client, result, job.folder, self.write, protected
-                )
-            write_text(receipt, json.dumps({"order": order, "outputs": stamps(job.outputs)}))
-        if release:
-            dataset.close()
-        job.result = StoredResult(store, None if release else dataset)
+    def run(self, progress: Callable[[BatchItem], Progress] | None = None) -> Iterator[BatchItem]:
+        """Yield each item as it ends."""
 
-    def _order(self, dataset: Dataset, labels: Labels | None, job: Job) -> str:
-        """A digest of everything that the outputs depend on."""
-        sources = [*dataset.files, *filter(None, [job.labels, labels.path if labels else None])]
-        choices = [self.options.steps, self.options.rename, writer_names(self.write)]
-        everything = [version("saliency-avatar"), self.model.to_json(), stamps(sources), choices]
-        return hashlib.sha256(json.dumps(everything, default=str).encode()).hexdigest()
+        def run_item(item: BatchItem) -> BatchItem:
+            if not item.error:
+                try:
+                    with blaming(item.path, "cannot be searched"):
+                        item.applied = self._apply(item, progress(item) if progress else None)
+                except AvatarError as error:
+                    item.error = str(error)
+            return item
 
+        return in_order(run_item, self.items, _INPUTS_ON_A_CLUSTER if self._options.client else 1)
 
-def _still_valid(receipt: Path, order: str) -> list[Path]:
-    """The outputs of an earlier run of the same order, if all are as it left them."""
-    try:
-        stored = json.loads(receipt.read_bytes())
-        outputs = list(map(Path, stored["outputs"]))
-        here = all(path.is_relative_to(receipt.resolve().parents[2]) for path in outputs)
-        return outputs if here and stored == {"order": order, "outputs": stamps(outputs)} else []
-    except (OSError, ValueError, KeyError):
-        return []
+    def write_index(self) -> list[Path]:
+        """Bring the folder's index up to date, unless every input failed."""
+        if not any(item.applied for item in self.items):
+            return []
+        outcomes = {item.path: item.error for item in self.items}
+        return refresh_index(self._folder, outcomes, self._inputs)
+
+    def _apply(self, item: BatchItem, progress: Progress | None) -> Applied:
+        dataset = inputs.open(item.path)
+        applied = apply_without_index(
+            self._folder,
+            self._model,
+            dataset,
+            self._options,
+            write=self._write,
+            labels=labels_to_compare(dataset, item.labels, self._model.levels),
+            progress=progress,
+            subfolder=item.subfolder,
+            inputs=self._inputs,
+        )
+        applied.result.release()
+        return applied
 
 
-def _separate_namesakes(jobs: list[Job]) -> None:
+def _items(paths: Sequence[Path]) -> list[BatchItem]:
+    items = []
+    seen: set[Path] = set()
+    for path in paths:
+        if path.resolve() in seen:
+            continue
+        item = BatchItem(path, [path])
+        if len(paths) > 1:
+            try:
+                with open_dataset(path) as dataset:
+                    item.name = dataset.name
+                    item.files = dataset.files
+            except AvatarError as error:
+                item.error = str(error)
+        seen.update([path.resolve()] if path.is_dir() else map(Path.resolve, item.files))
+        items.append(item)
+    return items
+
+
+def _separate_namesakes(items: list[BatchItem]) -> None:
     """Inputs with one name, such as run1/out.e and run2/out.e, each get a subfolder."""
-    for name, count in Counter(job.name.lower() for job in jobs if not job.error).items():
-        if count > 1:
-            namesakes = [job for job in jobs if job.name.lower() == name]
-            paths = [Path(os.path.normpath(job.path.absolute())) for job in namesakes]
-            root, apart = os.path.commonpath(paths), len({path.parent for path in paths}) == count
-            for job, path in zip(namesakes, paths, strict=True):
-                job.folder /= (path.parent if apart else path).relative_to(root)
+    by_name = defaultdict(list)
+    for item in items:
+        by_name[item.name.lower()].append(item)
+    for name, namesakes in by_name.items():
+        if name and len(namesakes) > 1:
+            paths = [Path(os.path.normpath(item.path.absolute())) for item in namesakes]
+            root = os.path.commonpath(paths)
+            are_apart = len({path.parent for path in paths}) == len(paths)
+            for item, path in zip(namesakes, paths, strict=True):
+                item.subfolder = (path.parent if are_apart else path).relative_to(root)

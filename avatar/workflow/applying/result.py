@@ -1,89 +1,180 @@
 """A result as users see it, with steps counted from 1."""
 
 import os
-import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from avatar.data import select_steps
-from avatar.errors import blaming
+from avatar.data import Dataset
+from avatar.data.steps import step_index
+from avatar.findings.misses import NearestMiss
 from avatar.findings.query import answer
-from avatar.findings.store import Store
 from avatar.findings.stored import StoredResult, stored_results
-from avatar.findings.writing import choose_writers, write_outputs
+from avatar.findings.writing import WriterNames
+from avatar.workflow.applying.into_folder import save_into
+from avatar.workflow.applying.values import values
 
 if TYPE_CHECKING:
     import pyvista
 
 
 class Result:
-    """What an avatar found in one dataset. Steps count from 1."""
+    """What an avatar found in one dataset. Steps count from 1.
+
+    Attributes
+    ----------
+    name : str
+        The data's name.
+    steps : list of int
+        The steps that were searched.
+    times : numpy.ndarray
+        Their times.
+    counts : numpy.ndarray
+        For each of them, how many sites are at each level.
+    level_names : Levels
+        The names of the levels or classes.
+    vouched : bool
+        Whether the run is whole, and like those that the avatar learned from.
+    warnings : list of str
+        If it is not, the reasons; and any notes on how the data was read.
+    diverged_step : int or None
+        The step from which the run holds NaN to its end.
+    annotation
+        The same result as a plugin's writer takes it, with steps as indices from 0.
+
+    Examples
+    --------
+    >>> mine = avatar.train("crush.ex2", "crush.labels.jsonl", steps="30", derived=False)
+    >>> result = mine.apply("crush.ex2", steps="40-")
+    >>> result.steps
+    [40, 41, 42, 43, 44]
+    >>> all((result.levels(step) > 0).any() for step in result.steps)
+    True
+    """
 
     def __init__(self, annotation: StoredResult) -> None:
-        #: The same result as writers take it, with steps as indices from 0.
         self.annotation = annotation
         self.name = annotation.name
-        self.model = annotation.model
-        self.level_names = annotation.level_names
-        self.labels = annotation.labels
-        self.counts = annotation.counts
-        self.warnings = annotation.warnings
         self.steps = [step + 1 for step in annotation.steps]
+        self.times = annotation.times
+        self.counts = annotation.counts
+        self.level_names = annotation.level_names
+        self.vouched = annotation.vouched
+        self.warnings = [*annotation.warnings, *annotation.notes]
+        diverged_from = annotation.diverged_from
+        self.diverged_step = None if diverged_from is None else diverged_from + 1
 
     @property
-    def dataset(self) -> Any:
+    def dataset(self) -> Dataset:
+        """The data as it was searched: its annotated copy, if the input has since changed."""
+        self.annotation.refresh()
         return self.annotation.dataset
 
+    @property
+    def nearest_misses(self) -> list[NearestMiss]:
+        """If nothing was found: the few sites that came nearest, and what each lacked."""
+        return self.annotation.nearest_misses
+
     def levels(self, step: int) -> np.ndarray:
-        """Each site's level, in file order; -1 where there is none."""
+        """Give each site's level, in file order; -1 where there is no data, or was no search.
+
+        Parameters
+        ----------
+        step
+            Counted from 1.
+        """
         return np.array(self.annotation.levels_at(self._index(step)))
 
     def scores(self, step: int) -> np.ndarray:
-        """Each site's score from 0 to 1. Salient sites are those above 0.5."""
+        """Give each site's score from 0 to 1, in file order.
+
+        With levels, the salient sites are those above 0.5. With classes, the score tells how
+        clearly the site's class wins.
+
+        Parameters
+        ----------
+        step
+            Counted from 1.
+        """
         return self.annotation.scores_at(self._index(step))
 
-    def mesh(self, step: int) -> "pyvista.DataSet":
-        """The undeformed step with its fields, `saliency` and `saliency_score`."""
-        from avatar.data.vtk.to_pyvista import to_pyvista
+    def values(self, expression: str, step: int) -> np.ndarray:
+        """Compute a field or an expression on the searched data, as `avatar.values` does.
 
-        index, dataset = self._index(step), self.dataset
-        mesh = to_pyvista(dataset.geometry(index))
-        for name in dataset.fields:
-            mesh.point_data[name] = dataset.read(index, name)
-        if dataset.displacement:
-            mesh.point_data[dataset.displacement] = dataset.displacements(index)
+        Parameters
+        ----------
+        expression
+            In the data's own names and units.
+        step
+            Counted from 1.
+        """
+        return values(self.dataset, expression, step)
+
+    def mesh(self, step: int) -> "pyvista.DataSet":
+        """Make a PyVista mesh of one step, undeformed.
+
+        It holds the data's point and cell arrays, ``saliency`` and ``saliency_score``, and each
+        feature that the rules use under its own text, such as ``magnitude(VEL)``.
+
+        Parameters
+        ----------
+        step
+            Counted from 1.
+        """
+        from avatar.data.vtk.to_pyvista import step_to_pyvista
+
+        index = self._index(step)
+        mesh = step_to_pyvista(self.dataset, index)
+        for name, feature in self.annotation.features_at(index).items():
+            mesh.point_data[name] = feature
         mesh.point_data["saliency"] = self.levels(step)
         mesh.point_data["saliency_score"] = self.scores(step)
-        mesh.set_active_scalars("saliency")
+        mesh.set_active_scalars("saliency", preference="point")
         return mesh
 
     def query(self, **question: Any) -> Any:
         """Answer as `avatar query` does."""
+        self.annotation.refresh()
         return answer(self.annotation, **question)
 
     def save(
-        self, folder: str | os.PathLike[str], write: str | Iterable[str] | None = None
+        self, folder: str | os.PathLike[str], write: WriterNames = None, *, features: bool = False
     ) -> list[Path]:
-        """Write the outputs named in `write` (by default, those that suit the data)."""
-        folder, stored = Path(folder).expanduser(), self.annotation
-        choose_writers(stored, write)
-        kept = Store.beside(folder, self.name)
-        if kept.folder.resolve() != stored.store.folder.resolve():
-            with blaming(folder, "cannot write there"):
-                kept.clear()
-                shutil.copytree(stored.store.folder, kept.folder)
-        return write_outputs(StoredResult(kept, self.dataset, self.labels), folder, write)
+        """Write the outputs, as ``avatar apply`` does, and return their paths.
+
+        Parameters
+        ----------
+        folder
+            Earlier results of the same data are replaced there. Those of other data are kept.
+        write
+            The writers, such as ``"exodus,html"``. By default, those that suit the data.
+        features
+            Whether the annotated copy is also to hold the features that the rules use.
+        """
+        self.annotation.refresh()
+        return save_into(Path(folder).expanduser(), self.annotation, write, features)
 
     def _index(self, step: int) -> int:
-        return select_steps(step, self.dataset.step_count, self.dataset.path)[0]
+        return step_index(step, self.annotation.record.step_count, self.name)
 
     def __repr__(self) -> str:
         return repr(self.annotation)
 
 
 def results(folder: str | os.PathLike[str]) -> list[Result]:
-    """The results that `apply` left in an output folder."""
+    """Open the results that were written to a folder.
+
+    Parameters
+    ----------
+    folder
+        What was given to ``avatar apply -o`` or to `Result.save`.
+
+    Examples
+    --------
+    >>> mine = avatar.train("crush.ex2", "crush.labels.jsonl", steps="30", derived=False)
+    >>> _ = mine.apply("crush.ex2", steps="last").save("study", write="flat")
+    >>> [(result.name, result.steps) for result in avatar.results("study")]
+    [('crush', [44])]
+    """
     return [Result(stored) for stored in stored_results(folder)]

@@ -1,17 +1,39 @@
 """The steps of one dataset that one avatar has searched so far."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from avatar.data import Dataset
-from avatar.findings.store import Store
+from avatar.errors import AvatarError
+from avatar.features import Frame
+from avatar.findings.digests import Digester
+from avatar.findings.misses import NearestMiss, nearest_miss
+from avatar.findings.store import DOUBT, GRADES, LEVELS, Record, StepSummary, Store
+from avatar.findings.vouching import Doubts
 from avatar.rules import Model
-from avatar.rules.search import Searcher, novelty
+from avatar.rules.background import quantiles, sample_sites
+from avatar.rules.search import Searcher, StepResult
+
+Tick = Callable[[float], None]
+
+
+class _Observation(NamedTuple):
+    """What is taken from one window of a step, while its values are in memory."""
+
+    checksums: list[int]
+    #: A row for each field and then for each feature, at a sample of the sites.
+    samples: np.ndarray
+    blank: set[int]
+    miss: NearestMiss | None
 
 
 class SearchedSteps:
-    """Steps are searched on demand and kept on disk. One thread searches, and any may read."""
+    """Steps are searched on demand and kept on disk. One thread searches, and any may read.
+
+    The dictionaries, by step, are replaced and never changed, so a reader may hold on to one.
+    """
 
     def __init__(
         self,
@@ -21,41 +43,138 @@ class SearchedSteps:
         rename: Mapping[str, str] | None = None,
         workers: int | None = None,
         doubt: bool = False,
+        store: Store | None = None,
     ) -> None:
         self.model = model
         self.dataset = dataset
-        self.counts: dict[int, list[int]] = {}
-        self._rename = rename
+        self.rename = dict(rename or {})
         self._workers = workers
         self._doubt = doubt
-        self._store = Store.temporary()
         self._searcher = self.searcher()
-        self._spans: list[np.ndarray] = []
+        self.digester = Digester(self._searcher)
+        self.store = store or Store.temporary()
+        self.summaries: dict[int, StepSummary] = {}
+        self.digests: dict[int, str] = {}
+        #: Why each of a folder's bad images could not be read.
+        self.unreadable: dict[int, str] = {}
+
+    @property
+    def counts(self) -> dict[int, list[int]]:
+        """For each step that is ready, its sites at each level."""
+        return {step: summary.counts for step, summary in self.summaries.items()}
 
     def searcher(self) -> Searcher:
-        return Searcher(self.model, self.dataset, self._rename, self._workers)
+        """A new one, for use on another thread."""
+        return Searcher(self.model, self.dataset, self.rename, self._workers)
 
-    def search(
-        self, steps: Iterable[int], tick: Callable[[float], None] | None = None
-    ) -> Iterator[int]:
-        """Search those of the ascending `steps` that are lacking, and yield each once stored."""
-        lacking = [step for step in steps if step not in self.counts]
-        searcher = self._searcher if len(lacking) == 1 else self.searcher()
-        for found in searcher.search(lacking, self._doubt, tick):
-            doubt = {} if found.doubt is None else {"doubt": found.doubt}
-            self._store.save(found.step, levels=found.levels, grades=found.grades, **doubt)
-            self._spans.append(found.spans)
-            self.counts = self.counts | {found.step: found.counts.tolist()}
-            yield found.step
+    def search(self, steps: Iterable[int], tick: Tick | None = None) -> Iterator[int]:
+        """Search those of the ascending `steps` that are lacking, and yield each once stored.
+
+        Among unrelated steps, such as a folder's images, one that cannot be read is passed over.
+        """
+        steps = list(steps)
+        while lacking := self.lacking(steps):
+            try:
+                yield from self._search(lacking, tick)
+            except _UnreadableError:
+                yield from self._search_alone(self.lacking(steps)[0])
+
+    def lacking(self, steps: Iterable[int]) -> list[int]:
+        return [step for step in steps if not (step in self.summaries or step in self.unreadable)]
+
+    def keep(self, record: Record) -> None:
+        """Take over those of an earlier search's steps that still hold for the data."""
+        steps = set(record.steps)
+        if not record.stamps or record.stamps != self.dataset.stamps:
+            now = self.digester.read(record.digests)
+            changed = [step for step, digest in record.digests.items() if now.get(step) != digest]
+            steps -= self.digester.affected_by(changed, steps)
+        steps = {step for step in steps if self.store.is_intact(record.steps[step])}
+        self.summaries = {step: record.steps[step] for step in sorted(steps)}
+        self.digests = {step: record.digests[step] for step in self.digester.needed_for(steps)}
 
     def levels_at(self, step: int) -> np.ndarray:
-        return self._store.load(step, "levels")
+        return self._load(step, LEVELS)
 
     def grades_at(self, step: int) -> np.ndarray:
-        return self._store.load(step, "grades")
+        """Scores in 255ths."""
+        return self._load(step, GRADES)
 
     def doubt_at(self, step: int) -> np.ndarray:
-        return self._store.load(step, "doubt")
+        return self._load(step, DOUBT)
 
     def warnings(self) -> list[str]:
-        return novelty(self.model, np.array(self._spans))
+        """Why what has been searched so far cannot be vouched for; empty if it can."""
+        found = []
+        if self.summaries:
+            found = Doubts(self.searcher(), self.rename, self.summaries, self.levels_at).sentences()
+        return found + [f"Not searched: {cause}" for cause in self.unreadable.values()]
+
+    def _load(self, step: int, row: int) -> np.ndarray:
+        if step in self.unreadable:
+            raise AvatarError(self.unreadable[step])
+        return self.store.load(self.summaries[step], row)
+
+    def _search(self, steps: list[int], tick: Tick | None) -> Iterator[int]:
+        # Single steps share a searcher, which carries a history on from one to the next.
+        searcher = self._searcher if len(steps) == 1 else self.searcher()
+        results = searcher.search(steps, self._doubt, tick, self._observe)
+        for result in self._passing_over(results):
+            self._store(result)
+            yield result.step
+
+    def _passing_over(self, results: Iterator[StepResult]) -> Iterator[StepResult]:
+        try:
+            yield from results
+        except AvatarError as error:
+            if self.dataset.temporal or self.dataset.step_count == 1:
+                raise
+            raise _UnreadableError(str(error)) from error
+
+    def _search_alone(self, step: int) -> Iterator[int]:
+        """Steps are read ahead, so this may or may not be the one that failed."""
+        try:
+            yield from self._search([step], None)
+        except _UnreadableError as error:
+            self.unreadable = self.unreadable | {step: str(error)}
+
+    def _observe(self, frame: Frame, part: StepResult) -> _Observation:
+        features = self._searcher.evaluator.values(frame)
+        columns = [*self._searcher.fields.values(frame), *features]
+        samples = sample_sites(frame, columns, self.dataset.valid(frame.step, frame.window))
+        blank = {
+            index
+            for index, values in enumerate(features)
+            if np.isnan(values[:: len(values) // 64 + 1]).all() and np.isnan(values).all()
+        }
+        miss = None
+        if not part.counts[1:].any():
+            cores = [frame.window.crop(values) for values in features]
+            miss = nearest_miss(self.model, frame, cores, part.levels, part.grades)
+        return _Observation(self.digester.of_window(frame), samples, blank, miss)
+
+    def _store(self, result: StepResult) -> None:
+        step = result.step
+        seen: list[_Observation] = result.observations
+        table = quantiles(np.concatenate([window.samples for window in seen], axis=1)).tolist()
+        field_count = len(self._searcher.fields.names)
+        misses = [window.miss for window in seen if window.miss and not result.counts[1:].any()]
+        rows = [row for row in (result.levels, result.grades, result.doubt) if row is not None]
+        summary = StepSummary(
+            file=self.store.save(rows),
+            time=float(self.dataset.times[step]),
+            size=len(result.levels),
+            counts=result.counts.tolist(),
+            fired=result.fired.tolist(),
+            lost=result.lost,
+            fields=table[:field_count],
+            features=table[field_count:],
+            blank=sorted(set.intersection(*(window.blank for window in seen))),
+            miss=max(misses, key=lambda miss: miss["nearness"], default=None),
+        )
+        self.digests[step] = self.digester.of_step(step, [window.checksums for window in seen])
+        self.summaries = self.summaries | {step: summary}
+
+
+class _UnreadableError(AvatarError):
+    """One of several unrelated steps cannot be read."""

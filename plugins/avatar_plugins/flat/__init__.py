@@ -1,6 +1,6 @@
 """Flat text files: a row per site for other learners, and the ids of salient sites."""
 
-from avatar.plugin import Annotation, Grid, Outputs, Writer
+from avatar.plugin import Annotation, Outputs, Writer
 
 
 class _TextWriter(Writer):
@@ -14,7 +14,7 @@ class FlatWriter(_TextWriter):
     """Labels as C4.5's NAME.data and NAME.names; a result as ids in NAME.results.txt."""
 
     def is_default(self, annotation: Annotation) -> bool:
-        return not isinstance(annotation.dataset.geometry(), Grid)
+        return not annotation.dataset.geometry().shape
 
     def write(self, annotation: Annotation, outputs: Outputs) -> None:
         name = annotation.dataset.name

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from avatar.plugin import Annotation
-from avatar_plugins.flat.rows import Rows
+from avatar_plugins.flat.rows import SiteRows
 from avatar_plugins.flat.spelling import in_arff, in_c45, in_sandia
 
 
 def write_c45(annotation: Annotation, names: Path, data: Path) -> None:
-    rows = Rows(annotation, in_c45)
+    rows = SiteRows(annotation, in_c45)
     *columns, target = rows.columns
     lines = [", ".join(target.values) + ".", ""]
     for column in columns:
@@ -19,7 +19,7 @@ def write_c45(annotation: Annotation, names: Path, data: Path) -> None:
 
 
 def write_sandia(annotation: Annotation, names: Path, data: Path) -> None:
-    rows = Rows(annotation, in_sandia)
+    rows = SiteRows(annotation, in_sandia)
     *columns, target = rows.columns
     lines = []
     for column in columns:
@@ -30,7 +30,7 @@ def write_sandia(annotation: Annotation, names: Path, data: Path) -> None:
 
 
 def write_arff(annotation: Annotation, path: Path) -> None:
-    rows = Rows(annotation, in_arff)
+    rows = SiteRows(annotation, in_arff)
     lines = [f"@relation {in_arff(annotation.dataset.name)}", ""]
     for column in rows.columns:
         is_text = column.ignored and column is not rows.columns[-1]
@@ -39,7 +39,7 @@ def write_arff(annotation: Annotation, path: Path) -> None:
     _write(path, [*lines, "", "@data"], rows)
 
 
-def _write(path: Path, lines: list[str], rows: Rows | None = None) -> None:
+def _write(path: Path, lines: list[str], rows: SiteRows | None = None) -> None:
     with path.open("wb") as file:
         file.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
         if rows:

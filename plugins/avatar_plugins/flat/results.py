@@ -18,10 +18,10 @@ def write_results(result: Annotation, path: Path) -> None:
     dataset = result.dataset
     with path.open("wb") as file:
         if dataset.geometry().kind == "table":
-            from avatar_plugins.flat.rows import Rows
+            from avatar_plugins.flat.rows import SiteRows
 
             file.write(b"row,class\n")
-            Rows(result, in_c45, with_fields=False).write(file)
+            SiteRows(result, in_c45, with_fields=False).write(file)
             return
         what = f"{dataset.geometry().site_name} ids by step and level"
         _write_line(file, f"# {in_c45(dataset.path.name)}: {what}")
@@ -30,16 +30,18 @@ def write_results(result: Annotation, path: Path) -> None:
 
 
 def _write_step(file: BinaryIO, result: Annotation, step: int) -> None:
-    dataset, names, levels = result.dataset, result.level_names, result.levels_at(step)
-    geometry, text = dataset.geometry(step), np.empty(_BLOCK * _LONGEST_ID, np.uint8)
+    dataset = result.dataset
+    geometry = dataset.geometry(step)
+    levels = result.levels_at(step)
+    text = np.empty(_BLOCK * _LONGEST_ID, np.uint8)
     if dataset.step_names:
         _write_line(file, f"\nstep {step + 1} file {in_c45(dataset.step_names[step])}")
     else:
         _write_line(file, f"\nstep {step + 1} time {dataset.times[step]:.9g}")
-    for level, name in enumerate(names.names):
+    for level, name in enumerate(result.level_names.names):
         here = levels == level
         _write_line(file, f"level {level} {in_c45(name)}: {np.count_nonzero(here)}")
-        if level or not names.ordered:
+        if level:  # the background is counted, but not listed
             sites = np.flatnonzero(here)
             for start in range(0, len(sites), _BLOCK):
                 ids = geometry.ids_of(sites[start : start + _BLOCK]).astype(np.int64, copy=False)
@@ -53,12 +55,15 @@ def _write_line(file: BinaryIO, line: str) -> None:
 @kernel
 def _print_ids(ids: np.ndarray, text: np.ndarray) -> int:
     """Fill `text` with whole lines of ids, and return its length."""
-    end, ten = 0, np.uint64(10)  # unsigned division is the quicker
+    end = 0
+    ten = np.uint64(10)  # unsigned division is the quicker
     for i in range(len(ids)):
         if ids[i] < 0:
             text[end] = ord("-")
             end += 1
-        number, digits, limit = np.uint64(abs(ids[i])), 1, ten
+        number = np.uint64(abs(ids[i]))
+        digits = 1
+        limit = ten
         while number >= limit:
             digits += 1
             limit *= ten

@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avatar.plugin import Annotation, AvatarError, Field
+from avatar.plugin import Annotation, AvatarError, Field, Geometry, Levels
 from avatar.plugin.kernels import in_order
 from avatar.plugin.text import levels_of_field
 from avatar_plugins.flat.spelling import Spelling, spell_apart
 
+#: Rows are turned into text in blocks of about this many cells, one block on each thread.
 _BLOCK_CELLS = 2**19
+_FEWEST_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -26,34 +28,27 @@ class Column:
     ignored: bool
 
 
-class Rows:
+class SiteRows:
     """The sites that have a level. `columns` ends with the class."""
 
     def __init__(self, annotation: Annotation, spell: Spelling, with_fields: bool = True) -> None:
-        self._annotation, levels = annotation, annotation.level_names
+        self._annotation = annotation
         self._fields = _fields(annotation) if with_fields else []
-        geometry = annotation.dataset.geometry()
-        self._places = ["step", "node" if geometry.kind == "mesh" else f"{geometry.site_name}_id"]
-        if geometry.kind == "table":
-            self._places = [] if any(f.name == "row_id" for f in self._fields) else ["row_id"]
-        if levels.ordered:
-            target = Field("saliency", categories=tuple(n.replace(" ", "_") for n in levels.names))
-        else:
-            target = Field("class", categories=levels.names)
+        self._places = _place_columns(annotation.dataset.geometry(), self._fields)
         # The class is spelt first, so that it keeps its name if a field has the same.
-        fields = [target, *(Field(name) for name in self._places), *self._fields]
-        first, *rest = (
+        fields = [_class_field(annotation.level_names), *map(Field, self._places), *self._fields]
+        names = spell_apart((field.name for field in fields), spell)
+        target, *others = (
             Column(name, spell_apart(field.categories, spell), not field.is_feature)
-            for name, field in zip(
-                spell_apart((f.name for f in fields), spell), fields, strict=True
-            )
+            for name, field in zip(names, fields, strict=True)
         )
-        self.columns = [*rest, first]
+        self.columns = [*others, target]
 
     def write(self, file: BinaryIO) -> None:
         # The newline comes with the class, so that the joined rows lie in memory as the file does.
-        values = [column.values for column in self.columns[:-1]]
-        words = [_strings(v) for v in (*values, [f"{v}\n" for v in self.columns[-1].values])]
+        *others, target = self.columns
+        words = [_strings(column.values) for column in others]
+        words.append(_strings([f"{name}\n" for name in target.values]))
 
         def text(block: list[np.ndarray]) -> pa.Buffer:
             cells = map(_cells, block, words)
@@ -66,14 +61,33 @@ class Rows:
         file.writelines(in_order(text, self._blocks()))
 
     def _blocks(self) -> Iterator[list[np.ndarray]]:
-        dataset, size = self._annotation.dataset, max(256, _BLOCK_CELLS // len(self.columns))
+        dataset = self._annotation.dataset
+        size = max(_FEWEST_ROWS, _BLOCK_CELLS // len(self.columns))
         for step in self._annotation.steps:
-            levels, geometry = self._annotation.levels_at(step), dataset.geometry(step)
-            fields = [dataset.read(step, field.name) for field in self._fields]
+            levels = self._annotation.levels_at(step)
+            geometry = dataset.geometry(step)
+            columns = [*(dataset.read(step, field.name) for field in self._fields), levels]
             for start in range(0, len(levels), size):
-                if len(sites := start + np.flatnonzero(levels[start : start + size] >= 0)):
-                    places = [np.full(len(sites), step + 1), geometry.ids_of(sites)]
-                    yield places[2 - len(self._places) :] + [v[sites] for v in (*fields, levels)]
+                sites = start + np.flatnonzero(levels[start : start + size] >= 0)
+                if len(sites):
+                    places = [
+                        np.full(len(sites), step + 1) if name == "step" else geometry.ids_of(sites)
+                        for name in self._places
+                    ]
+                    yield places + [values[sites] for values in columns]
+
+
+def _place_columns(geometry: Geometry, fields: list[Field]) -> list[str]:
+    """The names of the columns that say which site a row is."""
+    if geometry.kind == "table":
+        return [] if any(field.name == "row_id" for field in fields) else ["row_id"]
+    return ["step", "node" if geometry.kind == "mesh" else f"{geometry.site_name}_id"]
+
+
+def _class_field(levels: Levels) -> Field:
+    if levels.ordered:
+        return Field("saliency", categories=tuple(name.replace(" ", "_") for name in levels.names))
+    return Field("class", categories=levels.names)
 
 
 def _fields(annotation: Annotation) -> list[Field]:
@@ -81,9 +95,10 @@ def _fields(annotation: Annotation) -> list[Field]:
     dataset = annotation.dataset
     answers = {name for name in dataset.fields if name.lower().startswith("saliency")}
     with suppress(AvatarError):
-        own = dataset.class_field
-        if own and set(levels_of_field(dataset, own).names) <= set(annotation.level_names.names):
-            answers.add(own)
+        if column := dataset.class_field:
+            classes = levels_of_field(dataset, column).names
+            if set(classes) <= set(annotation.level_names.names):
+                answers.add(column)
     return [field for name, field in dataset.fields.items() if name not in answers]
 
 

@@ -20,7 +20,8 @@ def in_arff(text: str) -> str:
     if _NUMBER.fullmatch(text) or re.fullmatch(r"\w[\w.-]*", text, re.ASCII):
         return text
     text = re.sub(r"['\\]", r"\\\g<0>", text)
-    return "'" + re.sub(rf"[\0-\x1f]|{_FORMULA}", lambda c: f"\\{ord(c[0]):03o}", text) + "'"
+    text = re.sub(rf"[\0-\x1f]|{_FORMULA}", lambda found: f"\\{ord(found[0]):03o}", text)
+    return f"'{text}'"
 
 
 def in_sandia(text: str) -> str:
@@ -34,6 +35,7 @@ def spell_apart(texts: Iterable[str], spell: Spelling) -> list[str]:
     for text in texts:
         word = spell(text)
         while word in spelt:
-            word = spell(text := f"{text}_{len(spelt) + 1}")
+            text = f"{text}_{len(spelt) + 1}"
+            word = spell(text)
         spelt[word] = None
     return list(spelt)

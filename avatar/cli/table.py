@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from avatar.cli import options
+from avatar.cli.output import print_csv, print_json, print_table
+
+#: Left to --csv and --json, so that the table fits a terminal.
+_DETAILS = ("avatar", "steps_searched", "end_step", "end_time", "peak_time", "data", "warnings")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option(
+    "--by",
+    type=click.Choice(["run", "region", "step"], case_sensitive=False),
+    default="run",
+    show_default=True,
+    help="What a row is.",
+)
+@click.option(
+    "--peak",
+    metavar="EXPR",
+    multiple=True,
+    help="Add the greatest value of a field or an expression. May be repeated.",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with every column.")
+@options.as_json
+def command(
+    folder: Path,
+    by: Literal["run", "region", "step"],
+    peak: tuple[str, ...],
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """Tabulate the results in a folder, with the most severe run first."""
+    if as_csv and as_json:
+        raise click.UsageError("give --csv or --json, not both")
+    from avatar.workflow.applying.table import table
+
+    rows = table(folder, by, peak)
+    if as_json:
+        print_json(rows)
+    elif as_csv:
+        print_csv(rows)
+    elif not rows:
+        click.echo("No region was found.")
+    else:
+        filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+        columns = [name for name in filled if name not in _DETAILS]
+        print_table(columns, ([row[name] for name in columns] for row in rows), ".4g")
+        for row in rows:
+            if row.get("warnings"):
+                click.echo(f"\n{row['run']}: {row['warnings']}")

@@ -1,0 +1,174 @@
+"""Whether a difference from training matters: undo it, search again, and compare."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar.data import Dataset, Geometry, Window
+from avatar.data.geometry import Reduction
+from avatar.errors import counted
+from avatar.features import Frame, operators
+from avatar.features.bindings import COORDINATES
+from avatar.findings.differences import Difference
+from avatar.findings.metrics import hits
+from avatar.rules.background import spread_over
+from avatar.rules.search import Searcher
+
+#: A trial searches this many steps at most, and the one at which most was found.
+_TRIAL_STEPS = 10
+#: Fewer sites than this, found or not, show nothing.
+_FEWEST_SITES = 10
+#: Steps are never made more than this much denser, since a trial must compute them all.
+_MOST_REFINEMENT = 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How many sites were found as the data is, in the trial, and in both."""
+
+    found: int
+    tried: int
+    common: int
+
+    @property
+    def agreement(self) -> float:
+        """The F1 of the one against the other."""
+        total = self.found + self.tried
+        return 2 * self.common / total if total >= _FEWEST_SITES else 1
+
+    def describe(self, site: str) -> str:
+        return (
+            f"it finds {counted(self.tried, site)} in a sample where it now finds "
+            f"{self.found:,}, and {self.common:,} are the same"
+        )
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Variations on a search that has been made."""
+
+    searcher: Searcher
+    rename: Mapping[str, str]
+    #: The salient sites at each searched step, and its levels.
+    salient: Mapping[int, int]
+    levels_at: Callable[[int], np.ndarray]
+
+    def without(self, differences: Sequence[Difference]) -> Outcome:
+        """With the fields brought back to their levels and units in training."""
+        bindings = self.searcher.evaluator.bindings
+        fields = self.searcher.model.recipe.fields
+        rename = {field: bindings.expression(field) for field in fields}
+        time = f"time * {bindings.time_factor!r}"
+        if bindings.time_factor != 1:
+            rename["time"] = time
+        if bindings.length_factor != 1:
+            rename |= {axis: f"{axis} * {bindings.length_factor!r}" for axis in COORDINATES}
+        for difference in differences:
+            for field in difference.fields:
+                rename[field] = f"({rename[field]}) * {difference.factor!r}"
+                if difference.offset or difference.drift:
+                    rename[field] += f" + {difference.offset!r}"
+                if difference.drift:
+                    rename[field] += f" + {difference.drift!r} * {time}"
+        trial = Searcher(self.searcher.model, self.searcher.dataset, rename)
+        found = trial.search(self._sample(self.salient))
+        return self._compare((result.step, result.levels) for result in found)
+
+    def thinned(self, stride: int) -> Outcome:
+        """With only every so many steps, up to the last that was searched."""
+        last = max(self.salient)
+        return self._resampled(sorted({0, *range(last, 0, -stride)}))
+
+    def refined(self, ratio: float) -> Outcome:
+        """With steps interpolated between those that there are."""
+        parts = min(max(round(ratio), 2), _MOST_REFINEMENT)
+        return self._resampled((np.arange(max(self.salient) * parts + 1) / parts).tolist())
+
+    def rescaled(self, factor: float) -> Outcome:
+        """With every feature that looks at neighbours multiplied by `factor`."""
+        model = self.searcher.model
+        evaluator = self.searcher.evaluator
+        factors = [factor if operators.halo(term) else 1 for term in evaluator.terms]
+
+        def classify(frame: Frame) -> np.ndarray:
+            scaled = zip(evaluator.values(frame), factors, strict=True)
+            columns = [frame.window.crop(values) * scale for values, scale in scaled]
+            return model.ruleset.predict(columns, len(columns[0])).levels
+
+        def whole_steps() -> Iterator[tuple[int, np.ndarray]]:
+            for step in self._sample(self.salient):
+                levels = np.empty_like(self.levels_at(step))
+                for _, window, part in evaluator.map(classify, [step]):
+                    window.place(levels, part)
+                yield step, levels
+
+        return self._compare(whole_steps())
+
+    def _resampled(self, places: Sequence[float]) -> Outcome:
+        steps = self._sample(int(place) for place in places if place in self.salient)
+        trial = Searcher(self.searcher.model, Resampled(self.searcher.dataset, places), self.rename)
+        found = trial.search([places.index(step) for step in steps])
+        return self._compare(zip(steps, (result.levels for result in found), strict=True))
+
+    def _sample(self, steps: Iterable[int]) -> list[int]:
+        steps = sorted(steps)
+        return sorted({*spread_over(steps, _TRIAL_STEPS), max(steps, key=self.salient.__getitem__)})
+
+    def _compare(self, trial: Iterable[tuple[int, np.ndarray]]) -> Outcome:
+        totals = np.zeros(3, np.int64)
+        for step, tried in trial:
+            found = self.levels_at(step)
+            both = hits(found, tried, self.searcher.model.levels.ordered)
+            totals += [
+                np.count_nonzero(mask) for mask in (found > 0, (tried > 0) & (found >= 0), both)
+            ]
+        return Outcome(*totals.tolist())
+
+
+class Resampled(Dataset):
+    """A run at other steps. Step `n` lies at `places[n]`, which may be between two of its own."""
+
+    def __init__(self, run: Dataset, places: Sequence[float]) -> None:
+        times = np.interp(places, np.arange(run.step_count), run.times)
+        super().__init__(run.path, run.fields.values(), times)
+        self._run = run
+        self._places = places
+
+    def geometry(self, step: int = 0) -> Geometry:
+        return self._run.geometry(self._before(step))
+
+    def read(self, step: int, field: str) -> np.ndarray:
+        return self._blend(step, lambda source: self._run.read(source, field))
+
+    def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
+        return self._blend(step, lambda source: self._run.read_window(source, field, window))
+
+    def read_elements(self, step: int, field: str) -> np.ndarray:
+        return self._blend(step, lambda source: self._run.read_elements(source, field))
+
+    def read_adjoining(self, step: int, field: str, how: Reduction) -> np.ndarray:
+        return self._blend(step, lambda source: self._run.read_adjoining(source, field, how))
+
+    @property
+    def element_fields(self) -> list[str]:
+        return self._run.element_fields
+
+    def valid(self, step: int, window: Window) -> np.ndarray | None:
+        return self._run.valid(self._before(step), window)
+
+    def alive(self, step: int) -> np.ndarray | None:
+        return self._run.alive(self._before(step))
+
+    def living(self, step: int) -> Geometry:
+        return self._run.living(self._before(step))
+
+    def _before(self, step: int) -> int:
+        return int(self._places[step])
+
+    def _blend(self, step: int, read: Callable[[int], np.ndarray]) -> np.ndarray:
+        before = self._before(step)
+        share = self._places[step] - before
+        if not share or self._run.geometry(before + 1) is not self._run.geometry(before):
+            return read(before)
+        return (1 - share) * read(before) + share * read(before + 1)

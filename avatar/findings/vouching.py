@@ -1,0 +1,295 @@
+"""Whether a result can be trusted, and if not, why.
+
+A run is compared with the training runs by its background, never by what was found in it. Most
+differences are then tried out, so an avatar that does not depend on one is not blamed for it.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from avatar.data import describe_steps
+from avatar.errors import AvatarError, advice, counted, listing
+from avatar.features import Frame, Term, operators
+from avatar.findings.differences import Comparison, Difference
+from avatar.findings.digests import lookback
+from avatar.findings.store import StepSummary
+from avatar.findings.trials import Outcome, Trials
+from avatar.rules.background import (
+    GREATEST,
+    HIGH,
+    LEAST,
+    LOW,
+    Background,
+    FieldProfile,
+    profile_fields,
+    quantiles,
+    sample_sites,
+    sampled_tiles,
+)
+from avatar.rules.search import Searcher
+
+#: A difference matters if the F1 between the results with and without it is below this.
+_AGREEMENT = 0.85
+#: Scaling features only hints at what another mesh does to them, so it must change more.
+_ROUGH_AGREEMENT = 0.5
+#: Elements or output intervals that differ by less than this factor are alike.
+_ALIKE = 1.5
+#: Output intervals that differ by more than this factor suggest another unit of time.
+_OTHER_TIME_UNIT = 50
+#: For avatars that know only their features' ranges: how many ranges away a feature may lie at
+#: one step, and at a quarter of the steps; and how far within its range it may shrink.
+_WILD, _STRAYING, _SHRUNKEN = 8, 2, 200
+_MOST_CAUSES = 3
+
+
+def diverged_from(steps: Mapping[int, StepSummary]) -> int | None:
+    """The first of the steps from which values are lost to the end, after some that were whole."""
+    start = None
+    for step in sorted(steps, reverse=True):
+        if not steps[step].lost:
+            break
+        start = step
+    return start or None
+
+
+class Doubts:
+    """The reasons not to vouch for a search of these `steps`."""
+
+    def __init__(
+        self,
+        searcher: Searcher,
+        rename: Mapping[str, str],
+        steps: Mapping[int, StepSummary],
+        levels_at: Callable[[int], np.ndarray],
+    ) -> None:
+        self._searcher = searcher
+        self._model = searcher.model
+        self._dataset = searcher.dataset
+        self._rename = rename
+        self._steps = dict(sorted(steps.items()))
+        # What a solver writes as it blows up says nothing about the run's background.
+        self._sound = {step: summary for step, summary in self._steps.items() if not summary.lost}
+        self._sound = self._sound or self._steps
+        salient = {step: sum(summary.counts[1:]) for step, summary in self._sound.items()}
+        self._trials = Trials(searcher, rename, salient, levels_at)
+        self._site = self._dataset.geometry(next(iter(self._steps))).site_name
+
+    def sentences(self) -> list[str]:
+        found = [*self._lost_data(), *self._blank_features()]
+        if not any(any(summary.counts) for summary in self._steps.values()):
+            return found or [f"No {self._site} that was searched holds data."]
+        found += self._other_fields() if self._comparison else self._outside_ranges()
+        return [*found, *self._history(), *self._other_mesh()]
+
+    def _lost_data(self) -> Iterator[str]:
+        lost = {step: summary for step, summary in self._steps.items() if summary.lost}
+        start = diverged_from(self._steps) if self._dataset.temporal else None
+        if start is not None:
+            when = "at" if start - 1 in self._steps else "at or before"
+            yield (
+                f"The run diverged {when} step {start + 1} (time {lost[start].time:.6g}): from "
+                f"there on it holds NaN, infinite or fill values, and those {self._site}s get no "
+                "level."
+            )
+        if earlier := [step for step in lost if start is None or step < start]:
+            most = counted(max(lost[step].lost for step in earlier), self._site)
+            yield (
+                f"Step {describe_steps(earlier)}: up to {most} hold NaN, infinite or fill values, "
+                "and get no level."
+            )
+
+    def _blank_features(self) -> Iterator[str]:
+        blank = set.intersection(*(set(summary.blank) for summary in self._steps.values()))
+        idle = [
+            number
+            for number, rule in enumerate(self._model.rules, 1)
+            if any(test.feature in blank and not test.missing for test in rule.conditions)
+        ]
+        if idle:
+            terms = listing((self._model.recipe.terms[index] for index in sorted(blank)), 3)
+            yield f"Rule {listing(idle)} cannot fire, since {terms} is missing everywhere."
+
+    @cached_property
+    def _run(self) -> tuple[Background, dict[str, np.ndarray]]:
+        """This run in the avatar's units, and the times at which each field was sampled."""
+        dataset = self._dataset
+        bindings = self._searcher.evaluator.bindings
+        names = self._searcher.fields.names
+        steps = list(self._sound)
+        table = np.array([summary.fields for summary in self._sound.values()])
+        table = table.reshape(len(steps), len(names), GREATEST + 1)
+        if dataset.temporal and steps[0]:
+            table = np.concatenate([[self._first_quantiles()], table])
+            steps.insert(0, 0)
+        times = dataset.times[steps] * bindings.time_factor
+        columns = dict(zip(names, table.swapaxes(0, 1), strict=True))
+        profiles = {name: FieldProfile.of(column) for name, column in columns.items()}
+        run = Background.of(dataset, profiles, steps[0])
+        sampled = {name: times[np.isfinite(column).all(axis=1)] for name, column in columns.items()}
+        return run.converted(bindings.length_factor, bindings.time_factor), sampled
+
+    def _first_quantiles(self) -> np.ndarray:
+        fields = self._searcher.fields
+        frames = [Frame(fields.bindings, 0, tile) for tile in sampled_tiles(self._dataset, 0)]
+        samples = [sample_sites(frame, fields.values(frame), None) for frame in frames]
+        return quantiles(np.concatenate(samples, axis=1))
+
+    @cached_property
+    def _comparison(self) -> Comparison | None:
+        """With the training run that this one is most like."""
+
+        def unlikeness(comparison: Comparison) -> tuple[int, float]:
+            sizes = _ratio(comparison.run.element_size, comparison.trained.element_size)
+            intervals = _ratio(comparison.run.interval, comparison.trained.interval)
+            return len(comparison.differences()), abs(math.log(sizes)) + abs(math.log(intervals))
+
+        comparisons = [self._compare(trained) for trained in self._model.backgrounds]
+        return min(comparisons, key=unlikeness, default=None)
+
+    def _compare(self, trained: Background) -> Comparison:
+        run, times = self._run
+        is_single = self._dataset.step_count == 1 and not trained.interval
+        has_start = is_single or bool(run.interval and trained.interval)
+        has_start = has_start and not _starts_late(run, trained.start_time, trained.interval)
+        return Comparison(self._model.recipe, trained, run, times, has_start, self._witnesses)
+
+    def _witnesses(self, names: list[str]) -> dict[str, FieldProfile | None]:
+        present = [name for name in names if self._dataset.find(name) in self._dataset.fields]
+        with suppress(AvatarError):
+            return profile_fields(self._dataset, present)
+        return {}
+
+    def _other_fields(self) -> Iterator[str]:
+        assert self._comparison
+        differences = self._comparison.differences()
+        for difference in differences:
+            if difference.is_fatal:
+                yield f"The rules on {listing(difference.fields)} cannot fire: {difference.cause}."
+        undoable = [difference for difference in differences if not difference.is_fatal]
+        if undoable and (outcome := self._trials.without(undoable)).agreement < _AGREEMENT:
+            causes = "; ".join(difference.cause for difference in undoable[:_MOST_CAUSES])
+            yield (
+                f"{causes}. The avatar depends on that: with it undone, "
+                f"{outcome.describe(self._site)}. {_remedy(undoable[0])}"
+            )
+
+    def _outside_ranges(self) -> Iterator[str]:
+        """For an avatar that kept no background, as those of version 0.1."""
+        table = np.array([summary.features for summary in self._sound.values()])
+        beyond = []
+        shrunken = []
+        for index, term in enumerate(self._model.recipe.terms):
+            low, high = self._model.ranges[index]
+            steps = table[np.isfinite(table[:, index]).all(axis=1), index]
+            if not (len(steps) and 0 < high - low < math.inf):
+                continue
+            least = steps[:, LEAST].min()
+            most = steps[:, GREATEST].max()
+            text = f"{term} spans {least:.3g} to {most:.3g}, against {low:.3g} to {high:.3g}"
+            excess = np.maximum(low - steps[:, LEAST], steps[:, GREATEST] - high) / (high - low)
+            bulk_beyond = np.maximum(low - steps[:, HIGH], steps[:, LOW] - high) / (high - low)
+            is_shifted = np.mean(bulk_beyond > 0.02) > 0.5
+            if excess.max() > _WILD or np.mean(excess > _STRAYING) >= 0.25 or is_shifted:
+                beyond.append(text)
+            elif 0 < most - least < (high - low) / _SHRUNKEN:
+                shrunken.append(text)
+        if 3 * len(shrunken) >= len(self._model.ranges):
+            beyond += shrunken
+        if beyond:
+            yield (
+                "This data lies far outside what the avatar was trained on, so check its units and "
+                f"its ambient level: {'; '.join(beyond[:_MOST_CAUSES])} in training."
+            )
+
+    def _history(self) -> Iterator[str]:
+        if not lookback(self._model):
+            return
+        needs = f"The rules use history, as in {self._term_with(operators.lookback)}, but"
+        if self._dataset.step_count == 1 or not self._dataset.temporal:
+            yield f"{needs} this data has no earlier steps."
+        elif math.isinf(lookback(self._model)) and self._lacks_its_beginning():
+            yield (
+                f"{needs} this file starts at time {self._dataset.times[0]:.6g}, with the run "
+                "already under way. Search it together with the earlier steps."
+            )
+        elif outcome := self._at_other_rate(ratio := self._interval_ratio()):
+            yield (
+                f"{needs} steps lie about {ratio:.2g} times as far apart as in training. "
+                f"At another output rate {outcome.describe(self._site)}."
+            )
+        elif not 1 / _OTHER_TIME_UNIT < ratio < _OTHER_TIME_UNIT:
+            yield (
+                f"{needs} steps lie {ratio:.3g} times as far apart as in training, as if time "
+                "were in other units."
+            )
+
+    def _lacks_its_beginning(self) -> bool:
+        run, _ = self._run
+        if not self._comparison:
+            return _starts_late(run, 0, run.interval / 2)
+        trained = self._comparison.trained
+        in_motion = self._comparison.starts_in_motion()
+        if in_motion is None:
+            return _starts_late(run, trained.start_time, trained.interval)
+        return in_motion
+
+    def _interval_ratio(self) -> float:
+        """How much further apart the steps are than in training."""
+        if self._comparison:
+            return _ratio(self._run[0].interval, self._comparison.trained.interval)
+        # All that an older avatar knows is that its run had at least so many steps.
+        numbers = [re.findall(r"\d+", source.steps) for source in self._model.trained_on]
+        return max(1, *(int(n) / self._dataset.step_count for found in numbers for n in found), 1)
+
+    def _at_other_rate(self, ratio: float) -> Outcome | None:
+        """The outcome of a trial at another output rate, if there is cause for one and it differs.
+
+        Steps that were not written cannot be recovered, so the trial drops as many again.
+        """
+        if 1 / _ALIKE < ratio < _ALIKE:
+            return None
+        if ratio > 1 and not any(self._trials.salient.values()):
+            outcome = self._trials.refined(ratio)
+        else:
+            outcome = self._trials.thinned(round(max(ratio, 1 / ratio)))
+        return outcome if outcome.agreement < _AGREEMENT else None
+
+    def _other_mesh(self) -> Iterator[str]:
+        if not (self._comparison and self._searcher.evaluator.halo):
+            return
+        size = self._comparison.run.element_size
+        usual = self._comparison.trained.element_size
+        ratio = _ratio(size, usual)
+        if 1 / _ALIKE < ratio < _ALIKE:
+            return
+        if any(
+            self._trials.rescaled(factor).agreement < _ROUGH_AGREEMENT
+            for factor in (ratio, 1 / ratio)
+        ):
+            yield (
+                f"The element size is {size:.3g} here, against {usual:.3g} in training, and the "
+                f"rules depend on it through {self._term_with(operators.halo)}. Paint a little "
+                "on this mesh too, or check its unit of length."
+            )
+
+    def _term_with(self, trait: Callable[[Term], float]) -> Term:
+        return max(self._model.recipe.terms, key=trait)
+
+
+def _ratio(value: float, usual: float) -> float:
+    return value / usual if value > 0 and usual > 0 else 1
+
+
+def _starts_late(run: Background, usual_start: float, usual_interval: float) -> bool:
+    return run.start_time > usual_start + 2.5 * usual_interval
+
+
+def _remedy(difference: Difference) -> str:
+    name = difference.fields[0]
+    remedy = advice(python=f"rename={{{name!r}: EXPRESSION}}", command=f"--map '{name}=EXPRESSION'")
+    return f"Paint a little on this run too or, if its units differ, convert them with {remedy}."

@@ -1,0 +1,93 @@
+"""Which sites get no level, because the data that the rules need is not there."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.data import Cache
+from avatar.features import Frame
+from avatar.rules.fields import UsedFields
+from avatar.rules.model import Model
+
+#: What netCDF puts where nothing was written.
+_FILL = np.float32(9.969209968386869e36)
+#: A feature beyond this was computed from a fill value.
+_ABSURD = 1e30
+_REFERENCE_BYTES = 2**26
+
+
+class Gaps(NamedTuple):
+    """Masks of a frame's sites. `lost` is where a field that should have a value has none."""
+
+    unjudged: np.ndarray
+    lost: np.ndarray
+
+
+class GapFinder:
+    """Tells values that a solver has lost from those that were never there.
+
+    A field may be undefined on part of a model from the first step on, as on a rigid block. The
+    rules still judge those sites by their other fields, unless the avatar never met such a gap.
+    The missing cells of a table are ordinary values.
+    """
+
+    def __init__(self, model: Model, fields: UsedFields) -> None:
+        self._model = model
+        self._fields = fields
+        self._initial: Cache[np.ndarray] = Cache(_REFERENCE_BYTES)
+        conditions = [condition for rule in model.rules for condition in rule.conditions]
+        calls = [part.name for term in model.recipe.terms for part in term.walk() if part.args]
+        self._judges_blanks = "missing" in calls or any(test.missing for test in conditions)
+
+    def find(self, frame: Frame, features: Sequence[np.ndarray], halo: int) -> Gaps | None:
+        """`None` if nothing is missing. `features` are the terms' values, which see `halo` far."""
+        fields = self._fields.values(frame)
+        if not frame.window.geometry.dimension or all(map(_is_surely_complete, fields)):
+            return None
+        missing = _missing(fields)
+        lost = (missing & ~self._undefined(frame, missing)).any(axis=0)
+        unjudged = lost | missing[self._always_defined()].any(axis=0)
+        if not self._judges_blanks:
+            unjudged |= missing.all(axis=0)
+        if halo and lost.any():
+            spoiled = np.any([~(np.abs(values) < _ABSURD) for values in features], axis=0)
+            unjudged |= spoiled & frame.window.geometry.grow(lost, halo)
+        return Gaps(unjudged, lost)
+
+    def _undefined(self, frame: Frame, missing: np.ndarray) -> np.ndarray:
+        """Per field, the sites at which it was missing from the start."""
+        dataset = frame.dataset
+        size = dataset.geometry(frame.step).size
+        if dataset.temporal and dataset.geometry(frame.step) is dataset.geometry(0):
+            corner = frame.window.sites(np.arange(1)).item()
+            missing = self._initial.get(
+                (corner, frame.window.geometry.size), lambda: self._first(frame)
+            )
+        # One tile may well lie wholly on land, but a field with no value at all has been lost.
+        if frame.window.geometry.size == size:
+            return missing & ~missing.all(axis=1, keepdims=True)
+        return missing
+
+    def _first(self, frame: Frame) -> np.ndarray:
+        return _missing(self._fields.values(Frame(self._fields.bindings, 0, frame.window)))
+
+    def _always_defined(self) -> list[bool]:
+        """Per field, whether it had no gaps in training."""
+        backgrounds = self._model.backgrounds
+        return [
+            bool(backgrounds)
+            and not self._judges_blanks
+            and all(name in run.fields and run.fields[name].complete for run in backgrounds)
+            for name in self._fields.names
+        ]
+
+
+def _is_surely_complete(values: np.ndarray) -> bool:
+    """In one quick pass: NaN, infinity and the fill value all make the sum of squares fail."""
+    with np.errstate(all="ignore"):
+        return bool(np.einsum("i,i", values, values) < np.finfo(np.float32).max)
+
+
+def _missing(fields: Sequence[np.ndarray]) -> np.ndarray:
+    return np.array([~np.isfinite(values) | (values == _FILL) for values in fields])
