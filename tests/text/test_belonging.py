@@ -14,17 +14,15 @@ from PIL import Image
 
 import avatar
 from avatar.cli import main
-from avatar.data import Block, Grid, Mesh
-from avatar.data.dataset import Field
-from avatar.data.elements import ElementDataset
+from avatar.data import Grid, Mesh
 from avatar.data.fingerprint import Fingerprint
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
-from avatar.files import home
 from avatar.labels import UNPAINTED, Labels, Levels
 from avatar.labels.opening import labels_to_compare, open_labels
 
 SITES = 6
+EDITS = ["paint", "paint", "undo", "kill"]
 MESH = Mesh(np.arange(18.0).reshape(SITES, 3), [], np.array([30, 10, 11, 12, 40, 7]))
 
 
@@ -56,23 +54,6 @@ def paint_of(labels):
     return {keys[s]: np.flatnonzero(labels.painted(s) > 0).tolist() for s in labels.steps}
 
 
-class Strip(ElementDataset):
-    def __init__(self, stress, order=(0, 1)):
-        super().__init__(home() / "strip", [Field("stress", "element")])
-        cells = np.array([[0, 1, 4, 3], [1, 2, 5, 4]])[list(order)]
-        self.mesh = Mesh(MESH.points, [Block.uniform("strip", 9, 2, cells)])
-        self.stress = np.array(stress, float)[list(order)]
-
-    def geometry(self, step=0):
-        return self.mesh
-
-    def read_sites(self, step, field):
-        raise KeyError(field)
-
-    def read_elements(self, step, field):
-        return self.stress
-
-
 def test_a_digest_sees_every_value_at_full_precision():
     values = {f"f{n}": np.full((1, SITES), 101325.0) for n in range(20)}
     digests = {Fingerprint(ArrayDataset(MESH, values)).digest(0)}
@@ -84,9 +65,9 @@ def test_a_digest_sees_every_value_at_full_precision():
     assert len(digests) == 41
 
 
-def test_a_digest_sees_element_values_but_not_their_order():
-    strips = (Strip([1, 2]), Strip([1, 2], order=(1, 0)), Strip([2, 1]))
-    first, reordered, other = (Fingerprint(strip).digest(0) for strip in strips)
+def test_a_digest_sees_element_values_but_not_their_order(make_strip):
+    strips = (make_strip([1, 2]), make_strip([1, 2], order=[1, 0]), make_strip([2, 1]))
+    first, reordered, other = (Fingerprint(strip).digest(1) for strip in strips)
     assert first == reordered != other
 
 
@@ -258,7 +239,7 @@ def test_runs_keep_their_labels_through_any_history(tmp_path, seed):
     for _ in range(40):
         path = generator.choice(sorted(runs))
         free = tmp_path / f"{next(fresh)}.npy"
-        action = generator.choice(["paint", "paint", "undo", "kill", "rename", "rerun", "copy"])
+        action = generator.choice([*EDITS, "rename", "rerun", "copy"])
         if action == "rename":
             runs[path.rename(free)] = runs.pop(path)
             if generator.random() < 0.5:
@@ -301,7 +282,7 @@ def test_images_keep_their_paint_through_any_history(tmp_path, seed):
             n for n in (f"{generator.randrange(30)}.png" for _ in range(99)) if n not in pictures
         )
         unused = generator.choice(sorted(set(range(1, 60)) - set(pictures.values()))[:3])
-        action = generator.choice(["paint", "paint", "undo", "kill", "rename", "add", "remove", "replace", "subset"])
+        action = generator.choice([*EDITS, "rename", "add", "remove", "replace", "subset"])
         if action == "rename":
             (folder / name).rename(folder / free)
             pictures[free] = pictures.pop(name)
@@ -316,7 +297,7 @@ def test_images_keep_their_paint_through_any_history(tmp_path, seed):
             labels = Labels.own(avatar.open(subset))
             labels.undo()
             labels.paint(0, [5], 1)
-        elif action in ("paint", "undo", "kill"):
+        elif action in EDITS:
             edit(*opened(), action, generator)
         assert_shows(*opened())
 

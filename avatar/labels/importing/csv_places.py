@@ -9,8 +9,8 @@ from avatar.data.text.columns import TextColumns
 from avatar.errors import AvatarError
 from avatar.labels.importing.csv_columns import Roles
 
-#: ParaView saves five digits of a coordinate unless it is told otherwise.
-_POSITION_TOLERANCE = 1e-4
+#: ParaView saves five digits of a number unless it is told otherwise.
+_TOLERANCE = 1e-4
 
 
 class Places:
@@ -49,6 +49,7 @@ class Places:
                 f"{self._table.path} has only ParaView's indices, which start again in each "
                 "block; save the selection with its ids or global ids"
             )
+        self._check_values(step, rows, by_index)
         return by_index
 
     def describe(self, row: int) -> str:
@@ -71,13 +72,28 @@ class Places:
         count = geometry.element_count if self.are_elements else geometry.size
         return np.where((indices >= 0) & (indices < count), indices, -1)
 
+    def _check_values(self, step: int, rows: np.ndarray, found: np.ndarray) -> None:
+        """Indices that were saved after a filter such as Clip are not the data's own."""
+        dataset = self._dataset
+        read = dataset.read_elements if self.are_elements else dataset.read
+        for column, name in enumerate(self._table.names):
+            if name in dataset.fields and (name in dataset.element_fields) == self.are_elements:
+                saved = self._table.numbers(column)[rows]
+                agree = np.isclose(saved, read(step, name)[found], _TOLERANCE, 0, equal_nan=True)
+                if not agree.all():
+                    raise self._table.error(
+                        rows[agree.argmin()],
+                        f"{name} differs from that of {dataset.path} at step {step + 1}; "
+                        "select on the reader's own output, or save the global ids too",
+                    )
+
     def _by_position(
         self, step: int, rows: np.ndarray, by_id: np.ndarray | None, by_index: np.ndarray | None
     ) -> np.ndarray:
         """The positions tell whether ids or indices are the data's own, or stand in for them."""
         geometry = self._dataset.geometry(step)
         points = np.column_stack([self._table.numbers(axis)[rows] for axis in self._roles.points])
-        tolerance = _POSITION_TOLERANCE * np.abs(points).max(axis=1) + 1e-9 * geometry.element_size
+        tolerance = _TOLERANCE * np.abs(points).max(axis=1) + 1e-9 * geometry.element_size
         at_rest = geometry.positions(np.arange(geometry.size))
         moved = self._dataset.displacements(step)
         shapes = [at_rest] if moved is None else [at_rest + moved, at_rest]
