@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from avatar.data.text.words import folded
+
 COMPARISONS: dict[str, np.ufunc] = {
     ">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal,
     "==": np.equal, "!=": np.not_equal,
@@ -30,8 +32,8 @@ def calculate(name: str, operands: Sequence[np.ndarray | float]) -> np.ndarray:
 def is_category(codes: np.ndarray, categories: Sequence[str], wanted: str) -> np.ndarray:
     """1 where a nominal field has this category, 0 where it has another, NaN where it has none."""
     if categories:
-        plain = wanted.lower()
-        alike = [code for code, name in enumerate(categories) if name.lower() == plain]
+        plain = folded(wanted).lower()
+        alike = [code for code, name in enumerate(categories) if folded(name).lower() == plain]
         matching = [code for code in alike if categories[code] == wanted] or alike
     else:  # a column that reads as numbers in this file alone
         matching = [value for value in np.unique(codes) if f"{value:g}" == wanted]
