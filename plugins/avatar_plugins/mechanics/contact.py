@@ -12,6 +12,10 @@ from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.sizes import patch_widths
 from avatar_plugins.mechanics.stencil import per_mesh
 
+#: Distances to elements are right to within this share.
+_TOLERANCE = 1e-2
+_MAX_ITERATIONS = 24
+
 
 @operator("gap to the nearest other body ({0})", takes=("vector",), survives=Change.FRAME, cost=200)
 def gap(frame: Frame, displacement: Term) -> np.ndarray:
@@ -21,9 +25,11 @@ def gap(frame: Frame, displacement: Term) -> np.ndarray:
     bodies = _bodies(whole.geometry)
     gaps = np.full(mesh.size, np.inf, np.float32)
     if bodies.number > 1 and bodies.reach > 0:
-        wanted = frame.window.sites(np.arange(frame.geometry.size))
+        wanted = np.zeros(mesh.size, bool)
+        frame.window.place(wanted, np.array(True))
         places = bodies.points + whole[displacement]
-        np.copyto(places, bodies.points, where=~np.isfinite(places))
+        if not np.isfinite(places.sum()):
+            np.copyto(places, bodies.points, where=~np.isfinite(places))
         nearest = nearest_foreign(places, wanted, bodies.of_node, bodies.in_order, bodies.reach)
         patches = mesh.patches
         _distances(
@@ -109,31 +115,40 @@ def _distances(
         other = nearest[node]
         if other < 0:
             continue
-        arm = m.plus(m.vector_at(places, other, 0), m.vector_at(places, node, 0), -1.0)
-        gaps[node] = distance = math.sqrt(m.dot(arm, arm))
+        place = m.vector_at(places, node, 0)
+        closest = m.plus(m.vector_at(places, other, 0), place, -1.0)
+        square = m.dot(closest, closest)
+        to_node = math.sqrt(square)
         for index in range(first_patch[other], first_patch[other + 1]):
             patch = patches[index]
-            if distance > 0.75 * widths[patch]:
+            if to_node > 0.75 * widths[patch]:
                 continue
+            # An element comes no nearer unless a corner lies this side of the closest point.
             count = np.int64(offsets[patch + 1] - offsets[patch])
-            nearer = False
+            may_be_nearer = False
             for corner in range(count):
                 member = nodes[np.int64(offsets[patch]) + corner]
                 shares[corner] = member == other
-                offset = m.plus(m.vector_at(places, member, 0), m.vector_at(places, node, 0), -1.0)
-                arms[0, corner], arms[1, corner], arms[2, corner] = offset
-                nearer |= m.dot(offset, arm) < distance * gaps[node]
-            if nearer:
-                gaps[node] = min(gaps[node], _hull_distance(arms, shares, count, gaps[node]))
+                arm = m.plus(m.vector_at(places, member, 0), place, -1.0)
+                arms[0, corner], arms[1, corner], arms[2, corner] = arm
+                may_be_nearer |= m.dot(arm, closest) < (1 - _TOLERANCE) * square
+            if may_be_nearer:
+                point = _closest_in_hull(arms, shares, count, math.sqrt(square))
+                if m.dot(point, point) < square:
+                    closest = point
+                    square = m.dot(point, point)
+        gaps[node] = math.sqrt(square)
 
 
 @kernel
-def _hull_distance(
+def _closest_in_hull(
     arms: np.ndarray, shares: np.ndarray, count: int | np.integer, enough: float
-) -> float:
-    """From the origin to the convex hull of `arms`, by moving weight from the worst corner to the
-    best (Mitchell, Demyanov and Malozemov). `shares` is the mixture to start from. It gives
-    up once the distance cannot be less than `enough`."""
+) -> m.Vector:
+    """The point of the convex hull of `arms` that is closest to the origin.
+
+    It moves weight from the worst corner to the best (Mitchell, Demyanov and Malozemov), starting
+    from the mixture `shares`, and gives up once the distance cannot be less than `enough`.
+    """
     point = m.ZERO_VECTOR
     total = 0.0
     for corner in range(count):
@@ -141,7 +156,7 @@ def _hull_distance(
     for corner in range(count):
         shares[corner] /= total
         point = m.plus(point, m.vector_at(arms, corner, 0), shares[corner])
-    for _ in range(24):
+    for _ in range(_MAX_ITERATIONS):
         best = 0
         worst = 0
         least = np.inf
@@ -155,10 +170,10 @@ def _hull_distance(
                 worst = corner
                 most = height
         square = m.dot(point, point)
-        if square - least <= 1e-2 * square or least >= enough * math.sqrt(square):
+        if square - least <= _TOLERANCE * square or least >= enough * math.sqrt(square):
             break
         way = m.plus(m.vector_at(arms, best, 0), m.vector_at(arms, worst, 0), -1.0)
         moved = min(shares[worst], (most - least) / m.dot(way, way))
         shares[best], shares[worst] = shares[best] + moved, shares[worst] - moved
         point = m.plus(point, way, moved)
-    return math.sqrt(m.dot(point, point))
+    return point

@@ -1,11 +1,13 @@
 """A quantity around a node: within a length, or within rings, which are layers of elements."""
 
+import math
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Survey, Term, operator
+from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics.lattice import lattice_of
 from avatar_plugins.mechanics.sizes import node_spacings
 from avatar_plugins.mechanics.stencil import blur
@@ -21,16 +23,16 @@ _LENGTH = {"takes": ("scalar", "number"), "whole": True, "cost": 20}
 
 @operator("{1}-ring mean of {0}", cost=lambda _, rings: 6 * rings, **_RINGS)
 def mean(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
-    return _moment(frame, scalar, 1, rings)
+    return _ring_mean(frame, scalar, rings)
 
 
 @operator(
-    "{1}-ring spread of {0}", cost=lambda _, rings: 8 + 14 * rings, survives=Change.OFFSET, **_RINGS
+    "{1}-ring spread of {0}", cost=lambda _, rings: 6 + 12 * rings, survives=Change.OFFSET, **_RINGS
 )
 def spread(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
-    square, centre = (_moment(frame, scalar, power, rings, np.float64) for power in (2, 1))
-    variance = square - centre**2
-    return np.sqrt(np.where(variance < 1e-14 * square, 0, variance))  # below that it is round-off
+    means = _ring_mean(frame, scalar, rings, np.float64)  # the two moments nearly cancel
+    mean_squares = _ring_mean(frame, scalar, rings, np.float64, squared=True)
+    return _deviations(means, mean_squares)
 
 
 @operator(
@@ -40,7 +42,7 @@ def spread(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
     **_RINGS,
 )
 def contrast(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
-    return frame[scalar] - _moment(frame, scalar, 1, rings)
+    return frame[scalar] - _ring_mean(frame, scalar, rings)
 
 
 @operator("mean of {0} within {1}", **_LENGTH)
@@ -103,24 +105,42 @@ def _painted_side(survey: Survey) -> float:
     return float(np.median(pooled)) if len(pooled) else 0
 
 
-def _moment(
-    frame: Frame, scalar: Term, power: int, rings: float, dtype: type = np.float32
+def _ring_mean(
+    frame: Frame, scalar: Term, rings: float, dtype: type = np.float32, squared: bool = False
 ) -> np.ndarray:
-    """The mean of a power of the values that are present. Wider rings build on narrower ones."""
+    """Of the values that are present, or of their squares."""
     if rings not in range(1, MAX_RINGS + 1):
         raise AvatarError(f"the rings around {scalar} must be 1 to {MAX_RINGS}, not {rings:g}")
-    absent = frame.shared(("absent", scalar), lambda: ~np.isfinite(frame[scalar]))
+    present = frame.shared(("present", scalar), lambda: np.isfinite(frame[scalar]))
+    is_complete = present.all()
 
-    def blurred(power: int) -> np.ndarray:
-        def start() -> np.ndarray:
-            values: np.ndarray = np.asarray(frame[scalar], dtype)
-            values = values if power == 1 else values**power
-            return np.where(absent, 0, values) if absent.any() else values
+    def source() -> np.ndarray:
+        values = frame[scalar] if is_complete else np.where(present, frame[scalar], 0)
+        return np.square(values, dtype=dtype) if squared else np.asarray(values, dtype)
 
-        values = frame.shared(("blurred", scalar, power, 0, dtype), start)
-        for ring in range(1, int(rings) + 1):
-            wider = partial(blur, frame.geometry, values)
-            values = frame.shared(("blurred", scalar, power, ring, dtype), wider)
-        return values
+    sums = _blurred(frame, (scalar, dtype, squared), source, rings)
+    if is_complete:
+        return sums
+    return sums / _blurred(frame, (scalar, dtype), lambda: present.astype(dtype), rings)
 
-    return blurred(power) / blurred(0) if absent.any() else blurred(power)
+
+def _blurred(
+    frame: Frame, key: Hashable, source: Callable[[], np.ndarray], rings: float
+) -> np.ndarray:
+    """Wider rings build on the narrower ones of the same `key`."""
+
+    def widen() -> np.ndarray:
+        inner = _blurred(frame, key, source, rings - 1) if rings > 1 else source()
+        return blur(frame.geometry, inner)
+
+    return frame.shared(("blurred", key, rings), widen)
+
+
+@kernel
+def _deviations(means: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
+    deviations = np.empty(len(means), np.float32)
+    for node in range(len(means)):
+        variance = mean_squares[node] - means[node] ** 2
+        is_round_off = variance < 1e-14 * mean_squares[node]
+        deviations[node] = 0 if is_round_off else math.sqrt(variance)
+    return deviations

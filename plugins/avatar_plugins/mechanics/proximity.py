@@ -4,35 +4,62 @@ import numpy as np
 
 from avatar.plugin.kernels import kernel
 
+_MAX_CELLS_PER_AXIS = 2**20
+_MAX_CELLS_PER_NODE = 4
+
 
 def nearest_foreign(
     places: np.ndarray, wanted: np.ndarray, bodies: np.ndarray, in_order: np.ndarray, reach: float
 ) -> np.ndarray:
-    """Per node, or -1 where it is not `wanted` or none is within `reach`. `in_order` lists the
-    nodes to consider, body by body.
+    """Per node, or -1 where it is not in the mask `wanted` or none is within `reach`.
 
-    The grid is periodic. Far-flung nodes wrap around, which costs only needless comparisons.
+    `in_order` lists the nodes to consider, body by body. The grid is periodic: far-flung nodes
+    wrap around, which costs only needless comparisons.
     """
     low = places.min(axis=1)
-    high = places.max(axis=1)
-    shape = np.minimum((high - low) / reach + 1, 2**20).astype(np.int64)
-    while shape.prod() > 4 * places.shape[1] + 27:
+    shape = np.minimum((places.max(axis=1) - low) / reach + 1, _MAX_CELLS_PER_AXIS).astype(np.int64)
+    while shape.prod() > _MAX_CELLS_PER_NODE * places.shape[1] + 27:
         shape[shape.argmax()] = (shape.max() + 1) // 2
     cells = _locate(places, low, reach, shape)
-    near = np.zeros(shape, bool)
-    near.ravel()[cells[wanted]] = True
-    for axis in range(3):
-        near |= np.roll(near, 1, axis) | np.roll(near, -1, axis)
-    in_order = in_order[near.ravel()[cells[in_order]]]
-    first, order = group(cells[in_order], near.size)
-    order = in_order[order]
+
+    # Only cells that are wanted, and have two bodies about them, can hold an answer.
+    first_body, last_body, is_wanted = _occupants(cells, bodies, in_order, wanted, shape.prod())
+    is_mixed = _about(first_body, shape, np.minimum) < _about(last_body, shape, np.maximum)
+    is_near = _about(is_mixed & is_wanted, shape, np.logical_or)
+    in_order = in_order[is_near.take(cells.take(in_order))]
+
+    first, order = group(cells.take(in_order), len(is_near))
+    order = in_order.take(order)
+    limits = np.where(wanted.take(order), reach * reach, 0)
+    found = np.full(len(order), -1, np.int32)
+    _search(places.take(order, axis=1), bodies.take(order), first, shape, limits, found)
     nearest = np.full(len(bodies), -1, np.int32)
-    limits = np.zeros(len(bodies))
-    limits[wanted] = reach * reach
-    found = nearest[order]
-    _search(places.take(order, axis=1), bodies[order], first, shape, limits[order], found)
-    nearest[order[found >= 0]] = order[found[found >= 0]]
+    nearest[order] = np.append(order, np.int32(-1)).take(found)
     return nearest
+
+
+def _about(per_cell: np.ndarray, shape: np.ndarray, join: np.ufunc) -> np.ndarray:
+    """Join each cell's value with those of the 26 around it."""
+    grid = per_cell.reshape(shape)
+    for axis in range(3):
+        grid = join(grid, join(np.roll(grid, 1, axis), np.roll(grid, -1, axis)))
+    return grid.ravel()
+
+
+@kernel
+def _occupants(
+    cells: np.ndarray, bodies: np.ndarray, in_order: np.ndarray, wanted: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per cell, the first and the last body in it, and whether a node in it is wanted."""
+    first_body = np.full(count, 2**31 - 1, np.int32)
+    last_body = np.zeros(count, np.int32)
+    is_wanted = np.zeros(count, np.bool_)
+    for node in in_order:
+        cell = cells[node]
+        first_body[cell] = min(first_body[cell], bodies[node])
+        last_body[cell] = bodies[node]
+        is_wanted[cell] |= wanted[node]
+    return first_body, last_body, is_wanted
 
 
 @kernel
