@@ -1,3 +1,5 @@
+"""`avatar export`"""
+
 from pathlib import Path
 
 import click

@@ -77,7 +77,7 @@ class Fingerprint:
     def _hash(self, step: int) -> str:
         dataset = self._dataset
         layout = self._layout(dataset.geometry(step))
-        names = sorted(name for name in dataset.fields if not _NOT_CONTENT.fullmatch(name))
+        names = _content_fields(dataset)
         sums = dict.fromkeys(names, 0)
         on_elements = set(dataset.element_fields).intersection(names)
         for name in on_elements:
@@ -135,6 +135,14 @@ class _Layout:
     @cached_property
     def _all_ids(self) -> np.ndarray:
         return self.geometry.ids_of(np.arange(self.geometry.size))
+
+
+def _content_fields(dataset: Dataset) -> list[str]:
+    names = list(dataset.fields)
+    # An annotated copy may hold the rules' features, such as strain(DISPL), after the score.
+    added = names[names.index("saliency_score") :] if "saliency_score" in names else []
+    features = {name for name in added if "(" in name}
+    return sorted(name for name in set(names) - features if not _NOT_CONTENT.fullmatch(name))
 
 
 def _checksum(ids: np.ndarray, values: np.ndarray) -> int:

@@ -19,7 +19,6 @@ from avatar.labels.storage import fit
 from avatar.labels.storage.anchors import Locator
 from avatar.labels.storage.carrying import carried_strokes
 from avatar.labels.storage.label_file import LabelFile
-from avatar.labels.storage.outline import read_header  # noqa: F401
 from avatar.labels.storage.own import OwnFiles
 from avatar.labels.strokes import CONDITION, REVIEW, Mark, Stroke
 
@@ -159,6 +158,7 @@ class Labels:
         sites = np.flatnonzero(sites) if sites.dtype == bool else sites.astype(np.int64).ravel()
         if len(sites) and not 0 <= sites.min() <= sites.max() < geometry.size:
             raise AvatarError(f"the sites of {self.dataset.path} are 0 to {geometry.size - 1}")
+        self.fingerprint.digests(steps)  # as they are now, should the file be written anew
         self.add(Stroke((Mark.of(steps, level, geometry.ids_of(sites)),), tool))
 
     def add(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from avatar.errors import AvatarError, advice
-from avatar.findings.writing import write_outputs
+from avatar.findings.folder import export_into
 from avatar.labels.opening import LabelSource
 from avatar.labels.painting import Painting
 from avatar.workflow.inputs import Data, open_labelled
@@ -44,4 +44,4 @@ def export(
         remedy = advice(python="pass labels=", command="give --labels")
         raise AvatarError(f"{painting.dataset.path} has no labels; paint some, or {remedy}")
     inputs = [Path(labels)] if isinstance(labels, str | os.PathLike) else []
-    return write_outputs(painting, Path(folder).expanduser(), write, inputs)
+    return export_into(Path(folder).expanduser(), painting, write, inputs)

@@ -125,6 +125,7 @@ def label(
         stroke, reviewed = from_ids(dataset, ids, number, chosen, are_elements=nodes is None)
     # What is set aside is told before the edit, which takes note of it.
     target.log_warnings()
+    target.fingerprint.digests([*stroke.steps, *reviewed])  # as in `Labels.paint`
     target.add(stroke, sorted({*reviewed, *stroke.steps}) if complete else reviewed, renamed)
     return target
 

@@ -129,3 +129,17 @@ def test_an_exported_folder_reads_back(tmp_path):
         1: [0, 2],
         dataset.step_count - 1: [0, 2],
     }
+
+
+def test_a_colour_mask_imports_into_classes_and_reviews_its_image(tmp_path):
+    Image.fromarray(np.arange(6, dtype=np.uint8).reshape(2, 3)).save(tmp_path / "a.png")
+    colours = np.array([[0, 0, 0], [0, 0, 255], [90, 60, 30]], np.uint8)
+    Image.fromarray(colours[[[0, 1, 2], [2, 2, 0]]]).save(tmp_path / "mask.png")
+    labels = avatar.label(
+        tmp_path / "a.png",
+        source=tmp_path / "mask.png",
+        classes="land,water,road",
+        mapping={"blue": "water", "#5A3C1E": "road"},
+    )
+    assert (labels.painted(0).tolist(), labels.reviewed) == ([0, 1, 2, 2, 2, 0], {0})
+    assert not labels.levels.ordered

@@ -104,6 +104,15 @@ def test_runs_that_differ_only_between_the_probes_share_nothing(tmp_path):
             avatar.label(second, labels=labels)
 
 
+def test_labels_in_memory_are_refused_once_their_file_is_written_anew(tmp_path):
+    path = save_run(tmp_path / "out.npy", 1).path
+    mapped = ArrayDataset(MESH, {"T": np.load(path, mmap_mode="r")}, np.arange(7) / 10)
+    labels = Labels(mapped)
+    labels.paint(1, [2], 1)
+    with pytest.raises(AvatarError, match="painted on other data"):
+        open_labels(save_run(path, 2), labels)
+
+
 def test_labels_given_for_a_grown_run_are_put_on_that_run(tmp_path):
     labels = Labels(save_run(tmp_path / "a.npy", 1, steps=3))
     labels.paint(1, [2], 1)

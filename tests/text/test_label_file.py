@@ -149,7 +149,10 @@ def test_someone_elses_file_is_left_alone(run, path, text):
     assert path.read_text() == text
 
 
-@pytest.mark.parametrize("line", ["junk", "[]", '{"undo":"nothing"}', '{"marks":[{}]}'])
+@pytest.mark.parametrize(
+    "line",
+    ["junk", "[]", '{"undo":"nothing"}', '{"marks":[{}]}', '{"anchors":[{"key":"1","time":"x"}]}'],
+)
 def test_a_damaged_line_is_named_every_time(run, path, line):
     labels = Labels(run, path)
     labels.paint(0, [0], 1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+#: The texts that stand for a missing value in any column.
 MISSING = frozenset(
     spelling
     for word in ("", "?", "NA", "N/A", "NaN", "-NaN", "Null", "<NA>", "#N/A")

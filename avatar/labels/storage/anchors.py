@@ -32,6 +32,11 @@ class Anchor:
     #: A hash of a little of an image's file, to find it under another name without decoding all.
     sample: str = ""
 
+    def __post_init__(self) -> None:
+        are_texts = all(isinstance(text, str) for text in (self.key, self.digest, self.sample))
+        if not (are_texts and isinstance(self.time, float | int | None)):
+            raise TypeError("an anchor is damaged")
+
     @property
     def identity(self) -> str:
         return self.digest or self.key

@@ -93,6 +93,8 @@ class OwnFiles:
         if outline.version == 1:
             return bool(self._found(outline)) and not _is_of_neighbour(outline, self._dataset)
         expected = outline.expected
+        if self._has_path(outline):
+            self._locator.prepare(expected)
         if any(map(self._locator.contradicts, reversed(expected))):
             return False
         found = self._found(outline)
@@ -105,7 +107,6 @@ class OwnFiles:
         if outline.version == 1:
             steps = [outline.step_v1(key, self._locator) for key in outline.probes_v1]
         else:
-            self._locator.prepare(outline.expected if self._has_path(outline) else ())
             steps = [self._locator.find(anchor) for anchor in outline.expected]
         return [step for step in steps if step is not None]
 

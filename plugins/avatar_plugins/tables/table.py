@@ -135,7 +135,7 @@ def _categories(words: list[str], codes: np.ndarray) -> tuple[tuple[str, ...], n
     """Sorted, with Yes and YES as one under the commoner or shorter spelling."""
     keys = [folded(word) for word in words]
     spellings: dict[str, str] = {}
-    lengths = [len(word.encode()) for word in words]
+    lengths = np.array([len(word.encode()) for word in words])
     for code in np.lexsort([lengths, -np.bincount(codes)]).tolist():
         if words[code] not in MISSING:
             spellings.setdefault(keys[code], words[code])
