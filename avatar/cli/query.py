@@ -1,13 +1,21 @@
 """`avatar query`: ask an output folder what was found, where, and why."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from avatar.cli import options
+from avatar.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from avatar.findings.explaining import Why
+    from avatar.findings.query import Matches, Summary
 
 _TABLE_ROWS = 100
+_EXPLAINED_ROWS = 3  # with more, only the best row's reasons are spelt out unasked
+_LISTED_RULES = 6
+_HEADERS = {"level_name": "level", "step_name": "name", "why": "rules"}
 
 
 @click.command()
@@ -24,14 +32,21 @@ _TABLE_ROWS = 100
     help="From 0; or 10-20,5-8; or X,Y,Z.",
 )
 @click.option(
-    "--step", "--steps", "step", metavar="N", multiple=True, help="Such as 7, odd or 1-10."
+    "--step", "--steps", "step", metavar="N", multiple=True, help="Such as 7, last, odd or 1-10."
 )
-@click.option("--level", metavar="LEVEL", multiple=True, help="A name or number, salient, or all.")
+@click.option(
+    "--level",
+    "--class",
+    "level",
+    metavar="LEVEL",
+    multiple=True,
+    help="A name or number, salient, all, or 'no data'.",
+)
 @click.option("--block", metavar="NAME", help="Only the nodes of this block.")
 @click.option("--region", metavar="RANK", multiple=True, help="Only the sites of this region.")
 @click.option(
     "--outcome",
-    type=click.Choice(["missed", "false", "wrong"], case_sensitive=False),
+    metavar="missed|false|wrong",
     help="Only sites that disagree with the labels in this way.",
 )
 @options.labels
@@ -43,120 +58,164 @@ _TABLE_ROWS = 100
 @options.as_json
 def command(
     folder: Path,
-    name: str | None,
-    labels: Path | None,
-    as_json: bool,
+    node: tuple[str, ...],
     pixel: tuple[str, ...],
-    **question: Any,
+    step: tuple[str, ...],
+    level: tuple[str, ...],
+    block: str | None,
+    region: tuple[str, ...],
+    outcome: str | None,
+    labels: Path | None,
+    top: int | None,
+    why: bool | None,
+    name: str | None,
+    as_json: bool,
 ) -> None:
     """Ask what was found in DIR, where, and why.
 
     With no filter, prints a summary and the top regions.
     """
-    from avatar.cli.output import print_json
-    from avatar.findings.query import answer_all
+    from avatar.findings.filters import Filters
+    from avatar.findings.query import ask_folder
 
-    question = {key: None if value == () else value for key, value in question.items()}
-    question["step"] = question["step"] and ",".join(question["step"])
-    question["pixel"] = ";".join(pixel) if pixel else None
+    filters = Filters(
+        node=node or None,
+        pixel=";".join(pixel) if pixel else None,
+        step=",".join(step) if step else None,
+        level=level or None,
+        block=block,
+        region=region or None,
+        outcome=outcome,
+    )
+    if not (top or as_json or filters.is_empty or filters.names_sites):
+        top = _TABLE_ROWS
+    answers = ask_folder(folder, filters, top, why, name, labels)
     if as_json:
-        print_json({"results": answer_all(folder, name, labels, **question)})
+        print_json({"results": answers})
         return
-    is_open = any(question[key] for key in ("step", "level", "block", "region", "outcome"))
-    if is_open and not (question["node"] or pixel):
-        question["top"] = question["top"] or _TABLE_ROWS
-    for index, found in enumerate(answer_all(folder, name, labels, **question)):
+    for index, answer in enumerate(answers):
         if index:
-            _say("")
-        if "rows" in found:
-            _print_rows(found, question["why"])
+            _say()
+        if "rows" in answer:
+            _print_matches(cast("Matches", answer), why)
         else:
-            _print_summary(found, question["why"])
+            _print_summary(answer, why)
 
 
-def _say(text: str) -> None:
+def _say(text: str = "") -> None:
     click.echo("".join(letter if letter.isprintable() else "?" for letter in text))
 
 
-def _print_summary(found: dict[str, Any], why: bool | None) -> None:
-    from avatar.cli.output import print_table
+def _print_summary(summary: "Summary", why: bool | None) -> None:
+    avatar = f"{summary['user']}'s avatar for {summary['category']}"
+    _say(f"{summary['name']}: {summary['searched']}, by {avatar}")
+    _say(summary["found"])
+    _say(summary["trust"])
+    _say("This run is vouched for." if summary["vouched"] else "This run is not vouched for.")
+    for warning in summary["warnings"]:
+        _say(f"Warning: {warning}")
+    for note in summary["notes"]:
+        _say(f"Note: {note}")
+    _say()
+    if summary["regions"]:
+        _print_regions(summary, why)
+    elif summary["nearest_misses"]:
+        _say("The nearest misses:")
+        keys = ["step", "node", "score", "points_short", "rule", "unmet"]
+        misses = ([dict(miss)[key] for key in keys] for miss in summary["nearest_misses"])
+        print_table([key.replace("_", " ") for key in keys], misses)
+    else:
+        totals = map(sum, zip(*summary["counts"], strict=True))
+        counts = list(zip(summary["levels"], totals, strict=True))
+        if missing := sum(summary["missing"]):
+            counts.append(("no data", missing))
+        print_table(["level" if summary["ordered"] else "class", "count"], counts)
 
-    _say(
-        f"{found['name']}: {found['searched']}, by {found['user']}'s avatar for {found['category']}"
-    )
-    for line in (found["found"], found["trust"], *(f"Warning: {w}" for w in found["warnings"]), ""):
-        _say(line)
-    if not (regions := found["regions"]):
-        totals = map(sum, zip(*found["counts"], strict=True))
-        print_table(["level", "count"], zip(found["levels"], totals, strict=True))
-        return
+
+def _print_regions(summary: "Summary", why: bool | None) -> None:
+    regions = summary["regions"]
+    level = "level" if summary["ordered"] else "class"
     place = "pixel" if "pixel" in regions[0] else "position"
-    rows = [
-        [
-            region["rank"],
-            found["levels"][region["level"]],
-            f"{region['first_step']}-{region['last_step']}",
-            *(region[key] for key in ("step", "size", "score", "node")),
-            _cell(region[place]),
-            _rule_numbers(region["why"]),
-        ]
-        for region in regions
-    ]
-    print_table(["region", "level", "steps", "step", "size", "score", "node", place, "rules"], rows)
-    for region in [] if why is False else regions if why else regions[:1]:
-        _print_reasons(region, f"region {region['rank']}, node {region['node']}")
+    print_table(
+        ["region", "steps", "step", level, "size", "score", "node", place, "rules"],
+        (
+            [
+                region["rank"],
+                f"{region['first_step']}-{region['last_step']}",
+                region["step"],
+                summary["levels"][region["level"]],
+                region["size"],
+                region["score"],
+                region["node"],
+                _cell(region.get("pixel") or region["position"]),
+                _cell(region["why"]),
+            ]
+            for region in regions
+        ),
+    )
+    if why is not False:
+        for region in regions if why else regions[:1]:
+            site = f"region {region['rank']}, node {region['node']}"
+            _print_reasons(site, region["step"], region["score"], region["why"])
     if regions[0]["command"]:
-        _say("")
+        _say()
         _say(f"To see region 1: {regions[0]['command']}")
 
 
-def _print_rows(found: dict[str, Any], why: bool | None) -> None:
-    from avatar.cli.output import print_table
-
-    rows, total = found["rows"], found["total"]
-    cut = f", of which the best {len(rows):,}; --top N or --json gives more" * (len(rows) < total)
-    _say(f"{found['name']}: {total:,} {'match' if total == 1 else 'matches'}{cut}")
-    for note in found["notes"]:
+def _print_matches(matches: "Matches", why: bool | None) -> None:
+    rows = matches["rows"]
+    _say(f"{matches['name']}: {_count_text(matches['total'], len(rows))}")
+    for note in matches["notes"]:
         _say(note)
+    for warning in matches["warnings"]:
+        _say(f"Warning: {warning}")
     if not rows:
         return
     hidden = {"level", "node", "position"} if "pixel" in rows[0] else {"level"}
     keys = [key for key in rows[0] if key not in hidden]
-    headers = [{"level_name": "level", "step_name": "name", "why": "rules"}.get(k, k) for k in keys]
-    print_table(headers, ([_cell(row[key]) for key in keys] for row in rows))
-    if "why" in rows[0]:
-        for row in rows if why or len(rows) <= 3 else [max(rows, key=lambda row: row["score"])]:
-            _print_reasons(row, _cell(row["pixel"]) if "pixel" in row else f"node {row['node']}")
+    cells = ([_cell(value) for key, value in row.items() if key in keys] for row in rows)
+    print_table([_HEADERS.get(key, key) for key in keys], cells)
+    if not why and len(rows) > _EXPLAINED_ROWS:
+        rows = [max(rows, key=lambda row: (row["level"] >= 0, row["score"]))]
+    for row in rows:
+        if (reasons := row.get("why")) and row["score"] is not None:
+            site = _cell(row["pixel"]) if "pixel" in row else f"node {row['node']}"
+            _print_reasons(site, row["step"], row["score"], reasons)
+
+
+def _count_text(total: int | None, shown: int) -> str:
+    if total is None:
+        return "no answer"
+    count = "1 match" if total == 1 else f"{total:,} matches"
+    if shown == total:
+        return count
+    return f"{count}, of which the best {shown:,}; --top N or --json gives more"
 
 
 def _cell(value: Any) -> Any:
+    """A list as its items, and reasons as the numbers of their rules."""
     if isinstance(value, list):
         return ", ".join(f"{item:.6g}" if isinstance(item, float) else str(item) for item in value)
-    return _rule_numbers(value) if isinstance(value, dict) else value
+    if isinstance(value, dict):
+        numbers = [str(rule["rule"]) for rule in value["rules"]]
+        if len(numbers) > _LISTED_RULES:
+            numbers[_LISTED_RULES:] = ["…"]
+        return " ".join(numbers)
+    return value
 
 
-def _rule_numbers(why: dict[str, Any]) -> str:
-    numbers = [str(rule["rule"]) for rule in why["rules"]]
-    return " ".join(numbers[:6]) + " …" * (len(numbers) > 6)
-
-
-def _print_reasons(row: dict[str, Any], site: str) -> None:
-    from avatar.cli.output import print_table
-
-    rules = row["why"]["rules"]
-    _say("")
-    _say(
-        f"Why {site} scores {row['score']:.3f} at step {row['step']}:"
-        + " no rule holds" * (not rules)
-    )
-    lines = [
-        [
-            *((None, None) if index else (rule["rule"], rule["points"])),
-            "missing" if condition["value"] is None else f"{condition['value']:.7g}",
-            condition["test"],
-        ]
-        for rule in rules
-        for index, condition in enumerate(rule["conditions"])
-    ]
-    if lines:
-        print_table(["rule", "points", "value", "test"], lines)
+def _print_reasons(site: str, step: int, score: float, why: "Why") -> None:
+    title = f"Why {site} scores {score:.3f} at step {step}:"
+    _say()
+    if not why["rules"]:
+        _say(f"{title} no rule holds")
+        return
+    lines = []
+    for rule in why["rules"]:
+        heading: list[object] = [rule["rule"], rule["points"], rule["level"]]
+        for condition in rule["conditions"]:
+            value = "missing" if condition["value"] is None else str(condition["value"])
+            lines.append([*heading, value, condition["test"]])
+            heading = [None] * len(heading)
+    _say(title)
+    print_table(["rule", "points", "for", "value", "test"], lines)

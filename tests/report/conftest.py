@@ -10,32 +10,28 @@ import pytest
 from PIL import Image
 
 import avatar
-from avatar.features import Recipe
-from avatar.features.terms import parse
-from avatar.labels import Levels
-from avatar.rules import Condition, Rule, RuleSet
+from tests.report.making import avatar_for
 
 SAMPLE = Path(__file__).parents[2] / "sample_meshes" / "crush.ex2"
 
 
-def _avatar_for(dataset, term, thresholds, levels=None, user="ann"):
-    """The level is the number of thresholds that the term passes."""
-    rules = tuple(Rule((Condition(0, above),), 20) for above in thresholds)
-    levels = levels or Levels()
-    ruleset = RuleSet(rules, tuple(20 * k - 10 for k in range(1, len(levels))))
-    recipe = Recipe.of([parse(term)], dataset)
-    return avatar.Avatar(user, "tests", levels, recipe, ruleset, [(0, 1)])
+@pytest.fixture
+def written(tmp_path):
+    """Searches a dataset, by default for `heat`, and gives the result and its report."""
 
+    def write(dataset, model=None, steps=None, labels=None):
+        result = (model or avatar_for(dataset)).apply(dataset, steps=steps, labels=labels)
+        paths = result.save(tmp_path / "out", "html")
+        return result, next(path for path in paths if path.name.endswith(".report.html"))
 
-@pytest.fixture(scope="session")
-def avatar_for():
-    return _avatar_for
+    return write
 
 
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory):
     """The sample's outputs, and the annotated Exodus file as netCDF4 reads it."""
-    folder, labels = tmp_path_factory.mktemp("sample"), SAMPLE.with_suffix(".labels.jsonl")
+    folder = tmp_path_factory.mktemp("sample")
+    labels = SAMPLE.with_suffix(".labels.jsonl")
     result = avatar.train(SAMPLE, labels, steps="odd").apply(SAMPLE, labels=labels)
     result.save(folder, "exodus,html")
     with netCDF4.Dataset(folder / "crush.saliency.ex2") as file:
@@ -63,8 +59,17 @@ class Report:
 
     def settle(self):
         self.page.wait_for_timeout(30)
-        self.page.wait_for_selector("#answer[aria-busy=false]")
+        self.page.wait_for_function("!document.querySelector('[aria-busy=true]')")
         return self
+
+    def go(self, fragment):
+        """Follow a link within the page."""
+        self.page.evaluate("fragment => location.hash = fragment", fragment)
+        return self.settle()
+
+    def click(self, selector, **where):
+        self.page.click(selector, **where)
+        return self.settle()
 
     def ask(self, **filters):
         self.page.click("button[type=reset]")
@@ -72,8 +77,7 @@ class Report:
             control = self.page.locator(f"#query [name={name}]")
             is_text = name in ("node", "pixel", "step")
             (control.fill if is_text else control.select_option)(str(value))
-        self.page.click("button.primary")
-        return self.settle()
+        return self.click("button.primary")
 
     def text(self, selector):
         return self.page.inner_text(selector)
@@ -99,28 +103,41 @@ class Report:
         pixels = self.pixels(selector)
         return np.argwhere(pixels[..., 0] - pixels[..., 2] > 45)
 
+    def missed_pixels(self):
+        """Where the view is blue."""
+        pixels = self.pixels()
+        return np.argwhere((pixels[..., 2] - pixels[..., 0] > 90) & (pixels[..., 3] > 200))
+
+
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One page for all tests, with a list of its script errors and its requests beyond the file."""
+    page = browser.new_page()
+    faults = []
+
+    def check(request):
+        if not (request.is_navigation_request() or request.url.startswith(("data:", "blob:"))):
+            faults.append(request.url)
+
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("request", check)
+    yield page, faults
+    page.close()
+
 
 @pytest.fixture
-def visit(browser):
-    """Opens a report, and fails on any script error or any request beyond the file."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+def visit(tab):
+    """Opens a page afresh, and fails on any script error or any request beyond the file."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.emulate_media(media="screen")
 
-    def open_report(path, fragment="", wait=True):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on(
-            "request",
-            lambda r: (
-                r.is_navigation_request()
-                or r.url.startswith(("data:", "blob:"))
-                or faults.append(r.url)
-            ),
-        )
+    def open_report(path, fragment=""):
+        page.goto("about:blank")
         page.goto(f"{path.as_uri()}#{fragment}")
-        if wait:
-            page.wait_for_selector("body[data-ready]")
+        page.wait_for_selector("body[data-ready]")
         return Report(page)
 
     yield open_report
-    context.close()
     assert not faults

@@ -5,46 +5,12 @@ import pytest
 from PIL import Image
 
 import avatar
-from avatar.data import Block, Geometry, Grid, Mesh
+from avatar.data import Block, Grid, Mesh
 from avatar.data.memory import ArrayDataset
-from avatar.features import Recipe, Term
-from avatar.files import Outputs
 from avatar.labels import Levels
-from avatar.rules import Condition, Rule, RuleSet
-from avatar_plugins.report import ReportWriter, columns, payload, reasons
-
-NAMES = ["low", "interesting", "very interesting"]
-
-
-def cube(side, ids=None, name="solid"):
-    grid = np.arange(side**3).reshape(side, side, side)
-    corners = [
-        (0, 0, 0),
-        (0, 0, 1),
-        (0, 1, 1),
-        (0, 1, 0),
-        (1, 0, 0),
-        (1, 0, 1),
-        (1, 1, 1),
-        (1, 1, 0),
-    ]
-    cells = [grid[a:, b:, c:][: side - 1, : side - 1, : side - 1].ravel() for a, b, c in corners]
-    points = np.stack(np.unravel_index(grid.ravel(), grid.shape), axis=1).astype(float)
-    return Mesh(points, [Block.uniform(name, 12, 3, np.stack(cells, axis=1))], ids)
-
-
-def blob(points, centre, width=2.0):
-    return np.exp(-((points - centre) ** 2).sum(axis=1) / width**2).astype(np.float32)
-
-
-@pytest.fixture
-def written(avatar_for, tmp_path):
-    def write(dataset, term="heat", thresholds=(0.4, 0.8), steps=None, model=None, **options):
-        result = (model or avatar_for(dataset, term, thresholds, **options)).apply(dataset, steps)
-        return result, result.save(tmp_path / "out", "html")[0]
-
-    return write
-
+from avatar.rules import Condition, Rule
+from avatar_plugins.report import columns, payload, reasons
+from tests.report.making import CLASSES, NAMES, Eroding, avatar_for, avatar_with, blob, cube
 
 LINE = np.arange(30.0)[:, None]
 SHEET = np.stack(np.unravel_index(np.arange(100), (10, 10)), axis=1).astype(float)
@@ -68,15 +34,6 @@ def test_salient_nodes_show_on_any_mesh(kind, written, visit):
     assert len(report.salient_pixels(".card canvas")) > 50
 
 
-def test_nothing_found_in_some_steps(written, visit):
-    dataset = ArrayDataset(cube(4), {"heat": np.zeros((6, 64))})
-    report = visit(written(dataset, steps="2,5")[1])
-    assert "Nothing salient" in report.text("#headline")
-    assert "2 of 6 steps (2,5)" in report.text(".facts")
-    assert [row[:3] for row in report.ask(node=9).cells()] == [["2", "9", "low"], ["5", "9", "low"]]
-    assert "Step 3 was not searched" in report.ask(step=3).text("#notes")
-
-
 def test_a_remeshed_series_answers_by_id(written, visit):
     meshes = [cube(4, np.arange(64)[::-1] + 10**12), cube(5, np.arange(125) + 10**12)]
 
@@ -97,13 +54,6 @@ def test_a_remeshed_series_answers_by_id(written, visit):
     ]
 
 
-def test_rounding_never_contradicts_a_threshold(written, visit):
-    values = [0.4000001, 0.43218, 123456.0, np.nan, 3e30]
-    report = visit(written(ArrayDataset(Geometry(5), {"heat": np.array(values)}))[1])
-    shown = [[line[3] for line in report.ask(node=row).cells("#why")][:1] for row in range(1, 6)]
-    assert shown == [["just above 0.4"], ["≈ 0.432"], ["≈ 123000"], [], ["≈ 3e+30"]]
-
-
 def test_a_large_run_keeps_every_level_and_says_what_it_left_out(written, visit, monkeypatch):
     monkeypatch.setitem(reasons.MAX_EXPLAINED, "mesh", 1000)
     monkeypatch.setattr(payload, "SMALL_BUDGET", 0)
@@ -117,6 +67,8 @@ def test_a_large_run_keeps_every_level_and_says_what_it_left_out(written, visit,
     assert all(words in report.text("#limits") for words in ("merges", "around the peaks"))
     assert len(report.cells("#why")) == 2
     assert len(report.salient_pixels()) > 50
+    assert report.page.locator(".card canvas[data-inset]").count() == 6
+    assert (report.go("region=1").salient_pixels()[:, 0] > 300).sum() > 500  # below the inset
     found = {
         (int(r["step"]), int(r["node"])): r["level"] for r in report.ask(level="salient").csv()
     }
@@ -132,17 +84,16 @@ def test_a_large_run_keeps_every_level_and_says_what_it_left_out(written, visit,
 
 def test_detail_gives_way_in_order(written, visit, monkeypatch):
     monkeypatch.setattr(payload, "SMALL_BUDGET", 0)
-    mesh, rng = cube(30), np.random.default_rng(2)
-    heat = 0.39 * rng.random((30, mesh.size))
+    mesh = cube(30)
+    heat = 0.39 * np.random.default_rng(2).random((30, mesh.size))
     heat[:, 5] = 0.9
     dataset = ArrayDataset(mesh, {"heat": heat})
     monkeypatch.setattr(payload, "SMALL_DATA", heat.size)
-    rules = tuple(Rule((Condition(0, above),), 1) for above in np.linspace(0.02, 0.4, 20))
-    recipe = Recipe.of([Term("heat")], dataset)
-    model = avatar.Avatar("ann", "tests", Levels(), recipe, RuleSet(rules, (20, 99)), [(0, 1)])
+    rules = [Rule((Condition(0, above),), 1) for above in np.linspace(0.02, 0.4, 20)]
+    model = avatar_with(dataset, "heat", rules, (20, 99))
     report = visit(written(dataset, model=model)[1])
     assert "scores of low nodes are left out" in report.text("#limits")
-    assert "kept only for salient nodes" in report.text("#limits")
+    assert "their values are left out for low nodes" in report.text("#limits")
     salient, low = report.ask(node="6-7", step=9).csv()
     assert float(salient["score"]) > 0.5
     assert (low["level"], low["score"]) == ("low", "")
@@ -152,7 +103,7 @@ def test_detail_gives_way_in_order(written, visit, monkeypatch):
 
 def test_an_avatar_without_rules(written, visit):
     dataset = ArrayDataset(cube(3), {"heat": np.zeros(27)})
-    report = visit(written(dataset, thresholds=())[1], "node=4")
+    report = visit(written(dataset, avatar_for(dataset, thresholds=()))[1], "node=4")
     assert "No rule holds" in report.text("#detail")
 
 
@@ -162,7 +113,8 @@ def test_a_folder_of_images_is_asked_by_pixel(written, visit, tmp_path):
         pixels = np.zeros(shape, np.uint8)
         pixels[10:20, 30:45, 1] = 255 if name == "a.png" else 150
         Image.fromarray(pixels).save(folder / name)
-    report = visit(written(avatar.open(folder), "green", (100, 200))[1])
+    dataset = avatar.open(folder)
+    report = visit(written(dataset, avatar_for(dataset, "green", (100, 200)))[1])
     assert "150 pixels in a.png" in report.text(".card")
     assert len(report.salient_pixels(".card:nth-child(2) canvas")) > 20
     rows = report.ask(pixel="44,19; (100, 5); 5000,1").csv()
@@ -182,12 +134,19 @@ def test_a_folder_of_images_is_asked_by_pixel(written, visit, tmp_path):
 def test_a_volume_is_shown_in_slices(written, visit):
     grid = Grid((12, 20, 30))
     heat = blob(grid.positions(np.arange(grid.size)), (22, 6, 3))
-    report = visit(written(ArrayDataset(grid, {"heat": heat}))[1])
+    _, path = written(ArrayDataset(grid, {"heat": heat}))
+    report = visit(path)
     assert report.text("#depth") == "z = 3"
     assert len(report.salient_pixels()) > 50
     report.page.fill("#slice", "10")
     report.page.wait_for_selector("#depth >> text=z = 10")
     assert not len(report.salient_pixels())
+    report.page.select_option("#axis", "x")
+    report.page.fill("#slice", "21")
+    seen = report.settle().pixels()
+    report = visit(path, report.page.url.split("#")[1])
+    assert report.text("#depth") == "x = 21"
+    assert np.array_equal(report.pixels(), seen)
     assert report.ask(pixel="22,6,3").cells()[0][:4] == ["22", "6", "3", "very interesting"]
 
 
@@ -198,44 +157,85 @@ def test_a_table_with_classes(visit, tmp_path):
     result = avatar.train(path).apply(path)
     assert [row["level_name"] for row in result.query(node="1-3")["rows"]] == kinds[:3]
     assert len(result.query(top=2)["rows"]) == 2
-    report = visit(result.save(tmp_path / "out", "html")[0])
+    result.save(tmp_path / "out", "html")
+    report = visit(tmp_path / "out" / "trees.report.html")
     assert "120 rows classified" in report.text("#headline")
     assert not report.page.locator("#view, #regions").count()
     assert [row["level"] for row in report.csv()] == kinds
-    assert "100.0% are right" in report.text("#agreement")
+    assert "100% are right" in report.text("#agreement")
+
+
+@pytest.mark.parametrize(
+    "geometry", [cube(12), Grid((12, 12)), Grid((12, 12, 12))], ids=lambda geometry: geometry.kind
+)
+def test_classes_have_a_background_and_no_rank(geometry, written, visit):
+    x = geometry.positions(np.arange(geometry.size))[:, 0]
+    classes = np.select([x < 2, x < 5], [2, 1])
+    dataset = ArrayDataset(geometry, {"heat": classes * 0.45})
+    result, path = written(dataset, avatar_for(dataset, levels=CLASSES))
+    report = visit(path)
+    assert report.text("#headline") == "2 regions: water 25%, road 17%."
+    assert sorted(report.page.locator(".card h3 span").all_inner_texts()) == ["road", "water"]
+    assert report.text("#legend").split() == ["water", "road"]
+    assert sorted(row["level"] for row in report.csv()) == sorted(
+        CLASSES[number] for number in classes if number
+    )
+    assert not len(report.missed_pixels())  # the background's colour is not painted
+    assert result.query(step=1)["total"] == np.count_nonzero(classes)
+    (row,) = result.query(node=1)["rows"]
+    assert row["why"]["points"] == 40
+    assert [rule["level"] for rule in row["why"]["rules"]] == ["road", "water"]
+
+
+def test_dead_elements_leave_the_picture(written, visit, tmp_path):
+    mesh = cube(9)
+    is_high = mesh.to_elements(mesh.points)[:, 2] > 4
+    heat = 0.5 * (mesh.points[:, 2] <= 4).astype(np.float32)
+    _, path = written(Eroding(tmp_path / "run", mesh, heat, [np.ones_like(is_high), ~is_high]))
+    report = visit(path, "at=1&overlay=off")
+    whole = report.pixels()[..., 3] > 0
+    salient_before = len(report.salient_pixels())
+    report.page.fill("#time", "1")
+    left = report.settle().pixels()[..., 3] > 0
+    assert left.sum() < 0.8 * whole.sum()
+    assert len(report.salient_pixels()) > 0.99 * left.sum() > salient_before  # the cut is closed
+    assert "no data" not in report.text("#legend")
+
+
+def test_misses_are_drawn_on_an_image(written, visit):
+    heat = np.zeros((40, 60), np.float32)
+    heat[5:15, 5:15] = 0.5
+    dataset = ArrayDataset(Grid(heat.shape), {"heat": heat.ravel()})
+    truth = heat > 0
+    truth[25:35, 40:55] = True
+    labels = avatar.Labels(dataset)
+    labels.paint(0, np.flatnonzero(truth), 1)
+    report = visit(written(dataset, labels=labels)[1])
+    assert not len(report.missed_pixels())
+    report.click("#agreement a >> text=missed 150 pixels")
+    assert "missed" in report.text("#legend")
+    row, column = report.missed_pixels().mean(axis=0) / 2
+    report.click("#view", position={"x": column, "y": row})
+    x, y = map(int, report.page.input_value("[name=pixel]").split(","))
+    assert (x, y) == pytest.approx((47, 29.5), abs=1)
 
 
 def test_names_stay_text(written, visit):
     attack = "</script><img src=x onerror=window.hit=1>{{7*7}}\"'<!--<script>"
-    mesh, formula = cube(4, name=f"={attack}"), '@SUM(1,"2")'
+    formula = '@SUM(1,"2")'
+    mesh = cube(4, names=[f"={attack}"])
     dataset = ArrayDataset(mesh, {attack: blob(mesh.points, 0)}, name="a <b> & #c")
-    dataset.title, dataset.notes = attack, [attack]
+    dataset.title = attack
+    dataset.notes = [attack]
     levels = Levels((attack, "+1+1", formula))
-    report = visit(written(dataset, f"`{attack}`", levels=levels, user=attack)[1])
+    report = visit(
+        written(dataset, avatar_for(dataset, f"`{attack}`", levels=levels, user=attack))[1]
+    )
     assert report.text("h1") == "a <b> & #c"
-    assert report.text("header .warning") == attack
+    assert report.text("header > p.warning") == attack
     (row,) = report.ask(node=1, block=f"={attack}").csv()
     assert (row["level"], row["block"]) == (f"'{formula}", f"'={attack}")
     assert attack in report.text("#why")
     report.page.evaluate("text => location.hash = new URLSearchParams({block: text})", attack)
     assert attack in report.settle().text("#notes")
     assert report.page.evaluate("[window.hit, document.images.length]") == [None, 0]
-
-
-def test_the_index_ranks_runs_and_links_to_them(avatar_for, visit, tmp_path):
-    mesh = cube(6)
-    for name, width in (("mild", 1.5), ("calm", 0), ("worst <b> #1", 4)):
-        heat = blob(mesh.points, 2, width or 1) * bool(width)
-        dataset = ArrayDataset(mesh, {"heat": heat}, name="run")
-        avatar_for(dataset, "heat", (0.4, 0.8)).apply(dataset).save(tmp_path / name, "html")
-    results = [avatar.Result(result.store, dataset) for result in avatar.results(tmp_path)]
-    with Outputs(tmp_path) as outputs:
-        ReportWriter().write_index(results, outputs, [])
-    index = visit(tmp_path / "index.html", wait=False)
-    assert [row[1].strip() for row in index.cells("#runs")] == [
-        "worst <b> #1/run",
-        "mild/run",
-        "calm/run",
-    ]
-    index.page.click("#runs a >> nth=0")
-    assert f"{(blob(mesh.points, 2, 4) > 0.4).sum()} salient nodes" in index.text("#headline")

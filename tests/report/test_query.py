@@ -12,6 +12,7 @@ from PIL import Image
 
 import avatar
 from avatar.cli import main
+from tests.report.making import avatar_for
 
 
 def run(*words):
@@ -27,7 +28,8 @@ def answers(*words):
 def test_a_node_at_every_step(sample):
     node = int(sample.scores[-1].argmax()) + 1
     (found,) = answers(sample.folder, "--node", node)
-    rows, cuts = found["rows"], sample.result.model.ruleset.cuts
+    rows = found["rows"]
+    cuts = sample.result.annotation.model.ruleset.cuts
     assert [row["level"] for row in rows] == sample.levels[:, node - 1].tolist()
     np.testing.assert_allclose(
         [row["score"] for row in rows], sample.scores[:, node - 1], atol=6e-4
@@ -87,7 +89,7 @@ def test_the_command_in_the_report_runs(sample):
         ("--level high", "unknown level"),
         ("--block lid", "no block 'lid'"),
         ("--region 999", "no region 999"),
-        ("--pixel 1,2", "ask by --node"),
+        ("--pixel 1,2", "has no pixels"),
         ("--name other", "it has crush"),
     ],
 )
@@ -97,7 +99,7 @@ def test_a_bad_question_names_its_fault(sample, words, message):
     assert message in outcome.output
 
 
-def test_several_results_and_pixels(avatar_for, tmp_path):
+def test_several_results_and_pixels(tmp_path):
     for name, width in (("small", 8), ("wide", 30)):
         pixels = np.zeros((6, width, 3), np.uint8)
         pixels[2, -1] = 255
@@ -110,3 +112,22 @@ def test_several_results_and_pixels(avatar_for, tmp_path):
     (small,) = answers(tmp_path / "out", "--name", "small")
     assert small["regions"][0]["pixel"] == [7, 2]
     assert avatar.results(tmp_path / "out")[0].query(pixel=(7, 2))["rows"][0]["level"] == 2
+    rows = avatar.results(tmp_path / "out")[0].query(pixel=np.array([(7, 2), (0, 1)]))["rows"]
+    assert [row["pixel"] for row in rows] == [[0, 1], [7, 2]]
+
+
+def test_a_rerun_is_never_explained_with_its_new_values(tmp_path):
+    def shoot(name, red):
+        Image.new("RGB", (8, 6), (red, 0, 0)).save(tmp_path / name)
+        return tmp_path / name
+
+    for name in ("kept.png", "rerun.png"):
+        dataset = avatar.open(shoot(name, 150))
+        avatar_for(dataset, "red", (100, 200)).apply(dataset).save(tmp_path / "out", [])
+    shoot("rerun.png", 20)
+    kept, rerun = answers(tmp_path / "out", "--pixel", "1,1")
+    assert kept["rows"][0]["why"]["rules"][0]["conditions"][0]["value"] == 150
+    assert (rerun["total"], rerun["rows"]) == (None, [])
+    assert "changed" in rerun["notes"][0]
+    assert "rerun: no answer" in run(tmp_path / "out").stdout
+    assert run(tmp_path / "out", "--name", "rerun").exit_code == 1

@@ -9,22 +9,22 @@ from sklearn.metrics import confusion_matrix
 
 import avatar
 from avatar.labels.painting import Painting
-
-NAMES = ["low", "interesting", "very interesting"]
+from tests.report.making import NAMES
 
 
 def test_the_first_screen_has_the_findings(sample, visit):
     report = visit(sample.report)
     assert sample.report.stat().st_size < 5e6
     assert f"{(sample.levels > 0).sum(axis=1).max():,} salient nodes" in report.text("#headline")
-    assert "precision" in report.text(".facts")
+    assert sample.result.annotation.model.held_out.short in report.text(".facts")
+    assert report.text("#verdict").startswith("Vouched for")
     for selector in (".facts", "#plot", ".card canvas", ".behind"):
         box = report.page.locator(selector).first.bounding_box()
         assert box["y"] + box["height"] < 800
     assert len(report.salient_pixels(".card canvas")) > 200
     command = shlex.split(report.page.text_content(".card code"))
     assert command[:2] == ["avatar", "view"]
-    assert avatar.load(command[4]).rules == sample.result.model.rules
+    assert avatar.load(command[4]).rules == sample.result.annotation.model.rules
     assert sample.levels[int(command[6]) - 1, int(command[8]) - 1] > 0
 
 
@@ -54,8 +54,9 @@ def test_lists_ranges_and_unknown_ids(sample, visit):
 
 
 def test_filters_agree_with_the_file_and_with_python(sample, visit):
-    report, block = visit(sample.report), next(iter(sample.blocks))
-    rows = report.ask(step=30, level=2, block=block).csv()
+    report = visit(sample.report)
+    block = next(iter(sample.blocks))
+    rows = report.ask(step=30, level=NAMES[2], block=block).csv()
     expected = np.intersect1d(np.flatnonzero(sample.levels[29] == 2) + 1, sample.blocks[block])
     assert sorted(int(row["node"]) for row in rows) == expected.tolist() != []
     for question in ({"region": 1, "step": "9-11"}, {"outcome": "wrong", "step": "20"}):
@@ -66,12 +67,14 @@ def test_filters_agree_with_the_file_and_with_python(sample, visit):
 
 
 def test_why_gives_the_rules_and_values_that_python_does(sample, visit):
-    report, rng = visit(sample.report), np.random.default_rng(0)
+    report = visit(sample.report)
+    rng = np.random.default_rng(0)
     nodes = [
         int(rng.choice(np.flatnonzero(sample.levels[29] == k))) + 1 for k in (0, 0, 1, 1, 2, 2)
     ]
     for row in sample.result.query(node=nodes, step=30)["rows"]:
-        cells, rules = report.ask(node=row["node"], step=30).cells("#why"), row["why"]["rules"]
+        cells = report.go(f"node={row['node']}&step=30").cells("#why")
+        rules = row["why"]["rules"]
         assert [int(line[0]) for line in cells if line[0]] == [rule["rule"] for rule in rules]
         conditions = [condition for rule in rules for condition in rule["conditions"]]
         for line, condition in zip(cells, conditions, strict=True):
@@ -83,18 +86,54 @@ def test_why_gives_the_rules_and_values_that_python_does(sample, visit):
             assert shown == pytest.approx(condition["value"], rel=0.051, abs=max(bounds) / 10)
 
 
-def test_a_query_is_shared_by_its_address(sample, visit):
-    report = visit(sample.report).ask(step=12)
-    report.page.click("#sort-x")
-    report.settle().page.click("#next")
-    cells = report.settle().cells()
+def test_an_address_restores_the_table_the_camera_and_the_boxes(sample, visit):
+    report = visit(sample.report).ask(step=12).click("#sort-x").click("#next")
+    cells = report.cells()
     places = [float(row[-3]) for row in cells]
     assert places == sorted(places)
-    again = visit(sample.report, report.page.url.split("#")[1])
-    assert again.cells() == cells
-    assert again.page.input_value("[name=step]") == "12"
+    box = report.page.locator("#view").bounding_box()
+    report.page.mouse.move(box["x"] + 200, box["y"] + 200)
+    report.page.mouse.down()
+    report.page.mouse.move(box["x"] + 290, box["y"] + 230, steps=2)
+    report.page.mouse.up()
+    picture = report.click("#zoom-in").click("#zoom-in").click("#overlay").pixels()
+    assert report.page.is_visible("#view[data-inset]")
+    address = report.page.url.split("#")[1]
     report.page.go_back()
     assert "step 44" in report.settle().text("#status")
+
+    report = visit(sample.report, address)
+    assert report.cells() == cells
+    assert np.array_equal(report.pixels(), picture)
+    assert report.page.input_value("[name=step]") == "12"
+    report.go("level=2&block=CAN&region=1-3&outcome=Wrong&camera=nonsense")
+    boxes = [
+        report.page.input_value(f"[name={key}]") for key in ("level", "block", "region", "outcome")
+    ]
+    assert boxes == ["very interesting", "can", "1-3", "wrong"]
+
+
+def steps_shown(report):
+    """The steps of the view, of the table (its chosen row, or all) and of the reasons."""
+    chosen = report.page.locator("#rows tr[aria-current] td:first-child").all_inner_texts()
+    in_table = chosen or [row[0] for row in report.cells()]
+    in_words = re.findall(r"Step (\d+)", report.text("#now") + " " + report.text("#detail"))
+    assert in_table and len(in_words) == 2
+    return {int(step) for step in in_table + in_words}
+
+
+@pytest.mark.parametrize(
+    "question", ["", "step=12", "step=20-30", "level=2", "region=1", "node=30-60"]
+)
+def test_the_picture_the_table_and_the_reasons_show_one_step(question, sample, visit):
+    report = visit(sample.report, f"{question}&at=40")
+    (first,) = steps_shown(report)
+    report.page.focus("#time")
+    report.page.keyboard.press("ArrowLeft")
+    assert steps_shown(report.settle()) == {first - 1}
+    for control in ("#next", "#sort-score", "#row-3"):
+        assert len(steps_shown(report.click(control))) == 1
+    assert steps_shown(report.click(".history > span >> nth=34")) == {35}
 
 
 def test_the_view_and_the_query_are_linked(sample, visit):
@@ -114,7 +153,7 @@ def test_the_view_and_the_query_are_linked(sample, visit):
 def test_play_runs_to_the_end_and_keeps_its_place(sample, visit):
     page = visit(sample.report, "at=41").page
     page.click("#play")
-    page.wait_for_url("**#at=44")
+    page.wait_for_url("**#at=44&*")
     assert page.inner_text("#play") == "Play"
 
 
@@ -141,21 +180,26 @@ def test_the_keyboard_is_enough(sample, visit):
 
 
 def test_the_confusion_matrix_keeps_trained_steps_apart(sample, visit):
-    report, painting = visit(sample.report), Painting(sample.result.labels)
+    report = visit(sample.report)
+    painting = Painting(sample.result.annotation.labels)
     truth = np.array([painting.levels_at(step) for step in range(44)])
     shown = [int(text.replace(",", "")) for text in report.page.locator(".count").all_inner_texts()]
     expected = [confusion_matrix(truth[k::2].ravel(), sample.levels[k::2].ravel()) for k in (1, 0)]
     assert shown == np.ravel(expected).tolist()
-    report.page.click("#agreement a >> nth=0")
-    assert len(report.settle().csv()) == ((truth > 0) & (sample.levels == 0))[1::2].sum()
+    report.click("#agreement a >> nth=0")
+    assert report.page.evaluate("document.activeElement.id") == "explore-title"
+    assert "missed" in report.text("#legend")
+    assert len(report.missed_pixels())
+    assert len(report.csv()) == ((truth > 0) & (sample.levels == 0))[1::2].sum()
 
 
 def test_phone_and_print(sample, visit):
-    page = visit(sample.report).page
+    page = visit(sample.report, "level=2&step=20-30").page
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.set_viewport_size({"width": 720, "height": 1000})
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") <= 720
     assert not page.is_visible("#query")
+    assert page.locator("#asked:visible").inner_text() == "Steps: 20-30 · Level: very interesting"
     assert all(page.is_visible(part) for part in ("#view", "#rows", "#rules", "#plot"))

@@ -15,11 +15,11 @@ class ReportWriter(Writer):
         return True
 
     def write(self, annotation: Any, outputs: Outputs) -> None:
-        from avatar_plugins.report.pages import write_report
+        from avatar_plugins.report.report_page import write_report
 
         write_report(annotation, outputs)
 
     def write_index(self, annotations: list[Any], outputs: Outputs, errors: list[str]) -> None:
-        from avatar_plugins.report.pages import write_index
+        from avatar_plugins.report.index_page import write_index
 
         write_index(annotations, outputs, errors)

@@ -5,31 +5,40 @@ from typing import Any
 import numpy as np
 
 from avatar.plugin import UNPAINTED, describe_steps
-from avatar.plugin.results import Confusion, Painting, Result
+from avatar.plugin.results import Confusion, StoredResult, labelled_at
 
 
-def agreement(result: Result) -> list[dict[str, Any]]:
+def agreement(result: StoredResult) -> list[dict[str, Any]]:
     """A comparison for the labelled steps that the avatar never saw, and one for those it did."""
-    if not result.labels or len(result.labels.levels) != len(result.level_names):
+    if not result.labels:
         return []
-    steps = set(result.labels.steps) & set(result.steps)
-    trained = result.model.steps_seen(result.dataset)
-    groups = [(False, sorted(steps - trained)), (True, sorted(steps & trained))]
-    painting = Painting(result.labels)
-    return [_compare(result, painting, own) | {"trained": seen} for seen, own in groups if own]
+    labelled = set(result.labels.steps) & set(result.steps)
+    trained = result.model.steps_seen(result.dataset, labelled)
+    groups = {False: labelled - trained, True: trained}
+    return [
+        _compare(result, sorted(steps)) | {"trained": is_trained}
+        for is_trained, steps in groups.items()
+        if steps
+    ]
 
 
-def _compare(result: Result, painting: Painting, steps: list[int]) -> dict[str, Any]:
-    confusion, unpainted = Confusion(result.level_names), 0
+def _compare(result: StoredResult, steps: list[int]) -> dict[str, Any]:
+    assert result.labels
+    confusion = Confusion(result.level_names)
+    false_on_unpainted = 0
     for step in steps:
-        predicted = result.levels_at(step)
-        confusion.add(painting.levels_at(step), predicted, result.dataset.geometry(step))
-        unpainted += int((predicted[painting.labels.painted(step) == UNPAINTED] > 0).sum())
+        found = result.levels_at(step)
+        truth = labelled_at(result, step)
+        confusion.add(truth, found, result.dataset.geometry(step))
+        unpainted = result.labels.painted(step) == UNPAINTED
+        false_on_unpainted += np.count_nonzero(unpainted & (truth == 0) & (found > 0))
     matrix = confusion.matrix
     return confusion.to_json() | {
         "steps": describe_steps(steps),
+        "step_count": len(steps),
+        "found": matrix.sum(axis=0).tolist(),
         "missed": int(matrix[1:, 0].sum()),
         "false": int(matrix[0, 1:].sum()),
         "wrong": int(matrix.sum() - np.trace(matrix)),
-        "unpainted": int(unpainted),
+        "false_on_unpainted": int(false_on_unpainted),
     }

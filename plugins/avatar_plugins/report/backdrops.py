@@ -3,37 +3,63 @@
 import io
 import math
 from base64 import b64encode
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from avatar.plugin import Dataset, Grid
-from avatar.plugin.results import Result
+from avatar.plugin import Dataset, Grid, Tile
+from avatar.plugin.results import StoredResult
+from avatar_plugins.report.budget import Budget
 from avatar_plugins.report.columns import Columns, encode
 
+_MIN_CELLS = 64
 _MAX_CELLS = 1_300_000
+_CELLS_PER_BYTE = {2: 1.5, 3: 0.7}  # an image is a JPEG, and a volume is deflated
+_VOLUME_GREYS = 0xFC  # two bits fewer, which no eye misses, deflate much better
+_STRETCH_SAMPLE = 20_000
+_JPEG_QUALITY = 80
 
 
-def backdrop(result: Result, step: int, room: float) -> tuple[dict[str, Any], Columns]:
+def add_backdrops(result: StoredResult, budget: Budget, room: float) -> dict[int, dict[str, Any]]:
+    """Add a picture of every searched step, and give each one's entry."""
+    entries = {}
+    for step in result.steps:
+        entries[step], columns = _backdrop(result, step, room / len(result.steps))
+        budget.add(columns)
+        budget.spend(len(entries[step].get("picture", "")))
+    if any(entry["stride"] > 1 for entry in entries.values()):
+        site = result.dataset.geometry().site_name
+        budget.left_out.append(f"Pictures are shrunken; a query still sees every {site}.")
+    return entries
+
+
+def _backdrop(result: StoredResult, step: int, room: float) -> tuple[dict[str, Any], Columns]:
     """One step in about `room` bytes, with a cell for every `stride` pixels each way."""
-    grid: Any = result.dataset.geometry(step)
-    cells = min(max(room * (1.5 if grid.dimension == 2 else 0.7), 64), _MAX_CELLS)
+    grid = cast(Grid, result.dataset.geometry(step))
+    cells = np.clip(room * _CELLS_PER_BYTE[grid.dimension], _MIN_CELLS, _MAX_CELLS)
     stride = max(1, math.ceil((grid.size / cells) ** (1 / grid.dimension)))
-    bands = [_bytes(_shrunken(result.dataset, step, f, grid, stride)) for f in _shown(result)]
-    entry: dict[str, Any] = {"stride": stride, "shape": bands[0].shape[::-1]}
+    bands = [_bytes(_shrunken(result.dataset, step, field, stride)) for field in _shown(result)]
+    entry: dict[str, Any] = {
+        "stride": stride,
+        "shape": bands[0].shape[::-1],
+        "spacing": np.abs(grid.spacing).tolist(),
+    }
     columns: Columns = {}
     if stride > 1:
         levels = result.levels_at(step).reshape(grid.shape)
         pooled = _highest(levels, stride)
-        if not result.level_names.ordered:
-            pooled = levels[(slice(None, None, stride),) * grid.dimension]
+        if not result.level_names.ordered:  # no class outranks another, but all do the background
+            sampled = levels[(slice(None, None, stride),) * grid.dimension]
+            pooled = np.where(sampled > 0, sampled, pooled)
         columns[f"overlay/{step}"] = encode(pooled)
     if grid.dimension == 2:
-        return entry | {"picture": _jpeg(np.stack(bands, axis=-1))}, columns
-    return entry, columns | {f"backdrop/{step}": encode(bands[0] & 0xFC)}
+        entry["picture"] = _jpeg(bands)
+    else:
+        columns[f"backdrop/{step}"] = encode(bands[0] & _VOLUME_GREYS)
+    return entry, columns
 
 
-def _shown(result: Result) -> list[str]:
+def _shown(result: StoredResult) -> list[str]:
     """An image's colours; otherwise the first field that the rules read."""
     dataset = result.dataset
     colours = [dataset.find(name) for name in ("red", "green", "blue")]
@@ -43,14 +69,18 @@ def _shown(result: Result) -> list[str]:
     return [next(filter(None, read), next(iter(dataset.fields)))]
 
 
-def _shrunken(dataset: Dataset, step: int, field: str, grid: Grid, stride: int) -> np.ndarray:
-    small = np.empty([-(-length // stride) for length in grid.shape], np.float32)
-    box: Any
-    for box in grid.windows(0):
-        values = dataset.read_window(step, field, box).reshape(box.geometry.shape)
-        spans = [(-(-span.start // stride), -(-span.stop // stride)) for span in box.extent]
-        source = tuple(slice(-span.start % stride, None, stride) for span in box.extent)
-        small[tuple(slice(*span) for span in spans)] = values[source]
+def _shrunken(dataset: Dataset, step: int, field: str, stride: int) -> np.ndarray:
+    """Every `stride`th value each way, read a tile at a time."""
+    grid = dataset.geometry(step)
+    small = np.empty([math.ceil(length / stride) for length in grid.shape], np.float32)
+    for tile in cast(list[Tile], grid.windows(0)):
+        values = dataset.read_window(step, field, tile).reshape(tile.geometry.shape)
+        source = [slice(-span.start % stride, None, stride) for span in tile.extent]
+        target = [
+            slice(math.ceil(span.start / stride), math.ceil(span.stop / stride))
+            for span in tile.extent
+        ]
+        small[tuple(target)] = values[tuple(source)]
     return small
 
 
@@ -59,7 +89,7 @@ def _bytes(values: np.ndarray) -> np.ndarray:
     finite = values[np.isfinite(values)]
     if not len(finite):
         return np.zeros(values.shape, np.uint8)
-    sample = finite[:: len(finite) // 20_000 | 1]
+    sample = finite[:: len(finite) // _STRETCH_SAMPLE | 1]  # an odd stride visits every column
     low, high = np.percentile(sample, [0.5, 99.5])
     if low >= 0 and 64 <= high <= 255 and (sample % 1 == 0).all():
         low, high = 0, 255
@@ -79,11 +109,10 @@ def _highest(levels: np.ndarray, stride: int) -> np.ndarray:
     return levels
 
 
-def _jpeg(pixels: np.ndarray) -> str:
+def _jpeg(bands: list[np.ndarray]) -> str:
     from PIL import Image
 
     file = io.BytesIO()
-    Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0]).save(
-        file, "JPEG", quality=80
-    )
+    pixels = np.stack(bands, axis=-1) if len(bands) > 1 else bands[0]
+    Image.fromarray(pixels).save(file, "JPEG", quality=_JPEG_QUALITY)
     return "data:image/jpeg;base64," + b64encode(file.getvalue()).decode()

@@ -12,7 +12,8 @@ Column = dict[str, Any]
 Columns = dict[str, Column]
 #: Gives the columns of one step.
 Encoder = Callable[[int], Columns]
-_PROBES = 4
+_PROBES = 4  # steps that are encoded to foretell the size of all
+_BYTES_PER_COLUMN = 70  # for its name and its punctuation
 
 
 def encode(values: np.ndarray) -> Column:
@@ -30,7 +31,7 @@ def encode_parts(size: int, part: Callable[[slice], np.ndarray]) -> Column:
 def weight(columns: Columns) -> int:
     """The bytes that they add to the page."""
     chunks = (chunk for column in columns.values() for chunk in column["chunks"])
-    return 70 * len(columns) + sum(len(str(chunk)) + 4 for chunk in chunks)
+    return _BYTES_PER_COLUMN * len(columns) + sum(len(str(chunk)) + 4 for chunk in chunks)
 
 
 def fit(encoders: Sequence[Encoder], steps: Sequence[int], room: float) -> tuple[int, Columns]:

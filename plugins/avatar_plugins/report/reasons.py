@@ -4,122 +4,182 @@ Which rules hold is kept exactly, a bit each. Values are rounded, and kept only 
 """
 
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from avatar.plugin.results import Model, Region, Result
+from avatar.plugin.results import Region, StoredResult, words_at
 from avatar_plugins.report.columns import Columns, encode, fit
 
 #: With more sites × steps than these, computing every feature again would double the job.
 MAX_EXPLAINED = {"mesh": 3_000_000, "table": 3_000_000, "image": 600_000, "volume": 600_000}
 _MAX_VALUES = 50_000_000
-DIGITS = 3
-MISSING = 99_999
-_AROUND_PEAK = 1000
+_DIGITS = 3
+_DECADES = 91
+# Codes beyond that of any number.
+_MISSING = 99_999
+_INFINITE = 99_998
+_AROUND_PEAK = 1000  # sites
+_NEAR_IN_FILE = 2**18  # how far from a peak, in the order of sites, they are looked for
+_RULES_PER_REGION = 2
+_SLIGHT = 1 / 3  # of the weightiest rule's points; slighter rules would distract
+_NARROW = 0.1  # values that span less than this share of their size are kept as offsets
 
 
 class Reasons:
     """The features of all sites; or on large data, of those around the peaks of `regions`."""
 
-    def __init__(self, result: Result, regions: list[Region]) -> None:
-        self._result, self._model = result, result.model
-        geometry = result.dataset.geometry
-        most = min(MAX_EXPLAINED[geometry().kind], _MAX_VALUES / (len(result.model.ranges) or 1))
-        self._whole = sum(geometry(step).size for step in result.steps) <= most
-        self._sites = (
-            {step: np.arange(geometry(step).size) for step in result.steps if geometry(step).size}
-            if self._whole
-            else self._around(regions)
+    def __init__(self, result: StoredResult, regions: list[Region]) -> None:
+        self._result = result
+        self._model = result.model
+        self._searcher = result.searcher()
+        feature_count = len(self._model.recipe.terms)
+        sizes = {
+            step: result.dataset.geometry(step).size
+            for step, counts in zip(result.steps, result.counts, strict=True)
+            if counts.any()
+        }
+        most = min(
+            MAX_EXPLAINED[result.dataset.geometry().kind], _MAX_VALUES / (feature_count or 1)
         )
-        self._values = dict(result.searcher().evaluator.at(self._sites))
-        self._exponents = _exponents(self._model)
+        self._is_whole = sum(sizes.values()) <= most
+        if self._is_whole:
+            self._sites = {step: np.arange(size) for step, size in sizes.items()}
+        else:
+            self._sites = self._around(regions)
+        self._values = dict(self._searcher.evaluator.at(self._sites))
+        self._scales = [self._scale(feature) for feature in range(feature_count)]
+        #: Per feature that is a test, a code for each word that has come up.
+        self._word_codes: dict[int, dict[str | None, int]] = {}
 
-    def behind(self, region: Region, most: int = 2) -> list[int]:
+    def behind(self, region: Region) -> list[int]:
         """The weightiest rules for the region's peak, each on other features, by their indices.
 
         Where no rule speaks for it, these are the rules against it that fail to hold.
         """
-        step, peak = region.best.step, region.best.peak
-        values = self._values[step][:, np.searchsorted(self._sites[step], peak)]
-        level, ordered = self._result.levels_at(step)[peak], self._model.levels.ordered
-        rules = [(i, r) for i, r in enumerate(self._model.rules) if ordered or r.level == level]
-        deciding = [(i, r) for i, r in rules if r.points > 0 and r.holds(values)]
-        deciding = deciding or [(i, r) for i, r in rules if r.points < 0 and not r.holds(values)]
-        distinct: dict[frozenset[int], int] = {}
-        deciding.sort(key=lambda item: -abs(item[1].points))
-        for index, rule in deciding:
-            if 3 * abs(rule.points) >= abs(deciding[0][1].points):  # slight ones would distract
-                distinct.setdefault(frozenset(c.feature for c in rule.conditions), index)
-        return list(distinct.values())[:most]
+        best = region.best
+        rules = self._model.rules
+        values = self._values[best.step][:, np.searchsorted(self._sites[best.step], best.peak)]
+        relevant = [
+            index
+            for index, rule in enumerate(rules)
+            if self._model.levels.ordered or rule.level == best.level
+        ]
+        relevant.sort(key=lambda index: -abs(rules[index].points))
+        held = {index for index in relevant if rules[index].holds(values)}
+        deciding = [index for index in relevant if rules[index].points > 0 and index in held]
+        if not deciding:
+            deciding = [
+                index for index in relevant if rules[index].points < 0 and index not in held
+            ]
+        by_features: dict[frozenset[int], int] = {}
+        for index in deciding:
+            if abs(rules[index].points) >= _SLIGHT * abs(rules[deciding[0]].points):
+                features = frozenset(condition.feature for condition in rules[index].conditions)
+                by_features.setdefault(features, index)
+        return list(by_features.values())[:_RULES_PER_REGION]
 
     def pack(self, room: float) -> tuple[dict[str, Any], Columns]:
         """As much as fits: first the digits of low sites give way, and then those sites."""
-        choices = [DIGITS, DIGITS - 1, 0] if self._model.levels.ordered else [DIGITS]
-        choices = choices if self._whole else [DIGITS]
-        chosen, columns = fit([self._encoder(d) for d in choices], sorted(self._sites), room)
-        low_digits = choices[chosen] if columns else 0
-        scope = "peaks" if not self._whole else "all" if low_digits else "salient"
+        choices = [_DIGITS, _DIGITS - 1, 0] if self._is_whole else [_DIGITS]
+        encoders = [partial(self._encode, digits) for digits in choices]
+        chosen, columns = fit(encoders, sorted(self._sites), room)
+        if not columns:
+            return {"scope": "none"}, columns
+        low_digits = choices[chosen]
+        scope = "all" if low_digits else "salient"
+        features = [
+            {
+                "origin": origin,
+                "exponent": exponent,
+                "words": list(self._word_codes.get(feature, ())),
+            }
+            for feature, (origin, exponent) in enumerate(self._scales)
+        ]
         return {
-            "scope": scope if columns else "none",
-            "digits": [low_digits, DIGITS],
-            "exponents": self._exponents,
-            "missing": MISSING,
+            "scope": scope if self._is_whole else "peaks",
+            "digits": {"low": low_digits, "salient": _DIGITS},
+            "features": features,
+            "missing": _MISSING,
+            "infinite": _INFINITE,
         }, columns
 
-    def _encoder(self, low_digits: int) -> Callable[[int], Columns]:
-        def encoder(step: int) -> Columns:
-            sites, values = self._sites[step], self._values[step]
-            salient = self._result.levels_at(step)[sites] > 0
-            if not low_digits:
-                sites, values, salient = sites[salient], values[:, salient], salient[salient]
-            held = np.zeros((len(self._model.rules), len(sites)), bool)
-            tested = np.zeros((len(self._exponents), len(sites)), bool)
-            for holds, rule in zip(held, self._model.rules, strict=True):
-                holds[:] = rule.holds(values)
-                for condition in rule.conditions:
-                    tested[condition.feature] |= holds
-            features, places = np.nonzero(tested)
-            scaled = values[features, places] * 10.0 ** -np.array(self._exponents)[features]
-            codes = decimal_codes(scaled, np.where(salient, DIGITS, low_digits)[places])
-            return {
-                f"why/{step}/sites": encode(sites),
-                f"why/{step}/held": encode(np.packbits(held, axis=1, bitorder="little")),
-                f"why/{step}/values": encode(codes),
-            }
-
-        return encoder
+    def _encode(self, low_digits: int, step: int) -> Columns:
+        """With `low_digits` for the values of level 0, whose sites are left out if that is 0."""
+        digits = np.where(self._result.levels_at(step)[self._sites[step]] > 0, _DIGITS, low_digits)
+        kept = slice(None) if low_digits else digits > 0
+        sites = self._sites[step][kept]
+        values = self._values[step][:, kept]
+        digits = digits[kept]
+        held = np.zeros((len(self._model.rules), len(sites)), bool)
+        tested = np.zeros(values.shape, bool)
+        for holds, rule in zip(held, self._model.rules, strict=True):
+            holds[:] = rule.holds(values)
+            for condition in rule.conditions:
+                tested[condition.feature] |= holds
+        words = words_at(self._searcher, step, sites, values)
+        codes = [np.empty(0, np.int64)]
+        for feature, (origin, exponent) in enumerate(self._scales):
+            places = np.flatnonzero(tested[feature])
+            if feature in words:
+                known = self._word_codes.setdefault(feature, {})
+                numbers = [known.setdefault(name, len(known)) for name in words[feature][places]]
+                codes.append(np.array(numbers, np.int64))
+            else:
+                scaled = (values[feature, places].astype(float) - origin) * 10.0**-exponent
+                codes.append(_decimal_codes(scaled, digits[places]))
+        return {
+            f"why/{step}/sites": encode(sites),
+            f"why/{step}/held": encode(np.packbits(held, axis=1, bitorder="little")),
+            f"why/{step}/values": encode(np.concatenate(codes)),
+        }
 
     def _around(self, regions: list[Region]) -> dict[int, np.ndarray]:
         """Per step, the salient sites nearest to the peaks that lie in it."""
         found: dict[int, np.ndarray] = {}
         for best in (region.best for region in regions):
-            geometry, first = self._result.dataset.geometry(best.step), max(0, best.peak - 2**18)
-            near = first + np.flatnonzero(self._result.levels_at(best.step)[first:][: 2**19] > 0)
+            geometry = self._result.dataset.geometry(best.step)
+            first = max(0, best.peak - _NEAR_IN_FILE)
+            levels = self._result.levels_at(best.step)[first : best.peak + _NEAR_IN_FILE]
+            near = first + np.flatnonzero(levels > 0)
             offsets = geometry.positions(near) - geometry.positions(np.array([best.peak]))
             near = near[np.argsort((offsets**2).sum(axis=1))[: min(best.size, _AROUND_PEAK)]]
             found[best.step] = np.union1d(near, [best.peak, *found.get(best.step, ())])
         return found
 
+    def _scale(self, feature: int) -> tuple[float, int]:
+        """The origin from which a feature's values are kept, and the power of ten of their unit.
 
-def decimal_codes(values: np.ndarray, digits: np.ndarray) -> np.ndarray:
+        The unit is that of its smallest threshold, since finer detail decides nothing. A small
+        signal on a large level, such as a pressure near 101325, is kept as its offset.
+        """
+        thresholds = [
+            bound
+            for rule in self._model.rules
+            for condition in rule.conditions
+            for bound in (condition.above, condition.at_most)
+            if condition.feature == feature and math.isfinite(bound)
+        ]
+        extremes = list(thresholds)
+        for matrix in self._values.values():
+            finite = matrix[feature][np.isfinite(matrix[feature])]
+            if len(finite):
+                extremes += [float(finite.min()), float(finite.max())]
+        span = max(extremes, default=0) - min(extremes, default=0)
+        if 0 < span < _NARROW * abs(extremes[0]):
+            exponent = math.floor(math.log10(span)) - 1
+            return round(extremes[0], -exponent), exponent
+        unit = min((abs(bound) for bound in thresholds if bound), default=span / 1000 or 1)
+        return 0.0, math.floor(math.log10(unit))
+
+
+def _decimal_codes(values: np.ndarray, digits: np.ndarray) -> np.ndarray:
     """Number the values of so many significant digits in order; below 1, of so many less one
     decimal places. Near values get near codes, which compress well."""
-    first = np.array([0.0, 1, 10, 100])[digits]
-    size = np.fmin(np.abs(values), 1e90)
+    first = (10.0 ** np.arange(-1, _DIGITS))[digits]
+    size = np.fmin(np.abs(values), 10.0 ** (_DECADES - 1))
     decade = np.log10(np.maximum(size, 1)).astype(np.int32)
-    codes = np.rint(size * first * (10.0 ** -np.arange(91))[decade]) + 9 * first * decade
-    return np.where(np.isnan(values), MISSING, np.copysign(codes, values)).astype(np.int64)
-
-
-def _exponents(model: Model) -> list[int]:
-    """Per feature, the power of ten of its smallest threshold: finer detail decides nothing."""
-    sizes: list[list[float]] = [[] for _ in model.recipe.terms]
-    for condition in (c for rule in model.rules for c in rule.conditions):
-        sizes[condition.feature] += [abs(condition.above), abs(condition.at_most)]
-    return [
-        math.floor(math.log10(min((x for x in own if 0 < x < math.inf), default=fallback)))
-        for own, (low, high) in zip(sizes, model.ranges, strict=True)
-        for fallback in [(high - low) / 1000 if 0 < high - low < math.inf else 1]
-    ]
+    codes = np.rint(size * first * (10.0 ** -np.arange(_DECADES))[decade]) + 9 * first * decade
+    codes[np.isinf(values)] = _INFINITE
+    return np.where(np.isnan(values), _MISSING, np.copysign(codes, values)).astype(np.int64)

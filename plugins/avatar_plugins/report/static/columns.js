@@ -1,17 +1,22 @@
 // Arrays of integers, inflated a chunk at a time on first use (see columns.py).
 
-const CHUNK = 65536;
+import { firstAtLeast, joined, range, remembered } from "./arrays.js";
+
+const CHUNK_BITS = 16;
+export const CHUNK = 1 << CHUNK_BITS;
 const KINDS = { Int8: Int8Array, Uint8: Uint8Array, Float64: Float64Array };
 
-class Column {
+export class Column {
+  #Kind;
+  #size;
   #stored;
   #loading = new Map();
+  #chunks = [];
   #whole;
-  chunks = [];
 
   constructor({ kind, size, chunks }) {
-    this.Kind = KINDS[kind];
-    this.size = size;
+    this.#Kind = KINDS[kind];
+    this.#size = size;
     this.#stored = chunks;
   }
 
@@ -23,13 +28,13 @@ class Column {
   }
 
   at(index) {
-    return this.chunks[index >>> 16][index & 0xffff];
+    return this.#chunks[index >>> CHUNK_BITS][index & (CHUNK - 1)];
   }
 
   async all() {
     await this.load();
-    return (this.#whole ??=
-      this.chunks.length === 1 ? this.chunks[0] : joined(this.chunks, this.Kind));
+    this.#whole ??= this.#chunks.length === 1 ? this.#chunks[0] : joined(this.#chunks, this.#Kind);
+    return this.#whole;
   }
 
   /** The one value of a chunk that holds no other. */
@@ -38,27 +43,28 @@ class Column {
   }
 
   chunk(index) {
-    return remembered(
-      this.#loading,
-      index,
-      async () => (this.chunks[index] = await this.#decode(index)),
-    );
+    return remembered(this.#loading, index, async () => {
+      this.#chunks[index] = await this.#decode(index);
+      return this.#chunks[index];
+    });
   }
 
   async #decode(index) {
-    const count = Math.min(CHUNK, this.size - index * CHUNK);
-    if (this.constant(index) !== undefined) return new this.Kind(count).fill(this.constant(index));
-    const buffer = await inflate(this.#stored[index]);
-    return this.Kind === Float64Array
-      ? summed(new Uint8Array(buffer), count)
-      : new this.Kind(buffer);
+    const count = Math.min(CHUNK, this.#size - index * CHUNK);
+    if (this.constant(index) !== undefined) return new this.#Kind(count).fill(this.constant(index));
+    const bytes = await inflate(this.#stored[index]);
+    return this.#Kind === Float64Array ? summed(bytes, count) : new this.#Kind(bytes.buffer);
   }
 }
 
-function chunksOf(ascending) {
+/** The chunks in which some ascending indices lie. */
+export function chunksOf(ascending) {
   const chunks = [];
-  for (let i = 0; i < ascending.length; i = firstAtLeast(ascending, (chunks.at(-1) + 1) * CHUNK))
-    chunks.push(ascending[i] >>> 16);
+  let next = 0;
+  while (next < ascending.length) {
+    chunks.push(ascending[next] >>> CHUNK_BITS);
+    next = firstAtLeast(ascending, (chunks.at(-1) + 1) * CHUNK);
+  }
   return chunks;
 }
 
@@ -72,18 +78,23 @@ async function inflate(base64) {
   writer.close();
   const parts = [];
   const reader = stream.readable.getReader();
-  for (let part; !(part = await reader.read()).done;) parts.push(part.value);
-  return joined(parts, Uint8Array).buffer;
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    parts.push(part.value);
+  }
+  return joined(parts, Uint8Array);
 }
 
 /** Values from their folded differences, which are stored as one plane per byte. */
 function summed(planes, count) {
   const values = new Float64Array(count);
-  for (let i = 0, value = 0; i < count; i++) {
+  let value = 0;
+  for (let i = 0; i < count; i++) {
     let folded = 0;
-    for (let at = planes.length - count + i; at >= 0; at -= count)
+    for (let at = planes.length - count + i; at >= 0; at -= count) {
       folded = folded * 256 + planes[at];
-    values[i] = value += planes[i] & 1 ? -(folded + 1) / 2 : folded / 2;
+    }
+    value += planes[i] & 1 ? -(folded + 1) / 2 : folded / 2;
+    values[i] = value;
   }
   return values;
 }

@@ -1,90 +1,118 @@
 // The columns of an answer. `value` is a number to sort by, or NaN where the file has none;
-// `text` is for the CSV; `show`, for the page; and `needs` names the column that `value` reads.
+// `text` is for the CSV; `show`, for the page; and `needs` gives the column that `value` reads.
 
-function stored(key, label, needs, more = {}) {
-  return { key, label, needs, value: (step, site) => needs(step)?.at(site) ?? NaN, ...more };
-}
+import { blockNames, cellOf, isGrid, levelAt, levelName, levelSwatch, report } from "./report.js";
+import { capital } from "./words.js";
 
-function coordinate(key, axis) {
-  if (isGrid)
-    return { key, label: key, value: (step, site) => cellOf(step.geometry.shape, site)[axis] };
-  const needs = (step) => step.geometry[key];
-  const value = (step, site) => needs(step)?.at(site) * step.geometry.unit;
-  return {
-    key,
-    label: key,
-    needs,
-    value,
-    text: (x) => +x.toPrecision(10),
-    show: (x) => +x.toPrecision(5),
-  };
-}
+const STEP = {
+  key: "step",
+  label: capital(report.step),
+  value: (step) => step.number,
+  csvOnly: report.stepCount === 1,
+};
 
-const LEVEL = stored("level", report.ordered ? "Level" : "Class", (step) => step.findings, {
+const STEP_NAME = {
+  key: "name",
+  label: "Name",
+  isWords: true,
+  value: (step) => step.number,
+  text: (_, step) => step.name,
+};
+
+const ID = {
+  key: report.site,
+  label: capital(report.site),
+  needs: (step) => step.geometry.ids,
+  value: (step, site) => step.geometry.ids?.at(site) ?? site + 1,
+};
+
+export const LEVEL = {
+  key: "level",
+  label: report.ordered ? "Level" : "Class",
+  isWords: true,
   value: levelAt,
-  words: true,
   text: levelName,
-  show: swatch,
-});
+  show: levelSwatch,
+};
 
-const SCORE = stored("score", "Score", (step) => step.grades, {
-  value(step, site) {
-    const isKept =
-      report.scores === "all" || (report.scores === "salient" && step.grades.at(site) > 0);
-    return isKept ? step.grades.at(site) : NaN;
-  },
+const LOWEST_SCORED = { all: 0, salient: 1, none: Infinity }[report.scores];
+
+export const SCORE = {
+  key: "score",
+  label: "Score",
+  needs: (step) => step.grades,
+  value: (step, site) => (levelAt(step, site) >= LOWEST_SCORED ? step.grades.at(site) : NaN),
   text: (grade) => (grade / 255).toFixed(3),
   show: (grade) => (grade / 255).toFixed(2),
-});
+};
 
-const BLOCK = stored("block", "Block", (step) => step.geometry.blocks, {
-  words: true,
+const LABELLED = {
+  key: "labelled",
+  label: "Labelled",
+  isWords: true,
+  needs: (step) => step.labels,
+  value: (step, site) => step.labels?.at(site) ?? NaN,
+  text: (level) => (level < 0 ? "" : levelName(level)),
+};
+
+export const BLOCK = {
+  key: "block",
+  label: "Block",
+  isWords: true,
+  needs: (step) => step.geometry.blocks,
+  value: (step, site) => step.geometry.blocks.at(site),
   text: (set, step) => step.geometry.blockSets[set].join(", "),
+};
+
+const pixelIndex = (key, axis) => ({
+  key,
+  label: key,
+  value: (step, site) => cellOf(step.geometry.shape, site)[axis],
 });
 
-const COORDINATES = [..."xyz"]
-  .slice(0, report.geometries[0].shape?.length ?? report.geometries[0].dimension ?? 0)
-  .map(coordinate);
+const SHOWN_DIGITS = 5;
 
-const FIELDS = [
-  {
-    key: "step",
-    label: capital(report.step),
-    value: (step) => step.number,
-    csvOnly: report.stepCount === 1,
-  },
-  report.steps[0].name && {
-    key: "name",
-    label: "Name",
-    words: true,
-    value: (step) => step.number,
-    text: (_, step) => step.name,
-  },
-  ...(isGrid ? COORDINATES : []),
-  !isGrid &&
-    stored(report.site, capital(report.site), (step) => step.geometry.ids, {
-      value: (step, site) => step.geometry.ids?.at(site) ?? site + 1,
-    }),
+/** Five digits; or on a part that lies far from the origin, enough to tell its nodes apart. */
+function coordinateText(x, { geometry }) {
+  const digits = Math.ceil(Math.log10(Math.abs(x) / geometry.unit + 1)) - 2;
+  return Number(x.toPrecision(Math.max(digits, SHOWN_DIGITS)));
+}
+
+const coordinate = (key) => ({
+  key,
+  label: key,
+  needs: (step) => step.geometry[key],
+  value: (step, site) => step.geometry[key]?.at(site) * step.geometry.unit,
+  text: (x) => Number(x.toPrecision(15)),
+  show: coordinateText,
+});
+
+const AXES = ["x", "y", "z"].slice(0, report.geometries[0].dimension);
+export const COORDINATES = AXES.map(isGrid ? pixelIndex : coordinate);
+
+export const FIELDS = [
+  STEP,
+  ...(report.steps[0].name ? [STEP_NAME] : []),
+  ...(isGrid ? COORDINATES : [ID]),
   LEVEL,
   SCORE,
-  report.steps.some((step) => step.labels) &&
-    stored("labelled", "Labelled", (step) => step.labels, {
-      words: true,
-      text: (level) => (level < 0 ? "" : levelName(level)),
-    }),
-  blockNames.length > 0 && BLOCK,
+  ...(report.steps.some((step) => step.labels) ? [LABELLED] : []),
+  ...(blockNames(report.geometries).length ? [BLOCK] : []),
   ...(isGrid ? [] : COORDINATES),
-].filter(Boolean);
+];
 
-const loadFields = (fields, step, sites) =>
-  Promise.all(fields.map((field) => field.needs?.(step)?.load(sites)));
+/** Make these fields readable at some ascending sites of a step. */
+export function loadFields(fields, step, sites) {
+  const columns = [step.findings, ...fields.map((field) => field.needs?.(step))];
+  return Promise.all(columns.map((column) => column?.load(sites)));
+}
 
-function textOf(field, step, site) {
+export function textOf(field, step, site) {
   const value = field.value(step, site);
   return Number.isNaN(value) ? "" : (field.text?.(value, step) ?? value);
 }
 
-function shown(field, step, site) {
+export function shown(field, step, site) {
   const value = field.value(step, site);
-  return Number.isNaN(value) ? "–" : (field.show?.(value) ?? textOf(field, step, site));
+  return Number.isNaN(value) ? "–" : (field.show?.(value, step) ?? textOf(field, step, site));
 }

@@ -1,141 +1,204 @@
 // An image, or a slice of a volume, under its levels (see backdrops.py). It has the methods of
-// `MeshShot`. A camera's centre is in cells, and the slice passes through it, across its `axis`.
+// `MeshShot`. A camera's centre is in pixels, and the slice passes through it, across its `axis`.
 
-class GridShot {
+import { clamp, extent, range } from "./arrays.js";
+import { el } from "./dom.js";
+import { cellOf, column, levelOf, siteOfCell } from "./report.js";
+import { isFaded, NO_DATA, PALETTE, PLAIN, tonesOf } from "./tones.js";
+
+const Z = 2;
+const FRAMING_SAMPLE = 16384; // sites; as good as all of them for finding a region's bounds
+const NEAR_MARGIN = 1.5;
+const LEAST_CELLS = 24; // from the centre of a near view to its edge
+const SHARP_FROM = 3; // screen pixels per cell
+const ALPHA = { inside: 120, rim: 235 };
+const FADED_OPACITY = 0.5;
+
+export class GridShot {
   turns = false;
+  isPartial = false;
+  #picture;
+  #greys;
+  #layers;
 
+  /** `marked` sites stand out from the others. */
   static async of(step, marked) {
     const { picture, stride, shape } = step.backdrop;
-    const shot = Object.assign(new GridShot(), { step, stride, shape });
-    shot.levels =
-      (await column("overlay", step.index)?.all()) ??
-      Int8Array.from(await step.findings.all(), levelOf);
-    shot.greys = await column("backdrop", step.index)?.all();
-    if (picture) await (shot.picture = el("img", { src: picture })).decode();
-    shot.full = new Uint8Array(shot.levels.length).fill(marked ? 0 : 1);
-    for (const site of marked ?? []) {
-      const cell =
-        stride > 1 && cellOf(step.geometry.shape, site).map((index) => Math.floor(index / stride));
-      shot.full[cell ? siteOfCell(shape, cell) : site] = 1;
+    const shot = new GridShot();
+    shot.step = step;
+    shot.shapeStep = step.number;
+    const pooled = await column("overlay", step.index)?.all();
+    const levels = pooled ?? Int8Array.from(await step.findings.all(), levelOf);
+    const shrunken = (site) => {
+      const cell = cellOf(step.geometry.shape, site).map((index) => Math.floor(index / stride));
+      return siteOfCell(shape, cell);
+    };
+    shot.tones = tonesOf(levels, step, marked, stride > 1 ? shrunken : (site) => site);
+    shot.showsNoData = shot.tones.includes(NO_DATA);
+    shot.#greys = await column("backdrop", step.index)?.all();
+    if (picture) {
+      shot.#picture = el("img", { src: picture });
+      await shot.#picture.decode();
     }
     return shot;
   }
 
-  /** The two axes in the plane, each with the screen's units per cell. A volume's y or z is up. */
-  #plane({ axis }) {
-    const { spacing } = this.step.geometry;
-    const [u, v] = [0, 1, 2].filter((other) => other !== axis);
-    return [
-      [u, 1],
-      [v, (this.picture ? 1 : -1) * (spacing[v] / spacing[u] || 1)],
-    ];
-  }
-
+  /** The screen's right and down directions. */
   basis(camera) {
-    return this.#plane(camera).map(([axis, unit]) =>
-      range(3).map((other) => (other === axis ? 1 / unit : 0)),
-    );
-  }
-
-  home(aspect, axis = 2) {
-    const { shape } = this.step.geometry;
-    const [[u], [v, unit]] = this.#plane({ axis });
-    const centre = range(3).map((other) => (shape[other] ?? 1) / 2);
-    return { axis, centre, radius: 0.5 * Math.max(shape[u] / aspect, shape[v] * Math.abs(unit)) };
-  }
-
-  facing(sites, aspect, peak = sites[0]) {
-    const [home, { shape }] = [this.home(aspect), this.step.geometry];
-    if (!sites.length) return home;
-    const [low, high] = [
-      [Infinity, Infinity],
-      [0, 0],
+    const { across, down, stretch } = this.#plane(camera);
+    return [
+      range(3).map((axis) => (axis === across ? 1 : 0)),
+      range(3).map((axis) => (axis === down ? 1 / stretch : 0)),
     ];
-    for (let i = 0; i < sites.length; i += 1 + (sites.length >> 14)) {
-      const cell = cellOf(shape, sites[i]);
-      for (const a of [0, 1])
-        [low[a], high[a]] = [Math.min(low[a], cell[a]), Math.max(high[a], cell[a] + 1)];
-    }
-    const unit = Math.abs(this.#plane(home)[1][1]);
-    const reach = Math.max((high[0] - low[0]) / aspect, (high[1] - low[1]) * unit);
-    const radius = Math.min(Math.max(0.75 * reach, 24 * this.stride), home.radius);
+  }
+
+  home(aspect, axis = Z) {
+    const { shape } = this.step.geometry;
+    const { across, down, stretch } = this.#plane({ axis });
+    const centre = range(3).map((other) => (shape[other] ?? 1) / 2);
+    const radius = Math.max(shape[across] / aspect, shape[down] * Math.abs(stretch)) / 2;
+    return { axis, centre, radius };
+  }
+
+  /** The camera that holds the whole of another's slice. */
+  overview({ axis, centre }, aspect) {
+    const camera = this.home(aspect, axis);
+    camera.centre[axis] = centre[axis];
+    return camera;
+  }
+
+  /** The camera that shows some sites and their surroundings, from above. */
+  facing(sites, aspect) {
+    const home = this.home(aspect);
+    if (!sites.length) return home;
+    const { shape } = this.step.geometry;
+    const every = Math.ceil(sites.length / FRAMING_SAMPLE);
+    const sample = sites.filter((_, index) => index % every === 0);
+    const cells = Array.from(sample, (site) => cellOf(shape, site));
+    const [x, y] = [0, 1].map((axis) => extent(cells.map((cell) => cell[axis])));
+    const stretch = Math.abs(this.#plane(home).stretch);
+    const reach = Math.max((x.high + 1 - x.low) / aspect, (y.high + 1 - y.low) * stretch);
+    const least = LEAST_CELLS * this.step.backdrop.stride;
+    const radius = Math.min(Math.max((NEAR_MARGIN * reach) / 2, least), home.radius);
     // Keep the frame within the picture, where it fits.
-    const centre = [radius * aspect, radius / unit].map((half, a) => {
-      const margin = Math.min(half, shape[a] / 2);
-      return clamp((low[a] + high[a]) / 2, margin, shape[a] - margin);
-    });
-    return { ...home, radius, centre: [...centre, (cellOf(shape, peak)[2] ?? 0) + 0.5] };
+    const middle = ({ low, high }, halfFrame, length) => {
+      const margin = Math.min(halfFrame, length / 2);
+      return clamp((low + high + 1) / 2, margin, length - margin);
+    };
+    const centre = [
+      middle(x, radius * aspect, shape[0]),
+      middle(y, radius / stretch, shape[1]),
+      (cells[cells.length >> 1][Z] ?? 0) + 0.5,
+    ];
+    return { axis: Z, centre, radius };
+  }
+
+  /** Another camera that is like this one, and suits this shot. */
+  adopt({ centre, radius, axis: wanted }) {
+    const { shape } = this.step.geometry;
+    const axis = this.#picture || ![0, 1].includes(wanted) ? Z : wanted;
+    const slice = clamp(Math.floor(centre[axis]), 0, (shape[axis] ?? 1) - 1);
+    return sliced({ centre, radius, axis }, slice);
   }
 
   draw(context, camera, _density, overlay) {
     const { width, height } = context.canvas;
-    const [[u], [v, unit]] = this.#plane(camera);
+    const { stride } = this.step.backdrop;
+    const { across, down, stretch } = this.#plane(camera);
     const scale = height / 2 / camera.radius;
-    const origin = [
-      width / 2 - scale * camera.centre[u],
-      height / 2 - scale * unit * camera.centre[v],
-    ];
-    Object.assign(this, {
-      camera,
-      transform: new DOMMatrix([scale, 0, 0, scale * unit, ...origin]),
-    });
-    const slice = this.picture ? 0 : Math.floor(camera.centre[camera.axis] / this.stride);
-    if (this.layers?.key !== `${camera.axis} ${slice}`)
-      this.layers = this.#layers(camera.axis, slice, u, v);
+    const transform = new DOMMatrix()
+      .translate(width / 2, height / 2)
+      .scale(scale, scale * stretch)
+      .translate(-camera.centre[across], -camera.centre[down]);
+    const layers = this.#layersAt(camera);
     context.save();
-    context.setTransform(this.transform.scale(this.stride));
-    context.imageSmoothingEnabled = scale * this.stride < 3;
-    context.drawImage(this.layers.backdrop, 0, 0);
-    if (overlay) context.drawImage(this.layers.overlay, 0, 0);
+    context.setTransform(transform.scale(stride));
+    context.imageSmoothingEnabled = scale * stride < SHARP_FROM;
+    context.drawImage(layers.backdrop, 0, 0);
+    if (overlay) context.drawImage(layers.overlay, 0, 0);
     context.restore();
-  }
 
-  #layers(axis, slice, u, v) {
-    const { shape, levels, full, greys } = this;
-    const [width, height, strides] = [shape[u], shape[v], [1, shape[0], shape[0] * shape[1]]];
-    const colours = report.levels.map(({ colour }) => rgb(colour));
-    const layer = (paint) => {
-      const image = new ImageData(width, height);
-      for (let row = 0, at = 0; row < height; row++) {
-        for (let col = 0; col < width; col++, at += 4) {
-          paint(image.data, at, slice * strides[axis] + row * strides[v] + col * strides[u]);
-        }
-      }
-      const canvas = el("canvas", { width, height });
-      canvas.getContext("2d").putImageData(image, 0, 0);
-      return canvas;
-    };
-    const backdrop =
-      this.picture ??
-      layer((data, at, cell) => data.fill(greys[cell], at, at + 3).fill(255, at + 3, at + 4));
-    const overlay = layer((data, at, cell) => {
-      const level = levels[cell];
-      if (!isColoured(level)) return;
-      const isInner = [strides[u], strides[v]].every(
-        (by) => levels[cell - by] === level && levels[cell + by] === level,
-      );
-      data.set(colours[level], at);
-      data[at + 3] = (isInner ? 120 : 235) * (full[cell] ? 1 : 0.35);
-    });
-    return { key: `${axis} ${slice}`, backdrop, overlay };
-  }
-
-  siteAt(x, y) {
     const { shape } = this.step.geometry;
-    const [[u], [v]] = this.#plane(this.camera);
-    const point = this.transform.inverse().transformPoint({ x, y });
-    const cell = Object.assign([...this.camera.centre], { [u]: point.x, [v]: point.y }).map(
-      Math.floor,
-    );
-    return shape.every((length, axis) => cell[axis] >= 0 && cell[axis] < length)
-      ? siteOfCell(shape, cell)
-      : undefined;
+    const pixelOf = (point) => transform.transformPoint({ x: point[across], y: point[down] });
+    return {
+      pixelOf,
+      siteAt(x, y) {
+        const point = transform.inverse().transformPoint({ x, y });
+        const cell = camera.centre.with(across, point.x).with(down, point.y).map(Math.floor);
+        const isInside = shape.every((length, axis) => cell[axis] >= 0 && cell[axis] < length);
+        return isInside ? siteOfCell(shape, cell) : undefined;
+      },
+      locate(site) {
+        const cell = cellOf(shape, site);
+        const isInSlice = (cell[camera.axis] ?? 0) === sliceOf(camera);
+        return isInSlice ? pixelOf(cell.map((index) => index + 0.5)) : null;
+      },
+    };
   }
 
-  locate(site) {
-    const [[u], [v]] = this.#plane(this.camera);
-    const [cell, { axis, centre }] = [cellOf(this.step.geometry.shape, site), this.camera];
-    const { x, y } = this.transform.transformPoint({ x: cell[u] + 0.5, y: cell[v] + 0.5 });
-    return this.picture || cell[axis] === Math.floor(centre[axis]) ? [x, y] : null;
+  /** The axes that run across and down the screen, and a cell's height. A volume's runs upwards. */
+  #plane({ axis }) {
+    const { spacing } = this.step.backdrop;
+    const [across, down] = range(3).filter((other) => other !== axis);
+    const height = spacing[down] / spacing[across] || 1;
+    return { across, down, stretch: this.#picture ? height : -height };
   }
+
+  /** The backdrop and the overlay of a slice, which are kept until another is asked for. */
+  #layersAt(camera) {
+    const { shape, stride } = this.step.backdrop;
+    const slice = Math.floor(sliceOf(camera) / stride);
+    const key = `${camera.axis} ${slice}`;
+    if (this.#layers?.key === key) return this.#layers;
+    const { across, down } = this.#plane(camera);
+    const strides = [1, shape[0], shape[0] * shape[1]];
+    const plane = {
+      width: shape[across],
+      height: shape[down],
+      first: slice * strides[camera.axis],
+      right: strides[across],
+      below: strides[down],
+    };
+    const backdrop = this.#picture ?? greyLayer(plane, this.#greys);
+    this.#layers = { key, backdrop, overlay: toneLayer(plane, this.tones) };
+    return this.#layers;
+  }
+}
+
+export const sliceOf = ({ centre, axis }) => Math.floor(centre[axis]);
+export const sliced = (camera, slice) => ({
+  ...camera,
+  centre: camera.centre.with(camera.axis, slice + 0.5),
+});
+
+/** A canvas with a pixel per cell of the plane, which `paint` fills in. */
+function layer({ width, height, first, right, below }, paint) {
+  const image = new ImageData(width, height);
+  for (let row = 0; row < height; row++) {
+    for (let col = 0; col < width; col++) {
+      paint(image.data, 4 * (row * width + col), first + row * below + col * right);
+    }
+  }
+  const canvas = el("canvas", { width, height });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+function greyLayer(plane, greys) {
+  return layer(plane, (data, at, cell) => {
+    data.fill(greys[cell], at, at + 3);
+    data[at + 3] = 255;
+  });
+}
+
+/** Patches are clear inside, so that the picture shows, and have a strong rim. */
+function toneLayer(plane, tones) {
+  const neighbours = [plane.right, -plane.right, plane.below, -plane.below];
+  return layer(plane, (data, at, cell) => {
+    const tone = tones[cell];
+    if (tone === PLAIN) return;
+    const isInside = tone !== NO_DATA && neighbours.every((by) => tones[cell + by] === tone);
+    data.set(PALETTE[tone], at);
+    data[at + 3] = (isInside ? ALPHA.inside : ALPHA.rim) * (isFaded(tone) ? FADED_OPACITY : 1);
+  });
 }

@@ -1,217 +1,192 @@
-// The page's state is its URL fragment: the filters, and `sort`, `page`, `at` (the step in view)
-// and `pick` (the site in detail). Controls change the state, and `render` shows it.
+// The report's script. Controls change the state (see state.js), and `render` shows it.
+
+import { showAnswer } from "./answer.js";
+import { best } from "./arrays.js";
+import { cameraText, parseCamera } from "./camera.js";
+import { siteDetail } from "./detail.js";
+import { $, copyOnClick, el, pause } from "./dom.js";
+import { fillForm, startForm } from "./form.js";
+import { drawRegion, shotOf, through } from "./picture.js";
+import { levelName, nameOf, report, SITE_KEY } from "./report.js";
+import { Rows } from "./rows.js";
+import { filtersOf, fragmentOf, resolve, stateOf } from "./state.js";
+import { PAGE, tablePage } from "./table.js";
+import { View } from "./view.js";
 
 const MAX_RINGS = 300;
-const view =
-  $("view") &&
-  new View($("view"), async (step, site) =>
-    go({ [SITE_KEY]: await nameOf(step, site), at: step.number }, { still: true }),
-  );
+const FRAME_TIME = 110; // milliseconds per step, while playing
+const PAINT_TIME = 20; // milliseconds for the table to appear, before the picture is worked on
+const DOWNLOAD_TIME = 60_000; // milliseconds for which a CSV file is kept
+const MARKING_FILTERS = ["node", "pixel", "block", "region", "outcome"];
+
+const view = $("view") && new View({ onPick: askAbout, onRest: rememberCamera });
 let state = {};
-/** What is on the page now. */
-let current = {};
-/** The question for which the camera was last placed. */
-let framed;
+/** The resolved state that is on the page now. */
+let shown;
 let renders = 0;
-let playing = false;
+let isPlaying = false;
 
-const filtersOf = (from) =>
-  Object.fromEntries(FILTERS.filter((key) => from[key]).map((key) => [key, from[key]]));
-const amend = (change, options) => go({ ...state, ...change }, { replace: true, ...options });
-
-function go(next, { replace = false, ...options } = {}) {
-  state = Object.fromEntries(
-    Object.entries(next)
-      .filter(([, value]) => value)
-      .map(([key, value]) => [key, `${value}`]),
-  );
-  const fragment = `#${new URLSearchParams(state)}`.replaceAll("%2C", ",");
-  if (!options.hurried) window.history[replace ? "replaceState" : "pushState"](null, "", fragment);
-  return render(options);
-}
-
-async function render({ still = false, hurried = false } = {}) {
-  const serial = ++renders;
-  $("answer").setAttribute("aria-busy", true);
-  const next = await resolve(state);
-  const { step, rows, picked, page } = next;
-  const [table, detail] = await Promise.all([
-    tablePage(rows, page, picked, {
-      onSort: (sort) => amend({ sort, page: 1 }),
-      onPick: async (step, site) =>
-        amend({ at: step.number, pick: await nameOf(step, site), page: page + 1 }),
-    }),
-    picked ? siteDetail(picked, (step) => showStep(step)) : [],
-  ]);
-  if (serial !== renders) return;
-  const isNew = next.asked !== current.asked;
-  current = next;
-  if (isNew) fillForm();
-  showAnswer(table, detail);
-  $("answer").setAttribute("aria-busy", false);
-  if (!view) return;
-
-  const marked = rows.answer.sites.get(step) ?? [];
-  const isFew = next.named && marked.length <= MAX_RINGS;
-  const isMarked =
-    !isFew && ["node", "pixel", "block", "region", "outcome"].some((key) => state[key]);
-  const closeUp = next.region?.step === step.index ? next.region.closeUp : null;
-  if (!hurried) await pause(20); // the table need not wait for the picture
-  const shot = await Shot.of(step, isMarked ? marked : null, closeUp);
-  if (serial !== renders) return;
-  const ringed = [...(picked ? [picked.site] : []), ...(isFew && marked.length > 1 ? marked : [])];
-  const moves = next.asked !== framed && !still;
-  framed = next.asked;
-  view.show(shot, ringed, {
-    face: moves && (next.region || next.named) && marked,
-    home: moves,
-    hurried,
-  });
-}
-
-/** The answer to the state, with the step, site and page that it leaves open filled in. */
-async function resolve(state) {
-  const filters = filtersOf(state);
-  const [asked, named] = [JSON.stringify(filters), Boolean(filters.node || filters.pixel)];
-  const region = report.regions[filters.region - 1];
-  const opening = stepNumbered((region ?? report.regions[0])?.step + 1) ?? report.steps.at(-1);
-  let step = stepNumbered(state.at);
-  const question = asked === "{}" ? { step: `${(step ??= opening).number}` } : filters;
-  const sort =
-    state.sort ??
-    (named || !report.ordered ? "step" : report.scores === "none" ? "-level" : "-score");
-  const key = JSON.stringify([question, sort]);
-  const rows = key === current.key ? current.rows : await Rows.of(await answerTo(question), sort);
-  const { sites, count } = rows.answer;
-
-  const [best] = (
-    named && !step && count < CHUNK ? await Rows.of(rows.answer, "-score") : rows
-  ).slice(0, 1);
-  step ??= region && sites.has(opening) ? opening : (best?.step ?? opening);
-  const name = state.pick ?? (named && best && (await nameOf(best.step, best.site)));
-  let site = name
-    ? (await answerTo({ [SITE_KEY]: name, step: `${step.number}` })).sites.get(step)?.[0]
-    : undefined;
-  if (!name && best?.step === step) site = best.site;
-  if (!name && step === opening) site = (asked === "{}" ? report.regions[0] : region)?.site ?? site;
-  const picked = site === undefined ? null : { step, site };
-  const wanted = state.page ? state.page - 1 : named && picked ? rows.indexOf(picked) / PAGE : 0;
-  const page = clamp(Math.floor(wanted) || 0, 0, Math.max(Math.ceil(count / PAGE) - 1, 0));
-  return { asked, named, region, question, key, rows, step, picked, page };
-}
-
-async function answerTo(question) {
-  try {
-    return await ask(question);
-  } catch (error) {
-    if (!(error instanceof BadQuestion)) throw error;
-    return { sites: new Map(), count: 0, notes: [error.message] };
-  }
-}
-
-function fillForm() {
-  for (const control of $("query").querySelectorAll("[name]"))
-    control.value = state[control.name] ?? "";
-}
-
-function showAnswer(table, detail) {
-  const { rows, page, step, region } = current;
-  const { count, notes } = rows.answer;
-  const focused = document.activeElement.id;
-  $("status").textContent = statusText(current);
-  $("notes").replaceChildren(...notes.map((note) => el("p", { class: "warning" }, note)));
-  $("rows").replaceChildren(...table);
-  $("detail").replaceChildren(...detail, ...(region?.command ? [copyable(region.command)] : []));
-  $("page").textContent = count
-    ? `${commas(page * PAGE + 1)}–${commas(Math.min((page + 1) * PAGE, count))} of ${commas(count)}`
-    : "";
-  $("previous").disabled = page === 0;
-  $("next").disabled = (page + 1) * PAGE >= count;
-  $("download").disabled = !count;
-  if (/^(row|sort)-/.test(focused)) $(focused)?.focus({ preventScroll: true });
-  if (!view) return;
-  const time = step.name ?? (step.time === undefined ? "" : `t = ${step.time}`);
-  $("now").value = $("now").title = [`${capital(report.step)} ${step.number}`, time]
-    .filter(Boolean)
-    .join(" · ");
-  $("time").setAttribute("aria-valuetext", $("now").value);
-  $("time").value = step.place;
-}
-
-function statusText({ rows: { answer }, question, named }) {
-  const [first] = answer.sites.keys();
-  const isSalient =
-    report.ordered && !named && !question.outcome && (question.level ?? "salient") === "salient";
-  const noun = `${isSalient ? "salient " : ""}${report.site}`;
-  if (!first) return `No ${noun} matches.`;
-  if (answer.count >= MAX_ROWS) return `At least ${counted(answer.count, "row")}`;
-  if (answer.sites.size > 1)
-    return `${counted(answer.count, "row")} in ${counted(answer.sites.size, report.step)}`;
-  return (
-    counted(answer.count, noun) + (report.stepCount > 1 ? ` in ${report.step} ${first.number}` : "")
-  );
-}
-
-const showStep = (step, options) => amend({ at: step.number, page: null }, options);
-
-async function play() {
-  playing = !playing;
-  $("play").textContent = playing ? "Pause" : "Play";
-  if (!playing) return showStep(stepNumbered(state.at) ?? current.step);
-  const rest = report.steps.slice(current.step.place + 1);
-  for (const step of rest.length ? rest : report.steps) {
-    await Promise.all([showStep(step, { hurried: true }), pause(110)]);
-    if (!playing) return;
-  }
-  play();
-}
-
-async function download() {
-  const href = URL.createObjectURL(await current.rows.csv());
-  el("a", { href, download: `${report.name}.query.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-function followFragment() {
-  state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  if (Object.keys(state).length) $("explore").scrollIntoView();
+/** Ask something new, which the browser's Back undoes. */
+function go(next) {
+  state = stateOf(fragmentOf({ ...next, overlay: state.overlay }));
+  history.pushState(null, "", fragmentOf(state));
   return render();
 }
 
-const form = $("query");
-form.elements.block?.append(...blockNames.map((name) => el("option", { value: name }, name)));
-form.onsubmit = (event) => {
-  event.preventDefault();
-  go(
-    Object.fromEntries(
-      [...new FormData(form)].map(([key, value]) => [key, key === "block" ? value : value.trim()]),
-    ),
-  );
-};
-form.onchange = ({ target }) => void (target.matches("select") && form.requestSubmit());
-form.onreset = () => void go({});
-$("previous").onclick = () => amend({ page: current.page });
-$("next").onclick = () => amend({ page: current.page + 2 });
-$("download").onclick = download;
-if (view) {
-  $("play").onclick = play;
-  $("time").oninput = ({ target }) => showStep(report.steps[target.value], { hurried: true });
-  $("time").onchange = ({ target }) => showStep(report.steps[target.value]);
+/** Change part of the state. While it is `hurried`, more changes follow and the address waits. */
+function amend(change, hurried = false) {
+  state = stateOf(fragmentOf({ ...state, ...change }));
+  if (!hurried) history.replaceState(null, "", fragmentOf(state));
+  return render(hurried);
 }
-$("plot")?.addEventListener("click", ({ clientX }) => {
-  const { left, width } = $("plot").getBoundingClientRect();
-  const index = ((clientX - left) / width) * report.steps.at(-1).number;
-  location.hash = `step=${(report.steps.findLast((step) => step.index <= index) ?? report.steps[0]).number}`;
-});
-addEventListener("click", async ({ target }) => {
-  if (target.closest("a")?.hash === location.hash) $("explore").scrollIntoView();
-  if (!target.matches("[data-copy]")) return;
-  getSelection().selectAllChildren(target.previousElementSibling);
-  await navigator.clipboard?.writeText(target.previousElementSibling.textContent);
-});
-addEventListener("hashchange", followFragment);
 
+function rememberCamera(camera) {
+  state.camera = cameraText(camera);
+  history.replaceState(null, "", fragmentOf(state));
+}
+
+async function render(hurried = false) {
+  const serial = ++renders;
+  $("answer").setAttribute("aria-busy", true);
+  const next = await resolve(state, shown);
+  const [table, detail] = await Promise.all([
+    tablePage(next, { onSort: sortBy, onPick: showRow }),
+    next.picked ? siteDetail(next.picked, showHistoryStep) : [],
+  ]);
+  if (serial !== renders) return;
+  const isNewQuestion = JSON.stringify(next.filters) !== JSON.stringify(shown?.filters);
+  shown = next;
+  if (isNewQuestion) fillForm(shown.filters);
+  showAnswer(shown, table, detail);
+  $("answer").setAttribute("aria-busy", false);
+  if (view) await renderView(serial, hurried);
+}
+
+async function renderView(serial, hurried) {
+  const { filters, isNamed, region, step, sites, picked } = shown;
+  $("view").setAttribute("aria-busy", true);
+  const isFew = isNamed && sites.length <= MAX_RINGS;
+  const isMarked = !isFew && MARKING_FILTERS.some((key) => filters[key]);
+  if (!hurried) await pause(PAINT_TIME);
+  const closeUp = region?.step === step.index ? region.closeUp : null;
+  const shot = await shotOf(step, isMarked ? sites : null, closeUp);
+  if (serial !== renders) return;
+  const ringed = picked ? [picked.site] : [];
+  if (isFew && sites.length > 1) ringed.push(...sites);
+  const framed = () =>
+    region || isNamed ? shot.facing(sites, view.aspect) : shot.home(view.aspect);
+  const camera = parseCamera(state.camera) ?? through(framed(), step, picked?.site);
+  $("overlay").checked = state.overlay !== "off";
+  view.show(shot, camera, { ringed, lowLabel: filters.outcome ? "missed" : levelName(0), hurried });
+  $("view").setAttribute("aria-busy", false);
+}
+
+/** The camera in use, for another step or site; but none for an image of another size. */
+function cameraFor({ step, site }) {
+  const isAlike = `${step.geometry.shape}` === `${shown.step.geometry.shape}`;
+  return view?.camera && isAlike ? cameraText(through(view.camera, step, site)) : null;
+}
+
+async function askAbout({ step, site }) {
+  const camera = cameraFor({ step, site });
+  return go({ [SITE_KEY]: await nameOf(step, site), at: step.number, camera });
+}
+
+async function showRow({ step, site }) {
+  const pick = await nameOf(step, site);
+  const page = shown.isNamed ? null : shown.page + 1;
+  return amend({ at: step.number, pick, page, camera: cameraFor({ step, site }) });
+}
+
+/** Sites that were asked for by name stay in detail from step to step. */
+async function showStep(step, hurried = false) {
+  const { isNamed, picked, slidesFilter } = shown;
+  const change = { at: step.number, page: null, camera: cameraFor({ step }) };
+  if (slidesFilter) Object.assign(change, { step: step.number, at: null });
+  if (isNamed && picked) change.pick = await nameOf(picked.step, picked.site);
+  return amend(change, hurried);
+}
+
+/** A step that the question leaves out is shown by asking about the site itself. */
+async function showHistoryStep(step) {
+  const { picked, sliderSteps } = shown;
+  const name = await nameOf(picked.step, picked.site);
+  if (!sliderSteps.includes(step)) {
+    return go({ [SITE_KEY]: name, at: step.number, camera: cameraFor({ step }) });
+  }
+  state.pick = name;
+  return showStep(step);
+}
+
+function sortBy(sort) {
+  return amend(shown.isNamed ? { sort, at: null, pick: null } : { sort, page: 1 });
+}
+
+function turnTo(page) {
+  if (!shown.isNamed) return amend({ page: page + 1 });
+  return showRow(shown.rows.slice(page * PAGE, 1)[0]);
+}
+
+async function togglePlay() {
+  isPlaying = !isPlaying;
+  $("play").textContent = isPlaying ? "Pause" : "Play";
+  if (!isPlaying) return amend({});
+  const { sliderSteps, step: current } = shown;
+  const rest = sliderSteps.slice(sliderSteps.indexOf(current) + 1);
+  for (const step of rest.length ? rest : sliderSteps) {
+    await Promise.all([showStep(step, true), pause(FRAME_TIME)]);
+    if (!isPlaying) return;
+  }
+  return togglePlay();
+}
+
+async function download() {
+  const rows = await Rows.of(shown.answer.sites, shown.sort);
+  const href = URL.createObjectURL(await rows.csv());
+  el("a", { href, download: `${report.name}.query.csv` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_TIME);
+}
+
+/** Ask about the searched step whose bar is nearest to a click on the chart. */
+function askAboutBar({ clientX }) {
+  const { left, width } = $("plot").getBoundingClientRect();
+  const index = ((clientX - left) / width) * report.stepCount - 0.5;
+  go({ step: best(report.steps, (step) => -Math.abs(step.index - index)).number });
+  jumpToAnswer();
+}
+
+function jumpToAnswer() {
+  $("explore-title").focus({ preventScroll: true });
+  $("explore").scrollIntoView();
+}
+
+function followFragment() {
+  state = stateOf(location.hash);
+  if (Object.keys(state).length) jumpToAnswer();
+  fillForm(filtersOf(state));
+  return render();
+}
+
+startForm(go);
+addEventListener("hashchange", followFragment);
 await followFragment();
+
+$("previous").onclick = () => turnTo(shown.page - 1);
+$("next").onclick = () => turnTo(shown.page + 1);
+$("download").onclick = download;
+$("play").onclick = togglePlay;
+$("time").oninput = ({ target }) => showStep(shown.sliderSteps[target.value], true);
+$("time").onchange = ({ target }) => showStep(shown.sliderSteps[target.value]);
+$("plot")?.addEventListener("click", askAboutBar);
+$("overlay")?.addEventListener("change", ({ target }) =>
+  amend({ overlay: target.checked ? null : "off" }),
+);
+addEventListener("click", copyOnClick);
+addEventListener("click", ({ target }) => {
+  // A link to the present address changes nothing, but should still lead there.
+  if (location.hash && target.closest("a")?.hash === location.hash) jumpToAnswer();
+});
+
 for (const [index, card] of document.querySelectorAll(".card").entries()) {
   await pause();
   await drawRegion(report.regions[index], card.querySelectorAll("canvas"));

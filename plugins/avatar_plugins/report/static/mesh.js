@@ -1,234 +1,290 @@
 // A mesh at one step, ready to be drawn from any camera (see scenes.py).
-// A camera has a `centre`, the `radius` that fits the canvas, and for meshes a `yaw` and `pitch`.
+// A camera has a `centre`, the `radius` that fits the canvas, a `yaw` and a `pitch`.
 
-const GREYS = ["#dfe3e9", "#bfc9d6", "#d5d1c8"].map(rgb);
-/** The tones: a grey per block, then for each level its faded and its full colour. */
-const PALETTE = [
-  ...GREYS,
-  ...report.levels.flatMap(({ colour }) => [mix(rgb(colour), GREYS[0], 0.68), rgb(colour)]),
+import { best, clamp, extent, joined, kept, range, search } from "./arrays.js";
+import { Raster } from "./raster.js";
+import { column, levelAt } from "./report.js";
+import { greyOf, MARKED_LOW, NO_DATA, PALETTE, PLAIN, tonesOf } from "./tones.js";
+
+const OBLIQUE = { yaw: 0.6, pitch: 0.42 };
+const FROM_ABOVE = { yaw: 0, pitch: Math.PI / 2 };
+/** The sides from which a region may be shown. A familiar one wins unless another shows more. */
+const SIDES = [
+  { turns: 0, tilt: 1, preference: 1.4 },
+  ...[1, 2, 3].map((turns) => ({ turns, tilt: 1, preference: 1.3 })),
+  ...[0, 1, 2, 3].map((turns) => ({ turns, tilt: -1, preference: 1 })),
 ];
+const THUMBNAIL = { width: 64, height: 48, density: 0.2 }; // enough to compare the sides
+const WHOLE_MARGIN = 1.12;
+const NEAR_MARGIN = 1.5;
+const NEAR_ENOUGH = 0.6; // of the whole's radius; a larger region is shown with the whole
+const LEAST_SPACINGS = 9; // from the centre of a near view to its edge
+const THIN = 1 / 80; // of the longest side; a side shorter than this is a sheet's thickness
+const EDGE_GAP = 5; // CSS pixels of depth
+/** Radii in CSS pixels, the larger for a `few` dots that would be overlooked; and opacities. */
+const DOT = { small: 1.3, large: 2.6, few: 200, throughPlain: 0.75, throughColour: 0.25 };
 
-/** The corners of the `solid` parts, and of the `glass`: blocks in which nothing is ever salient. */
-function split(corners, blocks, quiet) {
-  const count = corners.length / 3;
-  const [solid, glass] = [[], []];
-  const isGlass = Uint8Array.from(blocks, (block) => quiet.has(block));
-  for (let i = 0; i < count; i++) {
-    const a = corners[i],
-      b = corners[i + count],
-      c = corners[i + 2 * count];
-    (isGlass[a] && isGlass[b] && isGlass[c] ? glass : solid).push(a, b, c);
-  }
-  const framed = kept(null, blocks.length, (v) => !isGlass[v] || !solid.length);
-  return { solid: Uint32Array.from(solid), glass: Uint32Array.from(glass), framed };
-}
+export class MeshShot {
+  #sites;
+  #vertexOf;
+  #parts;
+  #rest;
+  #axes;
+  #dotRadius;
+  /** Roughly how far apart the vertices are. */
+  #spacing;
 
-function pick(values, indices) {
-  const picked = new Float64Array(indices.length);
-  for (let i = 0; i < indices.length; i++) picked[i] = values[indices[i]];
-  return picked;
-}
-
-function bounds(axes) {
-  const spans = axes.map((values) => {
-    let [low, high] = [Infinity, -Infinity];
-    for (let i = 0; i < values.length; i++) {
-      if (values[i] < low) low = values[i];
-      if (values[i] > high) high = values[i];
-    }
-    return [low, high];
-  });
-  return {
-    middle: spans.map(([low, high]) => (low + high) / 2),
-    sides: spans.map(([low, high]) => high - low),
-  };
-}
-
-class MeshShot {
-  /** `marked` sites stand out from the others. `scene` may be a region's close-up. */
-  static async of(step, marked, scene) {
-    scene ??= step.geometry.scene;
-    const distance = (frame) => Math.abs(frame - step.index);
-    const frame = scene.frames.reduce(
-      (best, other) => (distance(other) < distance(best) ? other : best),
-      Infinity,
-    );
-    const names = ["sites", "triangles", "points", "blocks", "vertexOf", `moved/${frame}`];
-    const [sites, corners, points, blocks, vertexOf, moved] = await Promise.all(
-      names.map((name) => column(scene.name, name)?.all()),
+  /** `marked` sites stand out from the others. `closeUp` is a region's own scene, if it has one. */
+  static async of(step, marked, closeUp) {
+    const scene = closeUp ?? step.geometry.scene;
+    const frame = best(scene.frames, (index) => -Math.abs(index - step.index));
+    const names = ["sites", "triangles", "points", "blocks", "vertexOf"];
+    const [sites, corners, points, blocks, vertexOf, moved, shown] = await Promise.all(
+      [...names, `moved/${frame}`, `shown/${frame}`].map((name) => column(scene.name, name)?.all()),
     );
     await step.findings.load(vertexOf ? null : sites);
-    const shot = Object.assign(new MeshShot(), { step, vertexOf, sites: Uint32Array.from(sites) });
-    shot.primitives = scene.primitives ??= split(
-      corners,
-      blocks,
-      new Set(step.geometry.quietBlocks),
-    );
-    shot.rest = range(3).map((axis) =>
-      points.subarray(axis * sites.length, (axis + 1) * sites.length).map((x) => x * scene.unit),
-    );
-    shot.axes = shot.rest.map((rest, axis) =>
-      moved ? rest.map((x, v) => x + moved[axis * sites.length + v] * scene.unit) : rest,
-    );
-    shot.sides = bounds(shot.axes).sides;
-    shot.turns = shot.sides[2] > 0;
-    shot.#tone(blocks, marked);
+    const shot = new MeshShot();
+    shot.step = step;
+    shot.isPartial = Boolean(closeUp);
+    /** The number of the step whose shape this is. A large file has only some. */
+    shot.shapeStep = moved || shown ? frame + 1 : step.number;
+    shot.#sites = Uint32Array.from(sites);
+    shot.#vertexOf = vertexOf;
+    const hasData = (vertex) => levelAt(step, sites[vertex]) >= 0;
+    const quietBlocks = new Set(step.geometry.quietBlocks);
+    const split = () => splitParts(corners, shown, blocks, quietBlocks, hasData);
+    if (!shown) scene.parts ??= split();
+    shot.#parts = scene.parts ?? split();
+    shot.#place(points, moved, scene.unit);
+    shot.#colour(blocks, marked);
     return shot;
-  }
-
-  #tone(blocks, marked) {
-    const { sites, vertexOf, step } = this;
-    const levels = Int8Array.from(sites, (site) => levelAt(step, site));
-    for (let site = 0; site < (vertexOf?.length ?? 0); site++) {
-      const level = levelAt(step, site);
-      if (level > levels[vertexOf[site]])
-        [levels[vertexOf[site]], sites[vertexOf[site]]] = [level, site];
-    }
-    const full = new Uint8Array(sites.length).fill(marked ? 0 : 1);
-    for (const site of marked ?? []) full[this.#vertex(site)] = 1;
-    this.tones = full.map((isFull, v) => {
-      if (isColoured(levels[v])) return GREYS.length + 2 * levels[v] + isFull;
-      return marked && isFull ? GREYS.length : (blocks[v] + GREYS.length) % GREYS.length;
-    });
-  }
-
-  #vertex(site) {
-    return this.vertexOf ? this.vertexOf[site] : search(this.sites, site);
-  }
-
-  /** The camera from these angles that just holds `points`, as three arrays, with a margin. */
-  #fit({ yaw, pitch }, points, aspect, margin) {
-    const { x, y, z } = this.#project({ yaw, pitch, centre: [0, 0, 0] }, 0, 0, 1, points);
-    const { middle, sides } = bounds([x, y, z]);
-    const basis = this.basis({ yaw, pitch });
-    const centre = range(3).map((axis) =>
-      basis.reduce((sum, direction, i) => sum + middle[i] * direction[axis], 0),
-    );
-    return { yaw, pitch, centre, radius: (margin * Math.max(sides[0] / aspect, sides[1])) / 2 };
-  }
-
-  get #angles() {
-    return this.turns ? { yaw: 0.6, pitch: 0.42 } : { yaw: 0, pitch: Math.PI / 2 };
-  }
-
-  /** The camera that holds all but the glass, both as it is now and at rest. */
-  home(aspect) {
-    const both = this.axes.map((values, axis) =>
-      joined(
-        [values, this.rest[axis]].map((own) => pick(own, this.primitives.framed)),
-        Float64Array,
-      ),
-    );
-    const camera = this.#fit(this.#angles, both, aspect, 1.15);
-    return { ...camera, radius: camera.radius || 1 };
-  }
-
-  /** The camera that shows these sites and some of their surroundings; from their best side, or `like` another. */
-  facing(sites, aspect, _peak, like) {
-    const vertices = Array.from(sites, (site) => this.#vertex(site)).filter((v) => v >= 0);
-    if (!vertices.length) return this.home(aspect);
-    const [own, all] = [vertices, this.primitives.framed].map((some) =>
-      this.axes.map((values) => pick(values, some)),
-    );
-    const from = (angles) => {
-      const [near, far] = [
-        this.#fit(angles, own, aspect, 1.5),
-        this.#fit(angles, all, aspect, 1.12),
-      ];
-      near.radius = Math.max(near.radius, 9 * this.#spacing) || 1;
-      const isNear = like?.isNear ?? (near.radius < 0.6 * far.radius || !far.radius);
-      return { ...(isNear ? near : far), isNear };
-    };
-    if (like || !this.turns) return from(like ?? this.#angles);
-    const inside = new Uint8Array(this.sites.length);
-    for (const v of vertices) inside[v] = 1;
-    const { yaw, pitch } = this.#angles;
-    const camera = from({ yaw, pitch });
-    const choices = range(8).map((i) => {
-      const angles = { yaw: yaw + ((i % 4) * Math.PI) / 2, pitch: i < 4 ? pitch : -pitch };
-      const { owner } = this.#raster({ ...camera, ...angles }, 64, 48, 0.2, this.primitives.solid);
-      const seen = owner.reduce((count, v) => count + (v >= 0 && inside[v]), 0);
-      return { angles, seen: seen * (i === 0 ? 1.4 : i < 4 ? 1.3 : 1) }; // prefer the familiar side
-    });
-    return from(choices.reduce((best, choice) => (choice.seen > best.seen ? choice : best)).angles);
-  }
-
-  /** Roughly how far apart the vertices are. */
-  get #spacing() {
-    const sides = this.sides.filter((side) => side > Math.max(...this.sides) / 80);
-    return (
-      (sides.reduce((product, side) => product * side, 1) / this.sites.length) **
-      (1 / (sides.length || 1))
-    );
   }
 
   /** The screen's right, down and near directions. */
   basis({ yaw, pitch }) {
-    const [sy, cy, sp, cp] = [Math.sin(yaw), Math.cos(yaw), Math.sin(pitch), Math.cos(pitch)];
+    const { sin, cos } = Math;
     return [
-      [cy, sy, 0],
-      [sy * sp, -cy * sp, -cp],
-      [sy * cp, -cy * cp, sp],
+      [cos(yaw), sin(yaw), 0],
+      [sin(yaw) * sin(pitch), -cos(yaw) * sin(pitch), -cos(pitch)],
+      [sin(yaw) * cos(pitch), -cos(yaw) * cos(pitch), sin(pitch)],
     ];
   }
 
-  #project(camera, middleX, middleY, scale, [px, py, pz] = this.axes) {
-    const [cx, cy, cz] = camera.centre;
-    const [x, y, z] = this.basis(camera).map(([a, b, c], axis) => {
-      const [values, offset] = [new Float64Array(px.length), [middleX, middleY, 0][axis]];
-      for (let v = 0; v < px.length; v++)
-        values[v] = offset + scale * (a * (px[v] - cx) + b * (py[v] - cy) + c * (pz[v] - cz));
-      return values;
-    });
-    return { x, y, z };
+  /** The camera that holds all but the glass, both as it is now and at rest. */
+  home(aspect) {
+    const now = pick(this.#axes, this.#parts.framed);
+    const rest = pick(this.#rest, this.#parts.framed);
+    const both = range(3).map((axis) => joined([now[axis], rest[axis]], Float64Array));
+    return this.#fit(this.#usualAngles, both, aspect, WHOLE_MARGIN);
   }
 
-  #raster(camera, width, height, density, ...layers) {
+  /** The camera that holds all but the glass, from the same side as another. */
+  overview(camera, aspect) {
+    return this.#fit(camera, pick(this.#axes, this.#parts.framed), aspect, WHOLE_MARGIN);
+  }
+
+  /** The camera for some sites and their surroundings: from their best side, or `like` another. */
+  facing(sites, aspect, like) {
+    const vertices = Array.from(sites, (site) => this.#vertex(site)).filter((v) => v >= 0);
+    if (!vertices.length) return this.home(aspect);
+    const points = pick(this.#axes, vertices);
+    const from = (angles) => {
+      const near = this.#fit(angles, points, aspect, NEAR_MARGIN, LEAST_SPACINGS * this.#spacing);
+      const whole = this.overview(angles, aspect);
+      const isNear = like?.isNear ?? near.radius < NEAR_ENOUGH * whole.radius;
+      return { ...(isNear ? near : whole), isNear };
+    };
+    const camera = from(like ?? this.#usualAngles);
+    return like || !this.turns ? camera : from(this.#bestSide(camera, vertices));
+  }
+
+  /** Another camera that is like this one, and suits this shot. */
+  adopt({ centre, radius, yaw = 0, pitch = 0 }) {
+    return { centre, radius, ...(this.turns ? { yaw, pitch } : FROM_ABOVE) };
+  }
+
+  /**
+   * `density` is pixels per CSS pixel. With `overlay`, hidden salient nodes show through.
+   * Gives the `siteAt` a pixel, the pixel at which to `locate` a site, and a point's `pixelOf`.
+   */
+  draw(context, camera, density, overlay) {
+    const { width, height } = context.canvas;
+    const canvas = { width, height, density };
+    const { solid, glass } = this.#parts;
+    const screen = this.#onScreen(camera, canvas, this.#axes);
+    const raster = this.#raster(camera, canvas, screen, overlay ? [solid] : [solid, glass]);
+    const image = raster.image(this.tones, PALETTE, EDGE_GAP * density);
+    if (overlay && glass.length) {
+      raster.glaze(image, this.#raster(camera, canvas, screen, [glass]), EDGE_GAP * density);
+    }
+    if (overlay) showThrough(image, raster, screen, this.tones, this.#dotRadius * density);
+    context.putImageData(image, 0, 0);
+    return {
+      siteAt: (x, y) => this.#sites[raster.owner[Math.floor(y) * width + Math.floor(x)]],
+      locate: (site) => {
+        const vertex = this.#vertex(site);
+        return vertex < 0 ? null : { x: screen.x[vertex], y: screen.y[vertex] };
+      },
+      pixelOf: (point) => {
+        const axes = point.map((value) => [value]);
+        const { x, y } = this.#onScreen(camera, canvas, axes);
+        return { x: x[0], y: y[0] };
+      },
+    };
+  }
+
+  #place(points, moved, unit) {
+    const count = this.#sites.length;
+    const axisOf = (values, axis) => values.subarray(axis * count, (axis + 1) * count);
+    this.#rest = range(3).map((axis) => axisOf(points, axis).map((x) => x * unit));
+    this.#axes = this.#rest.map((rest, axis) =>
+      moved ? axisOf(moved, axis).map((x, v) => rest[v] + x * unit) : rest,
+    );
+    const sides = pick(this.#axes, this.#parts.living).map(length);
+    const broad = sides.filter((side) => side > THIN * Math.max(...sides));
+    const measure = broad.reduce((product, side) => product * side, 1);
+    this.#spacing = (measure / count) ** (1 / (broad.length || 1));
+    this.turns = this.#rest[2].some((z, v) => z !== this.#rest[2][0] || z !== this.#axes[2][v]);
+  }
+
+  #colour(blocks, marked) {
+    const { step } = this;
+    const levels = Int8Array.from(this.#sites, (site) => levelAt(step, site));
+    // A merged vertex stands for the highest of its nodes, also when it is clicked.
+    this.#vertexOf?.forEach((vertex, site) => {
+      const level = levelAt(step, site);
+      if (level <= levels[vertex]) return;
+      levels[vertex] = level;
+      this.#sites[vertex] = site;
+    });
+    const tones = tonesOf(levels, step, marked, (site) => this.#vertex(site));
+    this.tones = tones.map((tone, v) => (tone === PLAIN ? greyOf(blocks[v]) : tone));
+    const dots = tones.filter((tone) => tone >= MARKED_LOW).length;
+    this.#dotRadius = dots <= DOT.few ? DOT.large : DOT.small;
+    this.showsNoData = this.#parts.living.some((v) => tones[v] === NO_DATA);
+  }
+
+  #vertex(site) {
+    return this.#vertexOf ? this.#vertexOf[site] : search(this.#sites, site);
+  }
+
+  get #usualAngles() {
+    return this.turns ? OBLIQUE : FROM_ABOVE;
+  }
+
+  /** The angles from which the most of these vertices' surface is seen. */
+  #bestSide(camera, vertices) {
+    const inside = new Uint8Array(this.#sites.length);
+    for (const vertex of vertices) inside[vertex] = 1;
+    const anglesOf = ({ turns, tilt }) => ({
+      yaw: OBLIQUE.yaw + (turns * Math.PI) / 2,
+      pitch: tilt * OBLIQUE.pitch,
+    });
+    const merit = (side) => {
+      const turned = { ...camera, ...anglesOf(side) };
+      const screen = this.#onScreen(turned, THUMBNAIL, this.#axes);
+      const { owner } = this.#raster(turned, THUMBNAIL, screen, [this.#parts.solid]);
+      return side.preference * owner.filter((vertex) => inside[vertex]).length;
+    };
+    return anglesOf(best(SIDES, merit));
+  }
+
+  /** The camera from these angles that just holds `points`, as three arrays, with a margin. */
+  #fit({ yaw, pitch }, points, aspect, margin, leastRadius = 0) {
+    const basis = this.basis({ yaw, pitch });
+    const seen = basis.map((direction) => along(direction, points, [0, 0, 0], 1, 0));
+    const middle = seen.map(extent).map(({ low, high }) => (low + high) / 2 || 0);
+    const centre = range(3).map((axis) =>
+      basis.reduce((sum, direction, i) => sum + middle[i] * direction[axis], 0),
+    );
+    const radius = (margin * Math.max(length(seen[0]) / aspect, length(seen[1]))) / 2;
+    return { yaw, pitch, centre, radius: Math.max(radius, leastRadius) || 1 };
+  }
+
+  /** The x, y and nearness of points, in pixels. */
+  #onScreen(camera, { width, height }, points) {
     const scale = height / 2 / camera.radius;
-    const particle = clamp(0.45 * this.#spacing * scale, 1.5 * density + 0.6, 14 * density);
+    const [right, down, near] = this.basis(camera);
+    return {
+      x: along(right, points, camera.centre, scale, width / 2),
+      y: along(down, points, camera.centre, scale, height / 2),
+      z: along(near, points, camera.centre, scale, 0),
+    };
+  }
+
+  #raster(camera, { width, height, density }, screen, layers) {
+    const spacing = (this.#spacing * height) / 2 / camera.radius;
+    const particleRadius = clamp(0.45 * spacing, 1.5 * density + 0.6, 14 * density);
+    const lineRadius = 2.5 * density + 0.6;
     const raster = new Raster(width, height);
-    this.screen = this.#project(camera, width / 2, height / 2, scale);
-    for (const corners of layers)
-      raster.draw(this.screen, corners, this.tones, particle, 2.5 * density + 0.6);
+    for (const corners of layers) {
+      raster.draw(screen, corners, this.tones, particleRadius, lineRadius);
+    }
     return raster;
   }
+}
 
-  /** `density` is pixels per CSS pixel. With `overlay`, hidden salient nodes show through. */
-  draw(context, camera, density, overlay) {
-    const { solid, glass } = this.primitives;
-    const raster = (...layers) =>
-      this.#raster(camera, context.canvas.width, context.canvas.height, density, ...layers);
-    this.raster = overlay ? raster(solid) : raster(solid, glass);
-    const image = this.raster.image(this.tones, PALETTE, 5 * density);
-    if (overlay && glass.length) this.raster.glaze(image, raster(glass), 5 * density);
-    if (overlay) this.#showThrough(image.data, 1.3 * density);
-    context.putImageData(image, 0, 0);
+/**
+ * The corners of the `solid` parts, and of the `glass`: blocks in which nothing is ever salient.
+ * Also the vertices of `living` elements, and those of them that a camera should keep `framed`.
+ */
+function splitParts(corners, shown, blocks, quietBlocks, hasData) {
+  const count = corners.length / 3;
+  const isGlass = Uint8Array.from(blocks, (block) => quietBlocks.has(block));
+  const solid = [];
+  const glass = [];
+  for (let i = 0; i < count; i++) {
+    if (shown && !shown[i]) continue;
+    const a = corners[i];
+    const b = corners[i + count];
+    const c = corners[i + 2 * count];
+    const part = isGlass[a] && isGlass[b] && isGlass[c] ? glass : solid;
+    part.push(a, b, c);
   }
+  const isDrawn = new Uint8Array(blocks.length);
+  for (const part of [solid, glass]) for (const vertex of part) isDrawn[vertex] = 1;
+  const living = kept(null, blocks.length, (v) => !shown || isDrawn[v] || hasData(v));
+  const framed = solid.length ? living.filter((vertex) => !isGlass[vertex]) : living;
+  return { solid: Uint32Array.from(solid), glass: Uint32Array.from(glass), living, framed };
+}
 
-  #showThrough(data, radius) {
-    const { raster, tones, screen } = this;
-    for (let v = 0; v < tones.length; v++) {
-      if (tones[v] < GREYS.length + 2) continue;
-      const colour = PALETTE[tones[v]];
-      raster.disc(screen.x[v], screen.y[v], radius, (at) => {
-        if (tones[raster.owner[at]] >= tones[v]) return;
-        const share =
-          data[4 * at + 3] < 255 ? 1 : tones[raster.owner[at]] < GREYS.length + 2 ? 0.7 : 0.25;
-        for (let i = 0; i < 3; i++) data[4 * at + i] += share * (colour[i] - data[4 * at + i]);
-        data[4 * at + 3] = 255;
-        raster.owner[at] = v;
-      });
-    }
+/** Draw a dot for each vertex in full colour that something plainer hides. */
+function showThrough({ data }, raster, screen, tones, radius) {
+  for (let vertex = 0; vertex < tones.length; vertex++) {
+    if (tones[vertex] < MARKED_LOW) continue;
+    const colour = PALETTE[tones[vertex]];
+    raster.disc(screen.x[vertex], screen.y[vertex], radius, (at) => {
+      const inFront = tones[raster.owner[at]];
+      if (inFront >= tones[vertex]) return;
+      const isBare = data[4 * at + 3] < 255;
+      const throughSurface = inFront < MARKED_LOW ? DOT.throughPlain : DOT.throughColour;
+      const share = isBare ? 1 : throughSurface;
+      for (let i = 0; i < 3; i++) data[4 * at + i] += share * (colour[i] - data[4 * at + i]);
+      data[4 * at + 3] = 255;
+      raster.owner[at] = vertex;
+    });
   }
+}
 
-  /** The site at a pixel of the last drawing, if any. */
-  siteAt(x, y) {
-    return this.sites[this.raster.owner[Math.floor(y) * this.raster.width + Math.floor(x)]];
+/** How far points lie from `origin` in a direction, scaled and shifted. */
+function along([dx, dy, dz], [x, y, z], [ox, oy, oz], scale, shift) {
+  const values = new Float64Array(x.length);
+  for (let i = 0; i < x.length; i++) {
+    values[i] = shift + scale * (dx * (x[i] - ox) + dy * (y[i] - oy) + dz * (z[i] - oz));
   }
+  return values;
+}
 
-  /** The pixel of a site in the last drawing. */
-  locate(site) {
-    const vertex = this.#vertex(site);
-    return vertex < 0 ? null : [this.screen.x[vertex], this.screen.y[vertex]];
-  }
+/** Some of the points that three arrays hold. */
+function pick(axes, indices) {
+  return axes.map((values) => {
+    const picked = new Float64Array(indices.length);
+    for (let i = 0; i < indices.length; i++) picked[i] = values[indices[i]];
+    return picked;
+  });
+}
+
+function length(values) {
+  const { low, high } = extent(values);
+  return Math.max(high - low, 0);
 }

@@ -1,228 +1,243 @@
-// From a question, as the filters in the URL fragment, to the sites that answer it.
+// From filters to the sites that pass them. It says the same things as findings/matching.py.
 
-const FILTERS = ["node", "pixel", "step", "level", "block", "region", "outcome"];
+import { firstAtLeast, joined, kept, range, search } from "./arrays.js";
+import { CHUNK, chunksOf } from "./columns.js";
+import { BadQuestion, parseBoxes, parseLevels, parseSpans, parseSteps } from "./filters.js";
+import {
+  blockNames,
+  cellOf,
+  LEVEL_SPAN,
+  levelOf,
+  rankOf,
+  report,
+  siteOfCell,
+  stepNumbered,
+} from "./report.js";
+import { commas, counted, describeSteps, listing } from "./words.js";
+
 const MAX_ROWS = 12_000_000;
-const AT_ONCE = 32; // chunks
+const CHUNKS_AT_ONCE = 32;
 const OUTCOMES = new Map([
   ["missed", (truth, found) => truth > 0 && found === 0],
   ["false", (truth, found) => truth === 0 && found > 0],
   ["wrong", (truth, found) => truth >= 0 && found >= 0 && truth !== found],
 ]);
 
-/** A fault in the question, to be shown to the user. */
-class BadQuestion extends Error {}
-
-/** Gives `sites`, a map from each step to its ascending sites; their `count`; and `notes`. */
-async function ask(question) {
-  const notes = [];
-  const steps = chosenSteps(question.step, notes);
-  const levels = chosenLevels(question);
-  const names = question.pixel
-    ? parseBoxes(question.pixel)
-    : question.node
-      ? parseSpans(question.node)
-      : null;
-  const placed = new Map();
-  for (const geometry of new Set(steps.map((step) => step.geometry))) {
-    placed.set(geometry, await placedSites(geometry, names, question));
+/**
+ * Gives the searched `steps` that were asked for; `sites`, a map from each step with a match to
+ * its ascending sites; their `count`; and `notes`. If the question `isRefused`, one note says why.
+ */
+export async function ask(filters) {
+  try {
+    return await answer(filters);
+  } catch (error) {
+    if (!(error instanceof BadQuestion)) throw error;
+    const notes = [`${error.message}.`];
+    return { steps: [], sites: new Map(), count: 0, notes, isRefused: true };
   }
-  const unknown = (names ?? []).filter((name) => !name.found).map((name) => name.text);
-  if (unknown.length && steps.length)
-    notes.push(`There is no ${report.site} ${unknown.slice(0, 12).join("; ")}.`);
+}
 
-  const tests = {
-    ...findingTests(levels, chosenRegions(question.region)),
-    outcome: chosenOutcome(question.outcome),
-  };
+async function answer(filters) {
+  const notes = [];
+  const ids = filters.node && parseSpans(filters.node);
+  const boxes = filters.pixel && parseBoxes(filters.pixel);
+  const steps = chosenSteps(filters.step, notes);
+  const tests = findingTests(chosenLevels(filters), chosenRegions(filters.region, notes));
+  tests.outcome = chosenOutcome(filters.outcome, steps, notes);
+  const geometries = [...new Set(steps.map((step) => step.geometry))];
+  const placed = await placedSites(geometries, ids, boxes, filters.block, notes);
   const sites = new Map();
   let count = 0;
   for (const step of steps) {
     const found = await passing(step, placed.get(step.geometry), tests, MAX_ROWS - count);
     if (found.length) sites.set(step, found);
-    if ((count += found.length) >= MAX_ROWS) {
-      notes.push(
-        `Only the first ${commas(count)} matches are listed. Narrow the question for the rest.`,
-      );
+    count += found.length;
+    if (count >= MAX_ROWS) {
+      notes.push(`Only the first ${commas(count)} matches are listed; narrow the question.`);
       break;
     }
   }
-  return { sites, count, notes };
+  return { steps, sites, count, notes, isRefused: false };
 }
 
-/** `7, 20-30` as spans; steps may also have a stride, as in `20-40:2`. */
-function parseSpans(text, strided = false) {
-  const parts = text
-    .replace(/\s*[-–]\s*/g, "-")
-    .split(/[,;\s]+/)
-    .filter(Boolean);
-  return parts.map((part) => {
-    const [, low, high = low, stride] = /^(\d+)(?:-(\d+)(?::([1-9]\d*))?)?$/.exec(part) ?? [];
-    if (!(+low <= +high) || (stride && !strided)) {
-      throw new BadQuestion(`“${part}” is not a number or a range. Write 7, or 7, 12, or 20-30.`);
-    }
-    return { low: +low, high: +high, stride: +(stride ?? 1), text: part };
-  });
+/** Note the parts of a filter that name nothing, or refuse it if none names anything. */
+function check(noun, parts, notes, hint = "") {
+  const existing = new Set(parts.filter((part) => part.exists).map((part) => part.text));
+  const lacking = new Set(parts.map((part) => part.text).filter((text) => !existing.has(text)));
+  const problem = `${report.name} has no ${noun} ${listing([...lacking])}${hint}`;
+  if (!existing.size) throw new BadQuestion(problem);
+  if (lacking.size) notes.push(`${problem}.`);
 }
 
-function parseBoxes(text) {
-  const axes = ["x", "y", "z"].slice(0, report.geometries[0].shape?.length ?? 0);
-  return text
-    .replace(/[()[\]]/g, " ")
-    .split(";")
-    .filter((part) => part.trim())
-    .map((part) => {
-      const spans = parseSpans(part);
-      if (spans.length !== axes.length)
-        throw new BadQuestion(`“${part.trim()}” is not a ${report.site}. Write ${axes}.`);
-      return { spans, text: part.trim() };
-    });
+function chosenSteps(typed, notes) {
+  if (!typed) return report.steps;
+  const spans = parseSteps(typed);
+  const asked = new Set();
+  for (const span of spans) {
+    const first = span.low || span.stride; // there is no step 0
+    const last = Math.min(span.high, report.stepCount);
+    span.exists = first <= last;
+    for (let number = first; number <= last; number += span.stride) asked.add(number);
+  }
+  check("step", spans, notes, `; its steps are 1 to ${report.stepCount}`);
+  const numbers = [...asked].sort((a, b) => a - b);
+  const unsearched = numbers.filter((number) => !stepNumbered(number));
+  if (unsearched.length) {
+    const noun = unsearched.length === 1 ? "step" : "steps";
+    notes.push(`Not searched: ${noun} ${describeSteps(unsearched)}.`);
+  }
+  return numbers.map(stepNumbered).filter(Boolean);
 }
 
-function chosenSteps(text, notes) {
-  if (!text) return report.steps;
-  const last = Math.max(report.stepCount, 2);
-  const words = { all: `1-${last}`, odd: `1-${last}:2`, even: `2-${last}:2` };
-  const spans = parseSpans(
-    text.replace(/all|odd|even/gi, (word) => words[word.toLowerCase()]),
-    true,
+/** The filter on levels that holds where none is given. */
+export function defaultLevel({ node, pixel, outcome }) {
+  return node || pixel || outcome || !report.hasBackground ? "all" : "salient";
+}
+
+const chosenLevels = (filters) => parseLevels(filters.level || defaultLevel(filters));
+
+function chosenRegions(typed, notes) {
+  if (!typed) return null;
+  const spans = parseSpans(typed);
+  const ranked = report.rankedRegions;
+  const listed = report.regions.length;
+  for (const span of spans) span.exists = Math.max(span.low, 1) <= Math.min(span.high, ranked);
+  check("region", spans, notes, `; it has ${counted(ranked, "ranked region")}`);
+  if (spans.some((span) => span.exists && Math.min(span.high, ranked) > listed)) {
+    notes.push(`This page holds only the top ${listed} regions; avatar query has the others.`);
+  }
+  return report.regions.filter(({ rank }) =>
+    spans.some(({ low, high }) => low <= rank && rank <= high),
   );
-  const covers = ({ low, high, stride }, n) => n >= low && n <= high && (n - low) % stride === 0;
-  for (const span of spans.filter(
-    (span) => !report.steps.some((step) => covers(span, step.number)),
-  )) {
-    const exists = span.high >= 1 && span.low <= report.stepCount;
-    notes.push(
-      exists
-        ? `Step ${span.text} was not searched.`
-        : `There is no step ${span.text}; the last is ${report.stepCount}.`,
-    );
-  }
-  return report.steps.filter((step) => spans.some((span) => covers(span, step.number)));
 }
 
-/** A flag for each level, starting from -1. */
-function chosenLevels({ level, node, pixel, outcome }) {
-  level ||= node || pixel || outcome || !report.ordered ? "all" : "salient";
-  const flags = new Uint8Array(LEVEL_SPAN);
-  for (const word of level.split(",")) {
-    const index = /^\d+$/.test(word) ? +word : report.levels.findIndex(({ name }) => name === word);
-    if (word === "all" || word === "salient") flags.fill(1, word === "all" ? 0 : 2);
-    else if (report.levels[index]) flags[index + 1] = 1;
-    else throw new BadQuestion(`There is no level “${word}”.`);
+function chosenOutcome(typed, steps, notes) {
+  if (!typed) return null;
+  const outcome = OUTCOMES.get(typed.toLowerCase());
+  if (!outcome) {
+    throw new BadQuestion(`unknown outcome '${typed}'; ask for ${listing([...OUTCOMES.keys()])}`);
   }
-  return flags;
-}
-
-function chosenRegions(text) {
-  if (!text) return null;
-  return parseSpans(text).flatMap(({ low, high, text: part }) => {
-    if (low >= 1 && high <= report.regions.length) return report.regions.slice(low - 1, high);
-    throw new BadQuestion(
-      `This page lists ${counted(report.regions.length, "region")}, so not region ${part}.`,
-    );
-  });
+  if (!report.hasLabels) throw new BadQuestion(`${report.name} has no labels to compare with`);
+  if (steps.length && !steps.some((step) => step.labels)) {
+    notes.push("Nothing is labelled in these steps.");
+  }
+  return outcome;
 }
 
 /** A flag for each finding that passes, and a test of whether a chunk is worth a look. */
 function findingTests(levels, regions) {
   const isRanked = (finding) => regions?.some(({ rank }) => rank === rankOf(finding)) ?? true;
-  const flags = Uint8Array.from(
-    range(LEVEL_SPAN * (report.regions.length + 1)),
-    (f) => levels[levelOf(f) + 1] && isRanked(f),
-  );
-  const isNear = (chunk) => regions?.some(({ chunks }) => search(chunks, chunk) >= 0) ?? true;
-  return { flags, isNear };
+  const findings = range(LEVEL_SPAN * (report.regions.length + 1));
+  return {
+    flags: Uint8Array.from(
+      findings,
+      (finding) => levels.has(levelOf(finding)) && isRanked(finding),
+    ),
+    isNear: (chunk) => regions?.some(({ chunks }) => search(chunks, chunk) >= 0) ?? true,
+  };
 }
 
-function chosenOutcome(word) {
-  if (word && !OUTCOMES.has(word)) throw new BadQuestion(`There is no outcome “${word}”.`);
-  return OUTCOMES.get(word);
-}
+/** Per geometry, the sites that pass the filters that do not change with time, if there are any. */
+async function placedSites(geometries, ids, boxes, block, notes) {
+  const placed = new Map();
+  if (!geometries.length) return placed;
 
-/** The sites that pass the filters that do not change with time; `null` for all of them. */
-async function placedSites(geometry, names, { pixel, block }) {
-  const sites =
-    names && (pixel ? sitesWithin(geometry, names) : await sitesWithIds(geometry, names));
-  if (!block) return sites;
-  if (!blockNames.includes(block)) throw new BadQuestion(`There is no block “${block}”.`);
-  const inside = geometry.blockSets.map((set) => set.includes(block));
-  const sets = await geometry.blocks.all();
-  return kept(sites, geometry.size, (site) => inside[sets[site]]);
-}
-
-/** Those of `sites`, or of all `size` sites, that pass `test`. */
-function kept(sites, size, test) {
-  const found = new Uint32Array(sites?.length ?? size);
-  let count = 0;
-  for (let i = 0; i < found.length; i++) {
-    const site = sites ? sites[i] : i;
-    if (test(site)) found[count++] = site;
+  async function narrowTo(parts, find) {
+    for (const geometry of geometries) {
+      const named = await find(geometry, parts);
+      const before = placed.get(geometry);
+      placed.set(geometry, before ? named.filter((site) => search(before, site) >= 0) : named);
+    }
+    check(report.site, parts, notes);
   }
-  return found.slice(0, count);
+
+  if (ids) await narrowTo(ids, sitesWithIds);
+  if (boxes) await narrowTo(boxes, sitesWithin);
+  if (!block) return placed;
+  const meant = blocksCalled(block, blockNames(geometries));
+  for (const geometry of geometries) {
+    const isInside = geometry.blockSets.map((names) => names.some((name) => meant.includes(name)));
+    const setOf = await geometry.blocks.all();
+    const inside = kept(placed.get(geometry), geometry.size, (site) => isInside[setOf[site]]);
+    placed.set(geometry, inside);
+  }
+  return placed;
+}
+
+/** Case matters only if it tells two blocks apart. */
+function blocksCalled(typed, known) {
+  if (known.includes(typed)) return [typed];
+  const alike = known.filter((name) => name.toLowerCase() === typed.toLowerCase());
+  if (alike.length) return alike;
+  throw new BadQuestion(`${report.name} has no block '${typed}'; it has ${listing(known)}`);
 }
 
 async function sitesWithIds(geometry, spans) {
   if (!geometry.ids) {
-    return union(
-      spans.map((span) =>
-        boxSites([geometry.size], [{ low: span.low - 1, high: span.high - 1 }], span),
-      ),
-    );
+    const sitesOf = (span) =>
+      boxSites([geometry.size], [{ low: span.low - 1, high: span.high - 1 }], span);
+    return union(spans.map(sitesOf));
   }
   const ids = await geometry.ids.all();
   const sorted = [...spans].sort((a, b) => a.low - b.low);
-  const last = spans.reduce((most, span) => Math.max(most, span.high), 0);
   return kept(null, geometry.size, (site) => {
-    let hit = false;
-    for (let i = 0; ids[site] <= last && i < sorted.length && sorted[i].low <= ids[site]; i++) {
-      if (ids[site] <= sorted[i].high) hit = sorted[i].found = true;
+    let isNamed = false;
+    for (let i = 0; i < sorted.length && sorted[i].low <= ids[site]; i++) {
+      if (ids[site] > sorted[i].high) continue;
+      sorted[i].exists = true;
+      isNamed = true;
     }
-    return hit;
+    return isNamed;
   });
 }
 
-const sitesWithin = ({ shape }, boxes) =>
-  union(boxes.map((box) => boxSites(shape, box.spans, box)));
+function sitesWithin({ shape }, boxes) {
+  if (!shape) throw new BadQuestion(`${report.name} is a ${report.kind}, which has no pixels`);
+  const misfit = boxes.find((box) => box.spans.length !== shape.length);
+  if (misfit) {
+    const axes = ["x", "y", "z"].slice(0, shape.length).join(",");
+    throw new BadQuestion(`${misfit.text} is not a ${report.site}; write ${axes}`);
+  }
+  return union(boxes.map((box) => boxSites(shape, box.spans, box)));
+}
 
-/** The sites of a box, as far as it lies in `shape`. If any do, `name` is marked as found. */
-function boxSites(shape, spans, name) {
+/** The sites of a box, as far as it lies in `shape`. If any do, the filter's `part` exists. */
+function boxSites(shape, spans, part) {
   const lows = spans.map(({ low }) => Math.max(low, 0));
-  const lengths = spans.map(({ high }, axis) =>
-    Math.max(Math.min(high + 1, shape[axis]) - lows[axis], 0),
-  );
+  const stops = spans.map(({ high }, axis) => Math.min(high + 1, shape[axis]));
+  const lengths = stops.map((stop, axis) => Math.max(stop - lows[axis], 0));
   const count = lengths.reduce((product, length) => product * length);
-  if (count > 2 * MAX_ROWS)
-    throw new BadQuestion(`${name.text} holds too many ${report.site}s to list here.`);
+  if (count > 2 * MAX_ROWS) {
+    throw new BadQuestion(`${part.text} holds too many ${report.site}s to list here`);
+  }
   const sites = new Uint32Array(count);
   for (let start = 0; start < count; start += lengths[0]) {
-    const first = siteOfCell(
-      shape,
-      cellOf(lengths, start).map((index, axis) => index + lows[axis]),
-    );
+    const cell = cellOf(lengths, start).map((index, axis) => index + lows[axis]);
+    const first = siteOfCell(shape, cell);
     for (let i = 0; i < lengths[0]; i++) sites[start + i] = first + i;
   }
-  name.found ||= count > 0;
+  part.exists ||= count > 0;
   return sites;
 }
 
 function union(parts) {
   if (parts.length === 1) return parts[0];
-  return joined(parts, Uint32Array)
-    .sort()
-    .filter((site, i, all) => !i || site !== all[i - 1]);
+  const sites = joined(parts, Uint32Array).sort();
+  return sites.filter((site, i) => site !== sites[i - 1]);
 }
 
 /** Up to `most` of the placed sites that pass the tests at one step. */
 async function passing(step, placed, tests, most) {
   if (tests.outcome && !step.labels) return [];
-  const chunks = (placed ? chunksOf(placed) : range(Math.ceil(step.geometry.size / CHUNK))).filter(
+  const among = placed ? chunksOf(placed) : range(Math.ceil(step.geometry.size / CHUNK));
+  const chunks = among.filter(
     (index) => tests.isNear(index) && tests.flags[step.findings.constant(index)] !== 0,
   );
   const found = [];
-  for (let start = 0; start < chunks.length && most > 0; start += AT_ONCE) {
-    for (const sites of await Promise.all(
-      chunks.slice(start, start + AT_ONCE).map((index) => passingIn(step, index, placed, tests)),
-    )) {
+  for (let start = 0; start < chunks.length && most > 0; start += CHUNKS_AT_ONCE) {
+    const batch = chunks.slice(start, start + CHUNKS_AT_ONCE);
+    const parts = await Promise.all(batch.map((index) => passingIn(step, index, placed, tests)));
+    for (const sites of parts) {
       found.push(sites.subarray(0, most));
       most -= found.at(-1).length;
     }
@@ -232,23 +247,21 @@ async function passing(step, placed, tests, most) {
 
 async function passingIn(step, index, placed, { flags, outcome }) {
   const first = index * CHUNK;
-  const [findings, truth] = await Promise.all([
-    step.findings.chunk(index),
-    outcome && step.labels.chunk(index),
-  ]);
+  const findings = await step.findings.chunk(index);
   const among = placed?.subarray(firstAtLeast(placed, first), firstAtLeast(placed, first + CHUNK));
   const sites = flagged(among, first, findings, flags);
-  return outcome
-    ? sites.filter((site) => outcome(truth[site - first], levelOf(findings[site - first])))
-    : sites;
+  if (!outcome) return sites;
+  const truth = await step.labels.chunk(index);
+  return sites.filter((site) => outcome(truth[site - first], levelOf(findings[site - first])));
 }
 
 const scratch = new Uint32Array(CHUNK);
 
-/** Those of `sites`, or of the whole chunk that starts at `first`, whose finding has its flag set. */
+/** Those of `sites`, or of the whole chunk from `first` on, whose finding has its flag set. */
 function flagged(sites, first, findings, flags) {
+  const length = (sites ?? findings).length;
   let count = 0;
-  for (let i = 0, length = (sites ?? findings).length; i < length; i++) {
+  for (let i = 0; i < length; i++) {
     const site = sites ? sites[i] : first + i;
     scratch[count] = site;
     count += flags[findings[site - first]];

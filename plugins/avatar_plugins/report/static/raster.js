@@ -1,11 +1,19 @@
 // A small z-buffer renderer, so that the view needs no WebGL and prints as it looks.
 
+import { clamp } from "./arrays.js";
+
 const GLASS = [170, 190, 215];
+const GLASS_ALPHA = 64;
+const GLASS_TINT = 0.1;
+const EDGE_SHADE = 0.72;
+const MAX_BALLS_PER_LINE = 2000;
+const OWN_WEIGHT = 1.01; // so that among corners of one tone, the nearest owns the pixel
 
 /** For each pixel: the vertex whose colour it takes (or -1), how near it is, and how it is lit. */
-class Raster {
+export class Raster {
   constructor(width, height) {
-    Object.assign(this, { width, height });
+    this.width = width;
+    this.height = height;
     this.owner = new Int32Array(width * height).fill(-1);
     this.depth = new Float32Array(width * height).fill(-Infinity);
     this.light = new Float32Array(width * height);
@@ -14,12 +22,56 @@ class Raster {
   /** `screen` has x, y and nearness in pixels. `corners` are triangles, lines and particles. */
   draw(screen, corners, tones, particleRadius, lineRadius) {
     for (let i = 0; i < corners.length; i += 3) {
-      const a = corners[i],
-        b = corners[i + 1],
-        c = corners[i + 2];
+      const a = corners[i];
+      const b = corners[i + 1];
+      const c = corners[i + 2];
       if (b !== c) this.#triangle(screen, a, b, c, tones);
       else if (a !== b) this.#line(screen, a, b, lineRadius);
       else this.#ball(screen.x[a], screen.y[a], screen.z[a], particleRadius, a);
+    }
+  }
+
+  /** Call `visit` with each pixel of a disc and its offset from the centre. */
+  disc(x, y, radius, visit) {
+    const left = Math.max(Math.ceil(x - radius), 0);
+    const right = Math.min(x + radius, this.width - 1);
+    const bottom = Math.min(y + radius, this.height - 1);
+    for (let row = Math.max(Math.ceil(y - radius), 0); row <= bottom; row++) {
+      for (let col = left; col <= right; col++) {
+        const dx = col - x;
+        const dy = row - y;
+        if (dx * dx + dy * dy < radius * radius) visit(row * this.width + col, dx, dy);
+      }
+    }
+  }
+
+  /** The picture, with a darker line wherever the depth jumps by more than `gap`. */
+  image(tones, palette, gap) {
+    const image = new ImageData(this.width, this.height);
+    const { data } = image;
+    const { owner } = this;
+    for (let at = 0; at < owner.length; at++) {
+      if (owner[at] < 0) continue;
+      const lit = this.#shade(at, gap);
+      const colour = palette[tones[owner[at]]];
+      for (let i = 0; i < 3; i++) data[4 * at + i] = colour[i] * lit;
+      data[4 * at + 3] = 255;
+    }
+    return image;
+  }
+
+  /** Lay another raster over the image as tinted glass, wherever it is nearer than this one. */
+  glaze({ data }, glass, gap) {
+    for (let at = 0; at < this.owner.length; at++) {
+      if (glass.depth[at] <= this.depth[at]) continue;
+      const lit = glass.#shade(at, gap) ** 2;
+      const isAlone = this.owner[at] < 0;
+      const share = isAlone ? 1 : GLASS_TINT;
+      for (let i = 0; i < 3; i++) data[4 * at + i] += share * (GLASS[i] * lit - data[4 * at + i]);
+      if (isAlone) {
+        data[4 * at + 3] = GLASS_ALPHA;
+        this.owner[at] = glass.owner[at];
+      }
     }
   }
 
@@ -30,33 +82,33 @@ class Raster {
     const top = Math.max(Math.ceil(Math.min(y[a], y[b], y[c])), 0);
     const bottom = Math.min(Math.floor(Math.max(y[a], y[b], y[c])), height - 1);
     if (left > right || top > bottom) return;
-    const ux = x[b] - x[a],
-      uy = y[b] - y[a],
-      uz = z[b] - z[a];
-    const vx = x[c] - x[a],
-      vy = y[c] - y[a],
-      vz = z[c] - z[a];
-    const nx = uy * vz - uz * vy,
-      ny = uz * vx - ux * vz,
-      area = ux * vy - uy * vx;
+    const ux = x[b] - x[a];
+    const uy = y[b] - y[a];
+    const uz = z[b] - z[a];
+    const vx = x[c] - x[a];
+    const vy = y[c] - y[a];
+    const vz = z[c] - z[a];
+    const area = ux * vy - uy * vx;
     if (!area) return;
-    const lit = lighting(nx / area, ny / area, 1);
-    const ab = +(tones[a] === tones[b]),
-      ac = +(tones[a] === tones[c]),
-      bc = +(tones[b] === tones[c]);
+    const lit = lighting((uy * vz - uz * vy) / area, (uz * vx - ux * vz) / area, 1);
+    // Corners of one tone pool their weights, which makes borders straight and not jagged.
+    const ab = tones[a] === tones[b] ? 1 : 0;
+    const ac = tones[a] === tones[c] ? 1 : 0;
+    const bc = tones[b] === tones[c] ? 1 : 0;
     for (let row = top; row <= bottom; row++) {
-      for (let col = left, at = row * width + left; col <= right; col++, at++) {
+      for (let col = left; col <= right; col++) {
         const wb = ((col - x[a]) * vy - (row - y[a]) * vx) / area;
         const wc = ((row - y[a]) * ux - (col - x[a]) * uy) / area;
         const wa = 1 - wb - wc;
         if (wa < -1e-6 || wb < -1e-6 || wc < -1e-6) continue;
+        const at = row * width + col;
         const near = z[a] + wb * uz + wc * vz;
         if (near <= depth[at]) continue;
-        // Corners of one tone pool their weights, which makes borders straight and not jagged.
-        const va = 1.01 * wa + ab * wb + ac * wc,
-          vb = 1.01 * wb + ab * wa + bc * wc,
-          vc = 1.01 * wc + ac * wa + bc * wb;
-        owner[at] = va >= vb && va >= vc ? a : vb >= vc ? b : c;
+        const claimA = OWN_WEIGHT * wa + ab * wb + ac * wc;
+        const claimB = OWN_WEIGHT * wb + ab * wa + bc * wc;
+        const claimC = OWN_WEIGHT * wc + ac * wa + bc * wb;
+        if (claimA >= claimB && claimA >= claimC) owner[at] = a;
+        else owner[at] = claimB >= claimC ? b : c;
         depth[at] = near;
         light[at] = lit;
       }
@@ -64,7 +116,8 @@ class Raster {
   }
 
   #line({ x, y, z }, a, b, radius) {
-    const count = clamp(Math.ceil((2 * Math.hypot(x[b] - x[a], y[b] - y[a])) / radius), 1, 2000);
+    const length = Math.hypot(x[b] - x[a], y[b] - y[a]);
+    const count = clamp(Math.ceil((2 * length) / radius), 1, MAX_BALLS_PER_LINE);
     for (let i = 0; i <= count; i++) {
       const along = (values) => values[a] + (i / count) * (values[b] - values[a]);
       this.#ball(along(x), along(y), along(z), radius, 2 * i < count ? a : b);
@@ -81,54 +134,11 @@ class Raster {
     });
   }
 
-  /** Call `visit` with each pixel of a disc and its offset from the centre. */
-  disc(x, y, radius, visit) {
-    for (
-      let row = Math.max(Math.ceil(y - radius), 0);
-      row <= y + radius && row < this.height;
-      row++
-    ) {
-      for (
-        let col = Math.max(Math.ceil(x - radius), 0);
-        col <= x + radius && col < this.width;
-        col++
-      ) {
-        if ((col - x) ** 2 + (row - y) ** 2 < radius * radius)
-          visit(row * this.width + col, col - x, row - y);
-      }
-    }
-  }
-
-  /** The light on a pixel, with a darker line wherever the depth jumps by more than `gap`. */
   #shade(at, gap) {
     const { depth, width } = this;
     const across = Math.abs(2 * depth[at] - depth[at - 1] - depth[at + 1]);
     const down = Math.abs(2 * depth[at] - depth[at - width] - depth[at + width]);
-    return this.light[at] * (across > gap || down > gap ? 0.72 : 1);
-  }
-
-  image(tones, palette, gap) {
-    const image = new ImageData(this.width, this.height);
-    const [{ owner }, { data }] = [this, image];
-    for (let at = 0; at < owner.length; at++) {
-      if (owner[at] < 0) continue;
-      const lit = this.#shade(at, gap),
-        colour = palette[tones[owner[at]]];
-      for (let i = 0; i < 3; i++) data[4 * at + i] = colour[i] * lit;
-      data[4 * at + 3] = 255;
-    }
-    return image;
-  }
-
-  /** Lay another raster over the image as tinted glass, wherever it is nearer than this one. */
-  glaze({ data }, glass, gap) {
-    for (let at = 0; at < this.owner.length; at++) {
-      if (glass.depth[at] <= this.depth[at]) continue;
-      const lit = glass.#shade(at, gap) ** 2,
-        share = this.owner[at] < 0 ? 1 : 0.1;
-      for (let i = 0; i < 3; i++) data[4 * at + i] += share * (GLASS[i] * lit - data[4 * at + i]);
-      if (share === 1) [data[4 * at + 3], this.owner[at]] = [64, glass.owner[at]];
-    }
+    return this.light[at] * (across > gap || down > gap ? EDGE_SHADE : 1);
   }
 }
 

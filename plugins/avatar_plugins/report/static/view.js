@@ -1,182 +1,192 @@
-// The canvases: a still picture per region, and the view that the user moves.
+// The view that the user turns, pans, zooms and slices.
 
-const Shot = isGrid ? GridShot : MeshShot;
-const aspectOf = (canvas) => canvas.clientWidth / canvas.clientHeight || 1.5;
+import { clamp } from "./arrays.js";
+import { cameraText, parseCamera } from "./camera.js";
+import { $, el, swatch } from "./dom.js";
+import { sliced, sliceOf } from "./grid.js";
+import { aspectOf, paint } from "./picture.js";
+import { levelColour, levelName, report } from "./report.js";
+import { isFaded, MARKED_LOW } from "./tones.js";
 
-/** Draw a shot, with a ring around each of the `ringed` sites. */
-function paint(canvas, shot, camera, ringed, { density = 2, overlay = true } = {}) {
-  canvas.width = Math.max(1, canvas.clientWidth * density);
-  canvas.height = Math.max(1, canvas.clientHeight * density);
-  const context = canvas.getContext("2d");
-  shot.draw(context, camera, density, overlay);
-  for (const [index, site] of ringed.entries()) {
-    const place = shot.locate(site);
-    for (const [colour, width] of place
-      ? [
-          ["#fff", 4],
-          ["#1c2430", 1.8],
-        ]
-      : []) {
-      Object.assign(context, {
-        strokeStyle: colour,
-        lineWidth: width * density * (index ? 0.6 : 1),
-      });
-      context.beginPath();
-      context.arc(...place, (index ? 3.5 : 7) * density, 0, 2 * Math.PI);
-      context.stroke();
-    }
-  }
-}
+const CLICK_SLACK = 3; // pixels that the pointer may stray
+const PIXELS_PER_RADIAN = 120;
+const ZOOM = { wheel: 1.15, button: 1.5 };
+const REST = 250; // milliseconds without motion, after which the picture is drawn finely
+const ARROWS = new Map([
+  ["ArrowLeft", { dx: -24, dy: 0 }],
+  ["ArrowRight", { dx: 24, dy: 0 }],
+  ["ArrowUp", { dx: 0, dy: -24 }],
+  ["ArrowDown", { dx: 0, dy: 24 }],
+]);
+const BUTTONS = new Map([
+  ["+", "zoom-in"],
+  ["=", "zoom-in"],
+  ["-", "zoom-out"],
+  ["Home", "home"],
+]);
 
-/** A region's pictures share the angles that suit its best step, the last, and one scale. */
-async function drawRegion(region, canvases) {
-  const pictures = [];
-  for (const canvas of [...canvases].reverse()) {
-    const step = stepNumbered(canvas.dataset.step);
-    const isBest = step.index === region.step;
-    const sites =
-      (await ask({ region: `${region.rank}`, step: `${step.number}` })).sites.get(step) ?? [];
-    const shot = await Shot.of(step, sites, isBest ? region.closeUp : null);
-    const camera = shot.facing(
-      sites,
-      aspectOf(canvas),
-      isBest ? region.site : sites[0],
-      pictures[0]?.camera,
-    );
-    pictures.push({ canvas, shot, camera, ringed: isBest ? [region.site] : [] });
-  }
-  const radius = Math.max(...pictures.map(({ camera }) => camera.radius));
-  for (const { canvas, shot, camera, ringed } of pictures)
-    paint(canvas, shot, { ...camera, radius }, ringed);
-}
-
-class View {
-  #canvas;
+export class View {
+  #canvas = $("view");
+  #onPick;
+  #onRest;
   #shot;
   #camera;
   #ringed = [];
+  #drawing;
   #drag;
+  #hasMoved = false;
   #frame;
-  #settle;
+  #timer;
 
-  constructor(canvas, onPick) {
-    this.#canvas = canvas;
-    canvas.onpointerdown = (event) => {
-      this.#drag = { x: event.clientX, y: event.clientY, moved: 0 };
-      canvas.setPointerCapture(event.pointerId);
-    };
-    canvas.onpointermove = (event) => {
-      if (!this.#drag) return;
-      const [dx, dy] = [event.clientX - this.#drag.x, event.clientY - this.#drag.y];
-      this.#drag = {
-        x: event.clientX,
-        y: event.clientY,
-        moved: this.#drag.moved + Math.hypot(dx, dy),
-      };
-      if (this.#drag.moved > 3) this.#move(dx, dy, event.shiftKey || event.buttons > 1);
-    };
-    canvas.onpointerup = ({ offsetX, offsetY }) => {
-      const density = canvas.width / canvas.clientWidth;
-      const site =
-        this.#drag?.moved <= 3
-          ? this.#shot.siteAt(offsetX * density, offsetY * density)
-          : undefined;
-      this.#drag = null;
-      if (site !== undefined) onPick(this.#shot.step, site);
-    };
-    canvas.onpointercancel = () => (this.#drag = null);
-    canvas.onwheel = (event) => {
-      if (!event.ctrlKey && document.activeElement !== canvas) return; // let the page scroll past
-      event.preventDefault();
-      this.#zoom(event.deltaY > 0 ? 1.15 : 1 / 1.15);
-    };
-    canvas.onkeydown = (event) => {
-      const arrow = {
-        ArrowLeft: [-24, 0],
-        ArrowRight: [24, 0],
-        ArrowUp: [0, -24],
-        ArrowDown: [0, 24],
-      }[event.key];
-      const button = { "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", Home: "home" }[event.key];
-      if (event.ctrlKey || event.metaKey || !(arrow || button)) return;
-      event.preventDefault();
-      if (arrow) this.#move(...arrow, event.shiftKey);
-      else $(button).click();
-    };
-    $("zoom-in").onclick = () => this.#zoom(1 / 1.5);
-    $("zoom-out").onclick = () => this.#zoom(1.5);
-    $("home").onclick = () => this.#look(this.#shot.home(aspectOf(canvas), this.#camera.axis));
-    $("overlay").onchange = () => this.#look({});
-    if ($("slice")) {
-      $("axis").onchange = () => this.#look(this.#shot.home(aspectOf(canvas), +$("axis").value));
-      $("slice").oninput = () => this.#look(this.#sliced(+$("slice").value));
-    }
-    addEventListener("resize", () => this.#shot && this.#look({}));
+  /** `onPick` hears of a click on a site, and `onRest` of where the user has left the camera. */
+  constructor({ onPick, onRest }) {
+    this.#onPick = onPick;
+    this.#onRest = onRest;
+    this.#listenToCanvas();
+    this.#listenToControls();
   }
 
-  /** The camera stays as it is, unless there are sites to `face`, or it should go `home`. */
-  show(shot, ringed, { face, home, hurried }) {
-    const aspect = aspectOf(this.#canvas);
-    const isOtherImage =
-      isGrid && `${this.#shot?.step.geometry.shape}` !== `${shot.step.geometry.shape}`;
-    const isOtherSite = ringed.length && ringed[0] !== this.#ringed[0];
-    [this.#shot, this.#ringed] = [shot, ringed];
-    if (face) this.#camera = shot.facing(face, aspect, ringed[0]);
-    else if (home || isOtherImage || !this.#camera) this.#camera = shot.home(aspect);
-    if ($("slice") && isOtherSite) {
-      Object.assign(
-        this.#camera,
-        this.#sliced(cellOf(shot.step.geometry.shape, ringed[0])[this.#camera.axis]),
-      );
-    }
+  /** The camera now, once there is a picture. */
+  get camera() {
+    return this.#camera;
+  }
+
+  get aspect() {
+    return aspectOf(this.#canvas);
+  }
+
+  /** `lowLabel` is what the legend calls marked sites of level 0. */
+  show(shot, camera, { ringed, lowLabel, hurried }) {
+    this.#shot = shot;
+    this.#ringed = ringed;
+    this.#camera = this.#addressable(camera);
+    this.#hasMoved = false;
+    $("legend-extras").replaceChildren(...legendExtras(shot, lowLabel));
     this.#paint(hurried);
   }
 
-  #sliced(index) {
-    return {
-      centre: Object.assign([...this.#camera.centre], { [this.#camera.axis]: index + 0.5 }),
+  #listenToCanvas() {
+    const canvas = this.#canvas;
+    canvas.onpointerdown = ({ clientX, clientY, pointerId }) => {
+      if (!this.#shot) return;
+      this.#drag = { x: clientX, y: clientY, travel: 0 };
+      canvas.setPointerCapture(pointerId);
+    };
+    canvas.onpointermove = ({ clientX, clientY, shiftKey, buttons }) => {
+      if (!this.#drag) return;
+      const motion = { dx: clientX - this.#drag.x, dy: clientY - this.#drag.y };
+      const travel = this.#drag.travel + Math.hypot(motion.dx, motion.dy);
+      this.#drag = { x: clientX, y: clientY, travel };
+      if (travel > CLICK_SLACK) this.#move(motion, shiftKey || buttons > 1);
+    };
+    canvas.onpointerup = ({ offsetX, offsetY }) => {
+      if (this.#drag?.travel > CLICK_SLACK) this.#paint(false);
+      else if (this.#drag) this.#pick(offsetX, offsetY);
+      this.#drag = null;
+    };
+    canvas.onpointercancel = () => {
+      this.#drag = null;
+    };
+    canvas.onwheel = (event) => {
+      if (!event.ctrlKey && document.activeElement !== canvas) return; // let the page scroll past
+      event.preventDefault();
+      this.#look(this.#zoomed(event.deltaY > 0 ? ZOOM.wheel : 1 / ZOOM.wheel), true);
+    };
+    canvas.onkeydown = (event) => {
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (ARROWS.has(event.key)) this.#move(ARROWS.get(event.key), event.shiftKey);
+      else if (BUTTONS.has(event.key)) $(BUTTONS.get(event.key)).click();
+      else return;
+      event.preventDefault();
     };
   }
 
-  #move(dx, dy, pan) {
-    const { yaw, pitch, centre, radius } = this.#camera;
-    if (this.#shot.turns && !pan)
-      return this.#look({
-        yaw: yaw - dx / 120,
-        pitch: clamp(pitch + dy / 120, -Math.PI / 2, Math.PI / 2),
-      });
-    const [right, down] = this.#shot.basis(this.#camera);
-    const unit = (2 * radius) / this.#canvas.clientHeight;
-    this.#look({
-      centre: centre.map((value, axis) => value - unit * (dx * right[axis] + dy * down[axis])),
-    });
+  #listenToControls() {
+    $("zoom-in").onclick = () => this.#look(this.#zoomed(1 / ZOOM.button));
+    $("zoom-out").onclick = () => this.#look(this.#zoomed(ZOOM.button));
+    $("home").onclick = () => this.#look(this.#home());
+    addEventListener("resize", () => this.#shot && this.#paint(true));
+    if (!$("slice")) return;
+    $("axis").onchange = () => {
+      const camera = { ...this.#camera, axis: Number($("axis").value) };
+      this.#look(this.#shot.overview(camera, this.aspect));
+    };
+    $("slice").oninput = () => this.#look(sliced(this.#camera, $("slice").valueAsNumber), true);
+    $("slice").onchange = () => this.#look(sliced(this.#camera, $("slice").valueAsNumber));
   }
 
-  #zoom(factor) {
-    this.#look({ radius: this.#camera.radius * factor });
+  /** A volume stays at its slice. */
+  #home() {
+    if ($("slice")) return this.#shot.overview(this.#camera, this.aspect);
+    return this.#shot.home(this.aspect);
   }
 
-  #look(change) {
-    this.#camera = { ...this.#camera, ...change };
+  #pick(x, y) {
+    const density = this.#canvas.width / this.#canvas.clientWidth;
+    const site = this.#drawing.siteAt(x * density, y * density);
+    if (site !== undefined) this.#onPick({ step: this.#shot.step, site });
+  }
+
+  #move({ dx, dy }, isPan) {
+    const camera = this.#camera;
+    if (this.#shot.turns && !isPan) {
+      const yaw = camera.yaw - dx / PIXELS_PER_RADIAN;
+      const pitch = clamp(camera.pitch + dy / PIXELS_PER_RADIAN, -Math.PI / 2, Math.PI / 2);
+      this.#look({ ...camera, yaw, pitch }, true);
+      return;
+    }
+    const [right, down] = this.#shot.basis(camera);
+    const unit = (2 * camera.radius) / this.#canvas.clientHeight;
+    const centre = camera.centre.map((x, axis) => x - unit * (dx * right[axis] + dy * down[axis]));
+    this.#look({ ...camera, centre }, true);
+  }
+
+  #zoomed(factor) {
+    return { ...this.#camera, radius: this.#camera.radius * factor };
+  }
+
+  #look(camera, hurried = false) {
+    this.#camera = this.#addressable(camera);
+    this.#hasMoved = true;
     cancelAnimationFrame(this.#frame);
-    this.#frame = requestAnimationFrame(() => this.#paint(true));
+    if (hurried) this.#frame = requestAnimationFrame(() => this.#paint(true));
+    else this.#paint(false);
+  }
+
+  /** Exactly the camera that its own address gives, so that a shared address shows the same. */
+  #addressable(camera) {
+    return this.#shot.adopt(parseCamera(cameraText(camera)));
   }
 
   /** While things move, draw coarsely; then finely once they rest. */
   #paint(hurried) {
-    clearTimeout(this.#settle);
-    if (hurried) this.#settle = setTimeout(() => this.#paint(false), 250);
-    paint(this.#canvas, this.#shot, this.#camera, this.#ringed, {
-      density: hurried ? 1 : 2,
-      overlay: $("overlay").checked,
-    });
-    if (!$("slice")) return;
-    const { axis, centre } = this.#camera;
-    $("axis").value = axis;
-    Object.assign($("slice"), {
-      max: this.#shot.step.geometry.shape[axis] - 1,
-      value: Math.floor(centre[axis]),
-    });
-    $("depth").value = `${"xyz"[axis]} = ${$("slice").value}`;
+    cancelAnimationFrame(this.#frame);
+    clearTimeout(this.#timer);
+    if (hurried) this.#timer = setTimeout(() => this.#paint(false), REST);
+    const style = { overlay: $("overlay").checked, ...(hurried && { density: 1 }) };
+    this.#drawing = paint(this.#canvas, this.#shot, this.#camera, this.#ringed, style);
+    if ($("slice")) this.#showSlice();
+    if (this.#hasMoved && !hurried) {
+      this.#hasMoved = false;
+      this.#onRest(this.#camera);
+    }
   }
+
+  #showSlice() {
+    const { axis } = this.#camera;
+    $("axis").value = axis;
+    $("slice").max = this.#shot.step.geometry.shape[axis] - 1;
+    $("slice").value = sliceOf(this.#camera);
+    $("depth").value = `${"xyz"[axis]} = ${sliceOf(this.#camera)}`;
+  }
+}
+
+/** Entries for what a picture shows besides the salient levels. */
+function legendExtras(shot, lowLabel) {
+  const entries = [];
+  if (shot.tones.includes(MARKED_LOW)) entries.push(swatch(report.levels[0].colour, lowLabel));
+  if (shot.showsNoData) entries.push(swatch(levelColour(-1), levelName(-1)));
+  if (shot.tones.some(isFaded)) entries.push("pale: not in the answer");
+  if (shot.shapeStep !== shot.step.number) entries.push(`in the shape of step ${shot.shapeStep}`);
+  return entries.map((entry) => el("span", {}, entry));
 }
