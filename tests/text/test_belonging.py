@@ -184,6 +184,13 @@ def test_a_converted_namesake_is_pointed_out(tmp_path):
     assert (labels.carry_over(), paint_of(labels), labels.warnings) == (1, {"3": [0]}, [])
 
 
+def test_classes_alone_are_kept_and_warn_of_nothing(tmp_path):
+    picture(tmp_path / "a.png", 1)
+    avatar.label(tmp_path / "a.png", classes="land,water")
+    labels = avatar.label(tmp_path / "a.png")
+    assert (labels.levels.names, labels.warnings) == (("land", "water"), [])
+
+
 def test_an_image_keeps_its_paint_when_a_colour_one_joins_the_folder(tmp_path):
     picture(tmp_path / "f/a.png", 1)
     Labels.own(avatar.open(tmp_path / "f")).paint(0, [3], 1)

@@ -50,6 +50,8 @@ class Outline:
     anchors: dict[Anchor, None] = field(default_factory=dict)
     #: By key, the anchors that a version 1 file's steps were given at its first edit.
     pinned: dict[str, Anchor] = field(default_factory=dict)
+    #: Whether any step has been labelled, and not just the levels named.
+    has_strokes: bool = False
     probes_v1: dict[str, str] = field(default_factory=dict)
     #: Of the user's own labels, where their data lay when they were last edited.
     owner: Place | None = None
@@ -80,6 +82,7 @@ class Outline:
         self.probes_v1 |= record.get("fingerprint", {})
         pinned = {key: Anchor(**stored) for key, stored in record.get("pinned", {}).items()}
         others = [*record.get("probes", ()), *record.get("anchors", ())]
+        self.has_strokes |= "anchors" in record or "fingerprint" in record
         self.pinned |= pinned
         self.anchors |= dict.fromkeys([*pinned.values(), *(Anchor(**stored) for stored in others)])
         if "owner" in record:

@@ -52,7 +52,8 @@ class OwnFiles:
             was = Path(outline.owner.path if outline.owner else outline.data)
             is_elsewhere = was.is_absolute() and was.exists()
             is_beside = was.parent == Path(self.place.path).parent
-            if was.stem == self._dataset.path.stem and (is_beside or not is_elsewhere):
+            is_namesake = outline.has_strokes and was.stem == self._dataset.path.stem
+            if is_namesake and (is_beside or not is_elsewhere):
                 return outline.path
         return None
 
