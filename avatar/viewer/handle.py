@@ -22,7 +22,9 @@ class Viewer:
     Examples
     --------
     >>> with avatar.view("crush.ex2", "crush.labels.jsonl", browser=False, block=False) as viewer:
-    ...     viewer.labels.levels.names
+    ...     viewer.labels.levels.names  # doctest: +ELLIPSIS
+    The viewer is at http://127.0.0.1:...
+    Labels for crush.ex2 are kept in ...
     ('low', 'interesting', 'very interesting')
     """
 

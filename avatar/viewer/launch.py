@@ -100,6 +100,8 @@ def view(
     Examples
     --------
     >>> viewer = avatar.view("crush.ex2", step=20, browser=False, block=False)
+    ... # doctest: +ELLIPSIS
+    The viewer is at http://127.0.0.1:...
     >>> viewer.step
     20
     >>> viewer.close()

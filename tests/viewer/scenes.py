@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pyvista as pv
 
 from avatar.data import Block, Grid, Mesh
 from avatar.data.memory import ArrayDataset
@@ -82,7 +83,7 @@ def painted(page, level=1, step=None):
 
 def wait(page, condition=None):
     """Redraw, as the server does, until background work has met a condition or has ended."""
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     page.session.start()
     while time.monotonic() < deadline:
         page.bench.tick()
@@ -105,3 +106,12 @@ def taught(show, *others):
     page.document.go(3)
     wait(page)
     return page
+
+
+def save_plate(path, x):
+    """A flat mesh with a hot spot at (x, 5)."""
+    plate = pv.ImageData(dimensions=(21, 11, 1)).cast_to_unstructured_grid()
+    plate["heat"] = np.exp(-(np.linalg.norm(plate.points - (x, 5, 0), axis=1) ** 2) / 8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    plate.save(path)
+    return path

@@ -8,6 +8,7 @@ import numpy as np
 from avatar.data import Dataset, Geometry
 from avatar.errors import AvatarError
 from avatar.features import Evaluator, Term, parse
+from avatar.findings.explaining import explain
 from avatar.labels import UNPAINTED
 from avatar.viewer.model.display import feature_fields
 from avatar.viewer.model.memory import Memo
@@ -168,7 +169,7 @@ def _details(
     matrix = dict(Evaluator(dataset, map(Term, dataset.fields)).at(sites))[step]
     return {
         "values": list(zip(dataset.fields, matrix[:, 0].tolist(), strict=True)),
-        "why": prediction.searched.searcher().explain(sites)[step][0] if prediction else None,
+        "why": explain(prediction.searched.searcher(), sites)[step][0] if prediction else None,
     }
 
 

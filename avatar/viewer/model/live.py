@@ -176,7 +176,9 @@ class LiveAvatar:
         try:
             prediction = self.newest.get(document)
             if prediction is None or not self._is_current(prediction, document):
-                prediction = LivePrediction(self.avatar, document, self.rename_for(document))
+                is_stranger = document not in self.teachers
+                rename = self.rename_for(document)
+                prediction = LivePrediction(self.avatar, document, rename, is_stranger)
             if not prediction.has(step):
                 self._announce("predicting")
                 prediction.search(step, lambda _: self._abandon_if(self._current() is not document))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from avatar.errors import AvatarError
 from avatar.findings.regions import Region, find_regions, ranks_at
 from avatar.labels import UNPAINTED, Labels
 from avatar.viewer.model.document import Document
@@ -41,9 +42,14 @@ class Place:
 
 
 class LivePrediction:
-    """One thread fills it in, and any may read it."""
+    """One thread fills it in, and any may read it.
 
-    def __init__(self, avatar: Avatar, document: Document, rename: dict[str, str]) -> None:
+    `is_stranger` says that this data did not teach the avatar, which may then not suit it.
+    """
+
+    def __init__(
+        self, avatar: Avatar, document: Document, rename: dict[str, str], is_stranger: bool
+    ) -> None:
         dataset = document.dataset
         self.avatar = avatar
         self.rename = rename
@@ -57,15 +63,18 @@ class LivePrediction:
         affordable = min(_MOST_STEPS, max(1, _MOST_SITES // dataset.geometry().size))
         self.stride = -(-dataset.step_count // affordable)
         self._dataset = dataset
+        self._is_stranger = is_stranger
         self._labels = document.labels
         self._samples: dict[int, dict[int, np.ndarray]] = {}
         self._sweep: Iterator[object] | None = None
 
     def has(self, step: int) -> bool:
-        return step in self.searched.counts
+        return step in self.searched.summaries
 
     def search(self, step: int, tick: Tick) -> None:
         list(self.searched.search([step], tick))
+        if not self.has(step):
+            raise AvatarError(self.searched.unreadable[step])
 
     def advance(self, tick: Tick) -> None:
         """Do the next piece of searching all steps and ranking their regions."""
@@ -110,7 +119,8 @@ class LivePrediction:
         self.judged()  # so that its samples are at hand when the page asks
         yield None
         self.doubts = self._rank("doubt", tick)
-        self.warnings = self.searched.warnings()
+        if self._is_stranger or self.searched.unreadable:
+            self.warnings = self.searched.warnings()
         self.is_complete = True
 
     def _marked(self, kind: str, step: int) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +136,8 @@ class LivePrediction:
             tick(0)
             return self._marked(kind, step)
 
-        regions, _ = find_regions(self._dataset, self._swept_steps(), fetch)
+        ordered = self.avatar.levels.ordered
+        regions, _ = find_regions(self._dataset, self._swept_steps(), fetch, ordered=ordered)
         places = []
         for region in regions:
             best = region.best

@@ -100,6 +100,7 @@ class PageState:
         document = self._session.document
         geometry = document.geometry
         focus = self._session.focus
+        complete = self._session.live.complete.get(document)
         stops = colour_table(document.display)[::_LEGEND_STRIDE].astype(int).tolist()
         return {
             "step": document.step,
@@ -112,7 +113,9 @@ class PageState:
             "axes": document.camera.axes.tolist(),
             "orbits": document.can_orbit,
             "volume": _volume(document) if isinstance(document, GridDocument) else None,
-            "unreadable": sorted(document.unreadable),
+            "unreadable": sorted(
+                {*document.unreadable, *(complete.searched.unreadable if complete else ())}
+            ),
             "scanning": self._session.range_scan.done,
             "focus": focus and {"size": len(focus.sites), "isStroke": focus.prediction is None},
             "rule": self._bench.inspector.rule,

@@ -2,6 +2,7 @@
 import { state } from "./link.js";
 
 export function number(value, digits = 4) {
+  if (typeof value === "string") return value;
   if (value === null || Number.isNaN(value)) return "missing";
   const size = Math.abs(value);
   if (Number.isInteger(value) && size < 1e6) return String(value);
