@@ -65,6 +65,15 @@ def test_own_labels_are_found_and_their_file_is_never_edited(run):
     assert old.read_text() == VERSION_1
 
 
+def test_a_run_beside_the_painted_one_does_not_get_its_labels(run, write):
+    (home() / "labels").mkdir(parents=True)
+    (home() / "labels" / "run.labels.jsonl").write_text(VERSION_1)
+    sibling = changed_at_third_step(run)
+    run.path = write("run", "one")
+    sibling.path = write("sibling", "another")
+    assert (Labels.own(run).steps, Labels.own(sibling).steps) == ([1, 2, 3], [])
+
+
 def test_another_run_is_refused_until_the_labels_are_carried_over(make_run, write):
     path = write("old.jsonl", VERSION_1)
     other = make_run(seed=1)

@@ -140,5 +140,8 @@ def _age(path: Path) -> tuple[int, int]:
 def _is_of_neighbour(outline: Outline, dataset: Dataset) -> bool:
     """Version 1 could not tell all runs apart, but it did note the name of the painted one."""
     named = dataset.path.parent / outline.data
+    is_piece = named in dataset.files or named.name.startswith(dataset.path.name)
+    if is_piece or "saliency" in dataset.fields:  # the same run, joined or annotated
+        return False
     are_files = named.is_file() and dataset.path.is_file()
-    return are_files and named != dataset.path and not filecmp.cmp(named, dataset.path, False)
+    return are_files and not filecmp.cmp(named, dataset.path, shallow=False)
