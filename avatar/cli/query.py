@@ -133,6 +133,8 @@ def _print_summary(summary: "Summary", why: bool | None) -> None:
 
 
 def _print_regions(summary: "Summary", why: bool | None) -> None:
+    from avatar.findings.filters import spans_text
+
     regions = summary["regions"]
     level = "level" if summary["ordered"] else "class"
     place = "pixel" if "pixel" in regions[0] else "position"
@@ -141,7 +143,7 @@ def _print_regions(summary: "Summary", why: bool | None) -> None:
         (
             [
                 region["rank"],
-                f"{region['first_step']}-{region['last_step']}",
+                spans_text([(region["first_step"], region["last_step"])]),
                 region["step"],
                 summary["levels"][region["level"]],
                 region["size"],
@@ -174,12 +176,14 @@ def _print_matches(matches: "Matches", why: bool | None) -> None:
     hidden = {"level", "node", "position"} if "pixel" in rows[0] else {"level"}
     keys = [key for key in rows[0] if key not in hidden]
     cells = ([_cell(value) for key, value in row.items() if key in keys] for row in rows)
-    print_table([_HEADERS.get(key, key) for key in keys], cells)
+    noun = "node" if "position" in rows[0] else "row"
+    headers = _HEADERS | {"node": noun}
+    print_table([headers.get(key, key) for key in keys], cells)
     if not why and len(rows) > _EXPLAINED_ROWS:
         rows = [max(rows, key=lambda row: (row["level"] >= 0, row["score"]))]
     for row in rows:
         if (reasons := row.get("why")) and row["score"] is not None:
-            site = _cell(row["pixel"]) if "pixel" in row else f"node {row['node']}"
+            site = _cell(row["pixel"]) if "pixel" in row else f"{noun} {row['node']}"
             _print_reasons(site, row["step"], row["score"], reasons)
 
 
@@ -204,6 +208,12 @@ def _cell(value: Any) -> Any:
     return value
 
 
+def _value_text(value: float | str | None) -> str:
+    if value is None:
+        return "missing"
+    return value if isinstance(value, str) else f"{value:.9g}"
+
+
 def _print_reasons(site: str, step: int, score: float, why: "Why") -> None:
     title = f"Why {site} scores {score:.3f} at step {step}:"
     _say()
@@ -212,10 +222,10 @@ def _print_reasons(site: str, step: int, score: float, why: "Why") -> None:
         return
     lines = []
     for rule in why["rules"]:
-        heading: list[object] = [rule["rule"], rule["points"], rule["level"]]
+        points = f"{rule['points']:+} {rule['level']}" if "level" in rule else rule["points"]
+        heading: list[object] = [rule["rule"], points]
         for condition in rule["conditions"]:
-            value = "missing" if condition["value"] is None else str(condition["value"])
-            lines.append([*heading, value, condition["test"]])
+            lines.append([*heading, _value_text(condition["value"]), condition["test"]])
             heading = [None] * len(heading)
     _say(title)
-    print_table(["rule", "points", "for", "value", "test"], lines)
+    print_table(["rule", "points", "value", "test"], lines)

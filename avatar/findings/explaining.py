@@ -1,7 +1,7 @@
 """Why a site scored as it did: the rules that hold there, and its values for them."""
 
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -21,11 +21,11 @@ class MetCondition(TypedDict):
 
 
 class HeldRule(TypedDict):
-    """`rule` counts from 1, and `level` names the level or class that it speaks for."""
+    """`rule` counts from 1, and with classes, `level` names the one that gets its points."""
 
     rule: int
     points: int
-    level: str
+    level: NotRequired[str]
     conditions: list[MetCondition]
 
 
@@ -108,10 +108,9 @@ def _why(model: Model, values: np.ndarray, readings: list[float | str | None]) -
         if rule.holds(values):
             points_for[rule.level] += rule.points
             conditions = list(map(met, rule.conditions))
-            level = model.levels[rule.level]
-            held.append(
-                HeldRule(rule=number, points=rule.points, level=level, conditions=conditions)
-            )
+            held.append(HeldRule(rule=number, points=rule.points, conditions=conditions))
+            if not model.levels.ordered:
+                held[-1]["level"] = model.levels[rule.level]
     held.sort(key=lambda rule: -abs(rule["points"]))
     if model.levels.ordered:
         return Why(points=int(points_for.sum()), rules=held)

@@ -182,12 +182,13 @@ def _when(result: StoredResult, found: list[int]) -> str:
         return ""
     if len(result.steps) == 1:
         return f" in {noun} {first}, the only one searched"
+    share = "all" if found == result.steps else f"{len(found):,} of"
     if not _is_whole(result):
-        return f" in {len(found)} of the {len(result.steps)} {noun}s searched"
+        return f" in {share} {counted(len(result.steps), noun)} searched"
     if len(found) == 1:
         return f" in {noun} {first}"
     if not result.dataset.temporal or len(found) <= last - first:
-        return f" in {len(found)} of {counted(count, noun)}"
+        return f" in {share} {counted(count, noun)}"
     return f" from step {first} on" if last == count else f" in steps {first} to {last}"
 
 

@@ -38,5 +38,5 @@ def test_merged_and_close_views_lose_their_dead_too():
     whole = Scene.of(eroding(cube(18)), [0, 3])
     for scene in (whole.simplified(300), whole.close_up(0, 10)):
         assert 0 < len(scene.triangles) < len(whole.triangles)
-        assert scene.frame("scene", 3)["scene/shown/3"]["chunks"] == [0]
-        assert scene.frame("scene", 0)["scene/shown/0"]["chunks"] != [0]
+        assert scene.frames("scene", [3])["scene/shown/3"]["chunks"] == [0]
+        assert scene.frames("scene", [0])["scene/shown/0"]["chunks"] != [0]

@@ -34,6 +34,7 @@ def add_scenes(
     """Add every mesh. Gives an entry for each, and one for each region's close-up, by rank."""
     affordable = _SHAPE_SHARE * room / _BYTES_PER_VERTEX / len(steps_of)
     most = int(np.clip(affordable, _MIN_VERTICES, _MAX_VERTICES))
+    sites_with_data = dict(zip(result.steps, result.counts.sum(axis=1), strict=True))
     entries = {}
     close_ups = {}
     lacks_frames = False
@@ -41,7 +42,8 @@ def add_scenes(
         whole = Scene.of(result.dataset, steps)
         scene = whole.simplified(most)
         regions = [region for region in pictured if region.best.step in steps]
-        cost = weight(scene.frame("", steps[-1])) * len(result.steps)
+        fullest = max(steps, key=lambda step: (sites_with_data[step], step))
+        cost = weight(scene.frames("", [fullest])) * len(result.steps)
         stride = max(1, math.ceil(cost / ((1 - _SHAPE_SHARE) * room)))
         frames = sorted({*steps[::stride], steps[-1], *(region.best.step for region in regions)})
         lacks_frames |= len(frames) < len(steps)
@@ -146,24 +148,28 @@ class Scene:
         }
         if self.vertex_of is not None:
             columns[f"{name}/vertexOf"] = encode(self.vertex_of)
-        for step in frames:
-            columns |= self.frame(name, step)
-        budget.add(columns)
+        budget.add(columns | self.frames(name, frames))
         return {"name": name, "unit": self._unit, "frames": frames}
 
-    def frame(self, name: str, step: int) -> Columns:
-        """How far each vertex has moved at a step, and which triangles show, if either varies."""
+    def frames(self, name: str, steps: list[int]) -> Columns:
+        """How far each vertex has moved at each step, and which triangles show, if either varies.
+
+        A vertex whose displacement is missing stays where it was last seen.
+        """
         dataset = self.dataset
+        fields = dataset.groups[dataset.displacement].components if dataset.displacement else ()
+        moved = np.zeros((3, len(self.sites)))
         columns = {}
-        if dataset.displacement:
-            moved = np.zeros((3, len(self.sites)))
-            for axis, field in enumerate(dataset.groups[dataset.displacement].components):
-                moved[axis] = dataset.read(step, field)[self.sites] if field else 0
-            columns[f"{name}/moved/{step}"] = encode(in_units(moved, self._unit))
-        if (on_surface := self.surface.shown(step)) is not None:
-            shown = np.zeros(len(self.triangles), np.uint8)
-            shown[self.triangle_of[on_surface & (self.triangle_of >= 0)]] = 1
-            columns[f"{name}/shown/{step}"] = encode(shown)
+        for step in steps:
+            for known, field in zip(moved, fields, strict=False):
+                values = dataset.read(step, field)[self.sites] if field else 0
+                np.copyto(known, values, where=np.isfinite(values))
+            if fields:
+                columns[f"{name}/moved/{step}"] = encode(in_units(moved, self._unit))
+            if (on_surface := self.surface.shown(step)) is not None:
+                shown = np.zeros(len(self.triangles), np.uint8)
+                shown[self.triangle_of[on_surface & (self.triangle_of >= 0)]] = 1
+                columns[f"{name}/shown/{step}"] = encode(shown)
         return columns
 
     @cached_property

@@ -20,7 +20,7 @@ const WIDEST_BAR = 60; // pixels
 const HEADINGS = [
   ["Rule", "number"],
   ["Points", "number"],
-  ["Feature", "wide"],
+  ["Feature", null],
   ["Value here", "number"],
   ["Test", null],
 ];
