@@ -1,3 +1,5 @@
+"""`avatar info`: how a file was understood."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -5,6 +7,7 @@ import click
 
 from avatar.cli import options
 from avatar.cli.output import print_json, print_table
+from avatar.errors import counted
 
 if TYPE_CHECKING:
     from avatar.data import Dataset
@@ -22,16 +25,9 @@ def command(data: Path, as_json: bool) -> None:
     if as_json:
         print_json(facts)
         return
-    geometry, times = dataset.geometry(), dataset.times
-    shape = f" ({' × '.join(map(str, facts['shape'][::-1]))})" if "shape" in facts else ""
-    span = (
-        f", time {times[0]:.6g} to {times[-1]:.6g}" if dataset.temporal and len(times) > 1 else ""
-    )
-    click.echo(f"{data}: {dataset.format}" + (f", {dataset.title!r}" if dataset.title else ""))
-    click.echo(
-        f"{geometry.size:,} {geometry.site_name}s{shape}, "
-        f"{len(times)} step{'s' * (len(times) != 1)}{span}"
-    )
+    title = f", {dataset.title!r}" if dataset.title else ""
+    click.echo(f"{data}: {dataset.format}{title}")
+    click.echo(_extent(dataset))
     if len(dataset.files) > 1:
         click.echo(f"{len(dataset.files)} files")
     for note in dataset.notes:
@@ -44,9 +40,26 @@ def command(data: Path, as_json: bool) -> None:
         print_table(["field", "kind", "part of", ""], _field_rows(dataset))
 
 
-def _facts(dataset: "Dataset") -> dict[str, Any]:
-    from avatar.data import Grid, Mesh
+def _extent(dataset: "Dataset") -> str:
+    """How many sites and steps there are."""
+    geometry = dataset.geometry()
+    sites = counted(geometry.size, geometry.site_name)
+    if geometry.shape:
+        sites += f" ({' × '.join(map(str, geometry.shape[::-1]))})"
+    steps = counted(dataset.step_count, "step")
+    if dataset.temporal and dataset.step_count > 1:
+        steps += (
+            f", time {_time(dataset.times[0])} to {_time(dataset.times[-1])} {dataset.time_unit}"
+        )
+    return f"{sites}, {steps}".rstrip()
 
+
+def _time(time: float) -> str:
+    """Whole numbers in full, as they may be seconds since 1970."""
+    return f"{time:.15g}" if time.is_integer() else f"{time:.6g}"
+
+
+def _facts(dataset: "Dataset") -> dict[str, Any]:
     geometry = dataset.geometry()
     facts: dict[str, Any] = {
         "path": str(dataset.path),
@@ -59,16 +72,18 @@ def _facts(dataset: "Dataset") -> dict[str, Any]:
         f"{geometry.site_name}s": geometry.size,
         "steps": dataset.step_count,
         "times": dataset.times.tolist(),
+        "time_unit": dataset.time_unit,
         "fields": list(dataset.fields),
         "element_fields": [name for name, f in dataset.fields.items() if f.location == "element"],
+        "status": dataset.status_field,
         "groups": {name: group.fields for name, group in dataset.groups.items()},
         "displacement": dataset.displacement,
         "class": dataset.class_field,
         "notes": dataset.notes,
     }
-    if isinstance(geometry, Grid):
+    if geometry.shape:
         facts["shape"] = list(geometry.shape)
-    if isinstance(geometry, Mesh):
+    if geometry.kind == "mesh":
         facts["blocks"] = [
             {"name": block.name, "elements": len(block)} for block in geometry.blocks
         ]
@@ -83,18 +98,18 @@ def _field_rows(dataset: "Dataset") -> list[list[str]]:
         for field in group.fields
     }
     site = dataset.geometry().site_name
-    return [
-        [
-            name,
-            f"{len(field.categories)} categories"
-            if field.categories
-            else f"per {field.location.replace('site', site)}",
-            owners.get(name, ""),
-            "the class"
-            if name == dataset.class_field
-            else ""
-            if field.is_feature
-            else "not a feature",
-        ]
-        for name, field in dataset.fields.items()
-    ]
+    rows = []
+    for name, field in dataset.fields.items():
+        kind = "per element" if field.location == "element" else f"per {site}"
+        if field.categories:
+            kind = f"{len(field.categories)} categories"
+        rows.append([name, kind, owners.get(name, ""), _remark(dataset, name)])
+    return rows
+
+
+def _remark(dataset: "Dataset", name: str) -> str:
+    if name == dataset.class_field:
+        return "the class"
+    if name == dataset.status_field:
+        return "tells which elements are dead"
+    return "" if dataset.fields[name].is_feature else "not a feature"

@@ -3,34 +3,68 @@
 import getpass
 import logging
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, counted
-from avatar.labels import Labels
+from avatar.labels import Labels, Levels
 from avatar.labels.opening import LabelSource, open_labels
 from avatar.registry import open_dataset
 
+if TYPE_CHECKING:
+    from pyvista import DataObject
+
 log = logging.getLogger("avatar")
+Item = TypeVar("Item")
 #: A path, an open dataset, or a PyVista mesh.
-Data = Any
+Data: TypeAlias = "str | os.PathLike[str] | Dataset | DataObject"
 
 
-def open(data: Data) -> Dataset:
-    """Open a file or a folder of images lazily, or wrap a PyVista mesh."""
-    if isinstance(data, Dataset):
-        return data
-    if isinstance(data, str | os.PathLike):
+def open(data: "Data | Sequence[DataObject]", times: Sequence[float] | None = None) -> Dataset:
+    """Open a run, an image, a volume or a table. Values are read when they are needed.
+
+    Parameters
+    ----------
+    data : path, PyVista mesh, or list of PyVista meshes
+        A file, any one file of a run that has many, or a folder of images or of numbered files.
+        A list of meshes is one run, with a step for each.
+    times : list of float, optional
+        The time of each PyVista mesh. By default 0, 1, 2 and so on.
+
+    Returns
+    -------
+    Dataset
+        To pass to the other functions. `step` gives its values.
+
+    Examples
+    --------
+    >>> run = avatar.open("crush.ex2")
+    >>> run.step_count
+    44
+    >>> "DISPLX" in run.fields
+    True
+    """
+    if isinstance(data, Dataset | str | os.PathLike):
+        if times is not None:
+            raise AvatarError("times= is for PyVista meshes; a file has its own")
+        if isinstance(data, Dataset):
+            return data
         dataset = open_dataset(Path(data))
         for note in dataset.notes:
             log.warning("%s: %s", dataset.path, note)
         return dataset
-    if not type(data).__module__.startswith(("pyvista", "vtk")):
-        raise AvatarError(f"cannot open a {type(data).__name__}; give a path or a PyVista mesh")
+    meshes = as_list(data)
+    for mesh in meshes:
+        if not hasattr(mesh, "GetDataObjectType"):  # which spares loading VTK to ask
+            raise AvatarError(
+                f"cannot open a {type(mesh).__name__} here; "
+                "give a path, a PyVista mesh or a list of PyVista meshes"
+            )
     from avatar.data.vtk.series import from_pyvista
 
-    return from_pyvista([data])
+    return from_pyvista(meshes, times)
 
 
 def current_user() -> str:
@@ -40,16 +74,20 @@ def current_user() -> str:
         return "user"
 
 
-def as_list(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, list | tuple) else [items]
+def as_list(items: Item | Sequence[Item]) -> list[Item]:
+    return list(items) if isinstance(items, list | tuple) else [cast(Item, items)]
 
 
-def paired(data: Data, labels: Any) -> list[tuple[Dataset, LabelSource]]:
+def paired(
+    data: "Data | Sequence[Data]", labels: LabelSource | Sequence[LabelSource]
+) -> list[tuple[Dataset, LabelSource]]:
     """Each dataset, opened, with the source of its labels."""
     datasets = [open(item) for item in as_list(data)]
-    if len(as_list(labels or [])) != len(datasets):  # x.e.4.* names one run four times
-        datasets = list({tuple(map(Path.resolve, d.files)) or id(d): d for d in datasets}.values())
-    sources = as_list(labels) if labels else [None] * len(datasets)
+    sources: list[LabelSource] = as_list(labels) if labels else []
+    if len(sources) != len(datasets):  # x.e.4.* names one run four times
+        by_files = {tuple(map(Path.resolve, run.files)) or id(run): run for run in datasets}
+        datasets = list(by_files.values())
+    sources = sources or [None] * len(datasets)
     if not datasets or len(sources) != len(datasets):
         raise AvatarError(
             f"{counted(len(datasets), 'dataset')} but {counted(len(sources), 'label file')}; "
@@ -58,6 +96,13 @@ def paired(data: Data, labels: Any) -> list[tuple[Dataset, LabelSource]]:
     return list(zip(datasets, sources, strict=True))
 
 
-def open_labelled(data: Data, labels: Any, **options: Any) -> list[Labels]:
+def open_labelled(
+    data: "Data | Sequence[Data]",
+    labels: LabelSource | Sequence[LabelSource],
+    levels: Levels | None = None,
+    mapping: Mapping[str, str] | None = None,
+    class_field: str | None = None,
+) -> list[Labels]:
     """One `Labels` per dataset."""
-    return [open_labels(dataset, source, **options) for dataset, source in paired(data, labels)]
+    pairs = paired(data, labels)
+    return [open_labels(dataset, source, levels, mapping, class_field) for dataset, source in pairs]

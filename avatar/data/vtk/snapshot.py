@@ -74,7 +74,9 @@ class Snapshot:
             points = points[:, :2]
         blocks = [block if sites is None else renumbered(block, sites) for block, _ in self._blocks]
         element_ids = _find_ids(grid.cell_data, _ELEMENT_IDS)
-        return Mesh(points, blocks, ids, None if element_ids is None else element_ids[self._cells])
+        if element_ids is None:  # blocks regroup the cells, but ids follow the file
+            element_ids = np.arange(1, grid.n_cells + 1)
+        return Mesh(points, blocks, ids, element_ids[self._cells])
 
     @property
     def sites(self) -> np.ndarray:

@@ -60,13 +60,17 @@ def ensight(path: Path) -> Source:
 
     case = path.read_text(errors="replace")
     is_gold = re.search(r"(?im)^\s*type:\s*ensight\s+gold", case)
-    reader = vtkEnSightGoldCombinedReader() if is_gold else vtkGenericEnSightReader()
-    reader.SetCaseFileName(str(path.absolute()))
+
+    def make_reader() -> Any:
+        reader = vtkEnSightGoldCombinedReader() if is_gold else vtkGenericEnSightReader()
+        reader.SetCaseFileName(str(path.absolute()))
+        return reader
+
     files = [path]
     for entry in re.findall(r"(?im)^\s*(?:model|measured|\w[\w ]* per [\w ]+):(.*)", case):
         name = [word for word in shlex.split(entry) if not word.startswith("change_coords")][-1]
         files += sorted(path.parent.glob(name.replace("*", "[0-9]")))
-    return _timed("EnSight", reader, files)
+    return _timed("EnSight", make_reader, files)  # one that is used twice forgets the node ids
 
 
 def cgns(path: Path) -> Source:
@@ -79,7 +83,7 @@ def cgns(path: Path) -> Source:
     reader.EnableAllBases()
     reader.EnableAllPointArrays()
     reader.EnableAllCellArrays()
-    return _timed("CGNS", reader, [path])
+    return _timed("CGNS", lambda: reader, [path])
 
 
 def vtkhdf(path: Path) -> Source:
@@ -119,9 +123,12 @@ def fluent(path: Path) -> Source:
     return Source("Fluent", times or [0.0], steps or [*bare], [case, *data], name=stem)
 
 
-def _timed(format: str, reader: Any, files: list[Path]) -> Source:
-    times = times_of(reader)
-    steps: list[Callable[[], Any]] = [partial(_load, reader, time) for time in times or [None]]
+def _timed(format: str, get_reader: Callable[[], Any], files: list[Path]) -> Source:
+    def load(time: float | None) -> Any:
+        return _load(get_reader(), time)
+
+    times = times_of(get_reader())
+    steps: list[Callable[[], Any]] = [partial(load, time) for time in times or [None]]
     return Source(format, times or [0.0], steps, files, joined=True)
 
 

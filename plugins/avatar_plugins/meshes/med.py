@@ -11,6 +11,7 @@ import numpy as np
 import pyvista as pv
 
 from avatar_plugins.meshes.source import Source
+from avatar_plugins.meshes.through_meshio import to_grid
 from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
 
 #: meshio's name for a field at one of several steps.
@@ -52,7 +53,7 @@ def med(path: Path) -> Source:
             name: _per_cell(mesh, parts) for name, parts in at(time, mesh.cell_data).items()
         }
         step = meshio.Mesh(mesh.points, mesh.cells, at(time, mesh.point_data), cell_data)
-        return pv.from_meshio(step)
+        return to_grid(step)
 
     steps: list[Callable[[], Any]] = [partial(load, time) for time in times]
     return Source("MED", times, steps, [path], former_step=len(times) - 1)

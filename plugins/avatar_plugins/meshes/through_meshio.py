@@ -24,13 +24,21 @@ def meshio_formats(path: Path) -> list[str]:
 
 
 def load_meshio(path: Path, with_ids: bool = True) -> Any:
-    import pyvista as pv
-
     with blaming(path):
         name, mesh = _read(path)
         if with_ids:
             restore_ids(name, path, mesh)
-        return pv.from_meshio(mesh)
+        return to_grid(mesh)
+
+
+def to_grid(mesh: Any) -> Any:
+    """A meshio mesh as a PyVista one, which would have floats for its ids."""
+    import pyvista as pv
+
+    grid = pv.from_meshio(mesh)
+    if "GlobalNodeId" in mesh.point_data:
+        grid.point_data["GlobalNodeId"] = mesh.point_data["GlobalNodeId"]
+    return grid
 
 
 def _read(path: Path) -> tuple[str, Any]:
