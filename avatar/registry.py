@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, get_args
 
 from avatar.errors import AvatarError, blaming, listing
 from avatar.files import stamps
@@ -65,7 +65,7 @@ class FeatureFamily(Plugin):
 
 
 class Annotation(Protocol):
-    """Levels on some steps of a dataset: the painted ones, or a `Result`."""
+    """Levels on some steps of a dataset: the painted ones, or a result."""
 
     kind: str  # "labeled" or "saliency", as in NAME.labeled.EXT
     steps: list[int]
@@ -138,6 +138,12 @@ class Entry:
     plugin: Plugin | None
     error: str = ""
 
+    @property
+    def about(self) -> str:
+        if self.error:
+            return f"BROKEN: {self.error}"
+        return (self.plugin.__doc__ or "").partition("\n")[0]
+
 
 @cache
 def discover(kind: str) -> list[Entry]:
@@ -148,6 +154,8 @@ def discover(kind: str) -> list[Entry]:
             plugin = point.load()()
             if not isinstance(plugin, KINDS[kind]):
                 raise TypeError(f"{point.value} is not a {KINDS[kind].__name__}")
+            if getattr(plugin, "builds_on", "fields") not in get_args(Basis):
+                raise TypeError(f"builds_on must be one of {listing(get_args(Basis))}")
             plugin.name = point.name
             entries.append(Entry(point.name, package, plugin))
         except (Exception, SystemExit) as error:
@@ -162,6 +170,7 @@ def plugins(kind: str) -> dict[str, Any]:
 
 
 def open_dataset(path: str | Path) -> "Dataset":
+    """Open a file or a folder with the first reader that accepts it."""
     path = Path(path).expanduser()
     if not path.exists():
         raise AvatarError(f"{path}: no such file or folder")

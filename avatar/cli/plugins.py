@@ -18,9 +18,7 @@ def command(as_json: bool) -> None:
             "kind": kind,
             "name": entry.name,
             "package": entry.package,
-            "about": f"BROKEN: {entry.error}"
-            if entry.error
-            else (entry.plugin.__doc__ or "").split("\n")[0],
+            "about": entry.about,
         }
         for kind in KINDS
         for entry in discover(kind)

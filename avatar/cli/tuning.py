@@ -4,9 +4,11 @@ import atexit
 import ctypes
 import gc
 import platform
-import sys
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+# The parameters of glibc's mallopt.
+_TRIM_THRESHOLD = -1
+_MMAP_THRESHOLD = -3
+_ARENA_MAX = -8
 
 
 def tune_memory() -> None:
@@ -17,14 +19,3 @@ def tune_memory() -> None:
         mallopt(_TRIM_THRESHOLD, 2**29)
         mallopt(_MMAP_THRESHOLD, 2**25)
         mallopt(_ARENA_MAX, 1)
-
-
-def import_numba_without_blas() -> None:
-    """Numba imports much of SciPy only to learn whether `np.convolve` may use BLAS, which takes a
-    quarter of a short command. Call this before any thread starts."""
-    if (blas := "scipy.linalg.cython_blas") not in sys.modules:
-        sys.modules[blas] = None  # type: ignore[assignment]
-        try:
-            import numba.np.arraymath  # noqa: F401
-        finally:
-            del sys.modules[blas]

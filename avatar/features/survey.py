@@ -75,8 +75,6 @@ class Survey:
             return list(self.quantities)
         if unrated := [term for term in self.quantities if term not in self._ratings]:
             self._ratings.update(zip(unrated, self._rate(unrated), strict=True))
-            if status := self.dataset.status_field:  # few sites show a fracture, so ranks miss it
-                self._ratings[Term(status)] = np.inf
         chosen = sorted(self.quantities, key=lambda term: -self._ratings[term])[:most]
         return [term for term in self.quantities if term in chosen]
 
@@ -105,6 +103,9 @@ class Survey:
     def _rate(self, terms: list[Term]) -> np.ndarray:
         separations = [_separation(terms, example) for example in self.salient_examples()]
         ratings = np.mean(separations, axis=0) if separations else np.zeros(len(terms))
+        for index, term in enumerate(terms):
+            if any(leaf.name == self.dataset.status_field for leaf in term.leaves()):
+                ratings[index] = np.inf  # it marks a fracture, though at too few sites to rate well
         moving = [Change.MOTION in self.altered_by(term) for term in terms]
         return (ratings * np.where(moving, _MOTION_HANDICAP, 1)).round(3)
 
@@ -124,11 +125,3 @@ def _separation(terms: list[Term], example: Example) -> list[float]:
         tails = (np.array([below, above]) + 1) / (len(background) + 1)
         separations.append(float(-np.log(tails).mean(axis=1).min()))
     return separations
-
-
-def __getattr__(name: str) -> object:  # until importers have moved to candidates.py
-    if name not in ("EXPRESSIONS", "FIELDS", "expand", "propose"):
-        raise AttributeError(name)
-    from avatar.features import candidates
-
-    return getattr(candidates, name)

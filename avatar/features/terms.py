@@ -86,6 +86,7 @@ class Term:
 
 
 def argument_text(arg: Term | float | str) -> str:
+    """A term, a number or a text, as the feature language spells it."""
     if isinstance(arg, Term):
         return str(arg)
     return repr(arg) if isinstance(arg, str) else repr(float(arg)).removesuffix(".0")

@@ -18,6 +18,7 @@ _SHORTER_BY = 3
 
 
 def condition_text(condition: Condition, term: Term, words: bool = False) -> str:
+    """A condition on the feature `term`, which is given as it is or in plain `words`."""
     name = describe(term) if words else str(term)
     if condition.above >= condition.at_most:
         return f"{name} is missing"

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from avatar.features import Evaluator, Recipe, parse
 from avatar.labels import Levels
 from avatar.rules import Condition, Model, Rule, RuleSet
 from avatar.rules.editable import rules_text
+from tests.conftest import ROOT
 from tests.core.test_elements_and_numbers import Bar
 
 VALUES = np.random.default_rng(0).choice([-1, 0, 0.1, 0.3, 1, 2, np.nan], (2, 300))
@@ -169,3 +171,9 @@ def test_any_damage_gets_a_message(trained, crush, tmp_path):
         except AvatarError:
             refused += 1
     assert refused > 100
+
+
+def test_the_manuals_rule_files_find_the_folds(crush, tmp_path):
+    files = re.findall(r"```text\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.S)
+    found = [set(levels_of(typed(tmp_path, text), crush, 40)) for text in files]
+    assert found == [{0, 1}, {0, 1, 2}, {0, 1, 2}]

@@ -1,6 +1,9 @@
 """Built-ins pass the conformance checks, and other packages' plugins are found."""
 
+import importlib
 import os
+import pkgutil
+import re
 import subprocess
 import sys
 import tomllib
@@ -85,8 +88,8 @@ def with_package(folder, entry_points, *command):
     (info := folder / "extra-1.dist-info").mkdir(exist_ok=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: extra\nVersion: 1\n")
     sections = (
-        f"[{group}]\n" + "".join(f"{k} = {v}\n" for k, v in own.items())
-        for group, own in entry_points.items()
+        f"[{group}]\n" + "".join(f"{k} = {v}\n" for k, v in points.items())
+        for group, points in entry_points.items()
     )
     (info / "entry_points.txt").write_text("".join(sections))
     paths = os.pathsep.join(map(str, [folder, ROOT / "plugins/example"]))
@@ -113,6 +116,31 @@ def test_the_example_passes_its_own_tests(tmp_path):
         "no:cacheprovider",
         ROOT / "plugins/example/test_example.py",
     )
+
+
+def test_the_manuals_plugin_works_and_is_built_on(tmp_path):
+    page = (ROOT / "docs/plugins.md").read_text()
+    (settings,) = re.findall(r"```toml\n(.*?)```", page, re.S)
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.S))
+    built_on = """
+def test_built_on():
+    from avatar.features import propose
+
+    rod = Mesh(np.arange(9.0)[:, None], [])
+    found = set(map(str, propose([ArrayDataset(rod, {"temp": np.ones((2, 9))})])))
+    assert {"peak(radiated(temp))", "mean(radiated(temp), 1)", "gradient(cooling(temp))"} <= found
+"""
+    (tmp_path / "avatar_rod.py").write_text(code + built_on)
+    points = tomllib.loads(settings)["project"]["entry-points"]
+    assert "2 passed" in with_package(tmp_path, points, "pytest", "avatar_rod.py")
+
+
+def test_every_public_name_is_documented():
+    page = (ROOT / "docs/plugins.md").read_text()
+    surface = importlib.import_module("avatar.plugin")
+    assert [name for name in surface.__all__ if not re.search(rf"`@?{name}\b", page)] == []
+    for found in pkgutil.iter_modules(surface.__path__, "avatar.plugin."):
+        assert f"`{found.name}`" in page
 
 
 def test_a_broken_plugin_is_reported_and_stops_nothing(tmp_path, avatar_file):

@@ -17,6 +17,11 @@ _MAX_QUANTITIES = 10
 #: The lengths that are proposed, in sides of the elements that were painted.
 _NEAR = 3
 _FAR = 6
+#: Training computes rings only around the sampled nodes, but a length on the whole mesh. So on a
+#: large mesh only the best quantities get lengths: so many nodes in all, but at least two.
+_NODES_BY_LENGTH = 600_000
+_LEAST_BY_LENGTH = 2
+_RATES = ("rate", "change")
 _RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings, "depends_on": Change.MESH}
 _LENGTH = {"takes": ("scalar", "number"), "whole": True, "cost": 20}
 
@@ -78,20 +83,23 @@ class Neighbourhood(FeatureFamily):
             return []
         side = _painted_side(survey)
         near, far = (float(f"{sides * side:.2g}") for sides in (_NEAR, _FAR))
-        rates = [
-            term for term in survey.quantities if term.args and term.name in ("rate", "change")
-        ]
-        others = [term for term in survey.quantities if term not in rates]
-        terms = [Term("mean_within", (rate, near)) for rate in rates if side > 0]
-        for quantity in replace(survey, quantities=others).leading(_MAX_QUANTITIES):
+        affordable = max(_LEAST_BY_LENGTH, _NODES_BY_LENGTH // survey.geometry.size) if side else 0
+        rates = [term for term in survey.quantities if term.args and term.name in _RATES]
+        others = replace(survey, quantities=[q for q in survey.quantities if q not in rates])
+        by_length = others.leading(min(affordable, _MAX_QUANTITIES))
+        leading_rates = replace(survey, quantities=rates).leading(affordable)
+        terms = [Term("mean_within", (rate, near)) for rate in leading_rates]
+        for quantity in others.leading(_MAX_QUANTITIES):
             compared = survey.for_differences(quantity)
             terms.append(Term("mean", (quantity, 1.0)))
             terms += [Term(name, (compared, 1.0)) for name in ("spread", "contrast")]
             if survey.is_on_elements(quantity) and quantity.name != survey.dataset.status_field:
                 terms += [Term(name, (quantity,)) for name in ("greatest", "least")]
-            if side > 0:
+            if quantity in by_length:
                 terms += [Term("mean_within", (quantity, length)) for length in (near, far)]
                 terms.append(Term("contrast_within", (compared, near)))
+            else:
+                terms += [Term("mean", (quantity, 4.0)), Term("contrast", (compared, 4.0))]
         return terms
 
 
