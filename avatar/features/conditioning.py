@@ -25,8 +25,8 @@ def conditioned(name: str, dataset: Dataset, steps: Sequence[int]) -> Term:
         return term  # single precision holds all that the file does
     samples = [sample_of(dataset, step, field) for step in steps for field in fields]
     values = np.concatenate(samples, dtype=float)
-    if not values.any():
-        return term
+    if not values.any() or (np.abs(values).max() < 2**24 and not (values % 1).any()):
+        return term  # whole numbers such as years are held exactly too
     low, level, high = np.quantile(values, [0.05, 0.5, 0.95])
     variation = high - low or np.ptp(values)
     if not group and 0 < variation < _FAINT * abs(level):

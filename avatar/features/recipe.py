@@ -250,7 +250,7 @@ def _group(parts: list[str | None]) -> Group:
 def _unit_factor(mapped: dict[str, Term | Components], name: str) -> float | None:
     """The factor in a mapping such as `time=time/1000`."""
     source = mapped.get(name)
-    if not isinstance(source, Term) or source.leaves() != [BuiltIn(name)]:
+    if not isinstance(source, Term) or [leaf.name for leaf in source.leaves()] != [name]:
         return None
     return abs(factor_of(source) or 0) or None
 

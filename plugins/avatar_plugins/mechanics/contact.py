@@ -10,7 +10,7 @@ from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.sizes import patch_widths
-from avatar_plugins.mechanics.stencil import per_mesh
+from avatar_plugins.mechanics.stencil import coordinates_of, per_mesh
 
 #: Distances to elements are right to within this share.
 _TOLERANCE = 1e-2
@@ -75,7 +75,7 @@ class Bodies(NamedTuple):
 @per_mesh
 def _bodies(mesh: Mesh) -> Bodies:
     patches = mesh.patches
-    points = np.ascontiguousarray(mesh.points.T, float)
+    points = coordinates_of(mesh)
     first, slots = group(patches.nodes.view(np.int32), mesh.size)
     owners = np.repeat(np.arange(len(patches), dtype=np.int32), patches.lengths)[slots]
     of_node, number = patches.components(patches.dimensions[owners[first[:-1]]] > 0)

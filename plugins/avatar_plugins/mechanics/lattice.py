@@ -13,7 +13,7 @@ from avatar.plugin import Mesh
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.sizes import node_weights
-from avatar_plugins.mechanics.stencil import per_mesh
+from avatar_plugins.mechanics.stencil import coordinates_of, per_mesh
 
 #: Depositing, blurring and interpolating add variances of 1/6, 1/2 and 1/6 of a squared spacing.
 #: This spacing makes the standard deviation half of the length.
@@ -26,7 +26,7 @@ class Lattice:
     """The lattice of one mesh and one length."""
 
     def __init__(self, mesh: Mesh, length: float) -> None:
-        positions = np.ascontiguousarray(mesh.points.T, float)
+        positions = coordinates_of(mesh)
         positions = positions - positions.min(axis=1, keepdims=True)
         positions /= max(length * _SPACING_PER_LENGTH, positions.max() / _MAX_CELLS_PER_AXIS)
         cells = positions.astype(np.int64)

@@ -4,7 +4,7 @@ import numpy as np
 
 from avatar.plugin import Change, Frame, Term, operator
 from avatar_plugins.mechanics.sizes import node_weights
-from avatar_plugins.mechanics.stencil import lengths
+from avatar_plugins.mechanics.stencil import coordinates_of, lengths
 
 _OF_ALL_MOTION = {"takes": ("vector",), "whole": True, "survives": Change.FRAME}
 
@@ -23,7 +23,8 @@ def deflection(frame: Frame, displacement: Term) -> np.ndarray:
     vectors = frame[displacement]
     known, weights = _known(frame, vectors)
     shift = np.einsum("in,n", known, weights, dtype=float)[:, None]
-    arms = frame.intact.points.T - (weights @ frame.intact.points)[:, None]
+    points = coordinates_of(frame.intact)
+    arms = points - (points @ weights)[:, None]
     left, _, right = np.linalg.svd((arms + known - shift) @ (arms * weights).T)
     left[:, 2] *= np.sign(np.linalg.det(left @ right))  # a rotation, not a reflection
     turning = left @ right - np.eye(3)

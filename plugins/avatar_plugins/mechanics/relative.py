@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
-from avatar_plugins.mechanics.stencil import lengths
+from avatar_plugins.mechanics.stencil import coordinates_of, lengths
 
 #: The median of a larger step is taken from an even sample of about this many sites.
 _MEDIAN_SAMPLE = 2**15
@@ -56,7 +56,7 @@ def hot_spot_distance(frame: Frame, scalar: Term) -> np.ndarray:
     hottest = np.flatnonzero(share >= _AS_HOT)
     if not 0 < len(hottest) <= _MAX_HOT_SPOTS:
         return np.where(share >= _AS_HOT, 0, np.inf)
-    points = frame.intact.points.T
+    points = coordinates_of(frame.intact)
     return reduce(np.minimum, (lengths(points - points[:, [site]]) for site in hottest))
 
 

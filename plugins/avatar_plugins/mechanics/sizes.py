@@ -7,14 +7,13 @@ import numpy as np
 from avatar.plugin import Mesh
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
-from avatar_plugins.mechanics.stencil import per_mesh, to_nodes
+from avatar_plugins.mechanics.stencil import coordinates_of, per_mesh, to_nodes
 
 
 @per_mesh
 def patch_widths(mesh: Mesh) -> np.ndarray:
     """Twice the root-mean-square distance of a patch's nodes from its centre: a cube's diagonal."""
-    points = np.ascontiguousarray(mesh.points.T, float)
-    return _widths(points, mesh.patches.nodes, mesh.patches.offsets)
+    return _widths(coordinates_of(mesh), mesh.patches.nodes, mesh.patches.offsets)
 
 
 @per_mesh

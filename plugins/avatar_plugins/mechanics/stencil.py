@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Mesh
+from avatar.plugin import AvatarError, Geometry, Mesh
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 
@@ -27,14 +27,24 @@ def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
 
     @wraps(derive)
     def cached(mesh: Mesh) -> Derived:
-        if mesh.kind != "mesh":
-            raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
+        _require_mesh(mesh)
         with lock:
             if mesh not in known:
                 known[mesh] = derive(mesh)
             return known[mesh]
 
     return cached
+
+
+def coordinates_of(mesh: Mesh) -> np.ndarray:
+    """(3, nodes), as kernels take vectors."""
+    _require_mesh(mesh)
+    return np.ascontiguousarray(mesh.points.T, float)
+
+
+def _require_mesh(geometry: Geometry) -> None:
+    if geometry.kind != "mesh":
+        raise AvatarError(f"a feature needs a mesh, but this data is of the kind {geometry.kind}")
 
 
 class Stencil(NamedTuple):
@@ -53,7 +63,7 @@ def stencil_of(mesh: Mesh) -> Stencil:
     weights = np.zeros((len(patches.nodes), 3), np.float32)
     axes = np.zeros((3, len(patches)), np.float32)
     stencil = Stencil(patches.nodes, patches.offsets, weights, patches.dimensions.copy(), axes)
-    _fit(np.ascontiguousarray(mesh.points.T, np.float64), *stencil)
+    _fit(coordinates_of(mesh), *stencil)
     return stencil
 
 
