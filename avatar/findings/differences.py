@@ -31,6 +31,8 @@ _RESIZED = 20
 class Difference:
     """A cause, and the `factor` and the shift that would undo it in each of some fields."""
 
+    #: Of the field, the vector or the tensor.
+    name: str
     cause: str
     fields: Sequence[str]
     factor: float = 1.0
@@ -54,6 +56,11 @@ class Comparison:
     #: Reads other fields of the run, if they are wanted as witnesses.
     read: Callable[[list[str]], Mapping[str, FieldProfile | None]]
 
+    @property
+    def is_resized(self) -> bool:
+        """Whether the model seems to be in another unit of length."""
+        return not self.trained.size / _RESIZED <= self.run.size <= self.trained.size * _RESIZED
+
     def differences(self) -> list[Difference]:
         found = []
         for name, fields in self._quantities().items():
@@ -63,17 +70,22 @@ class Comparison:
                 found += filter(None, map(self._other_level, fields))
         return found
 
-    def starts_in_motion(self) -> bool | None:
+    def lacks_its_beginning(self) -> bool:
         """Whether a field that began at rest in training has already stirred at the first step.
 
-        `None` if no field began at rest.
+        If none began at rest, only the clock tells.
         """
+        is_late = self.run.starts_after(self.trained.start_time, self.trained.interval)
         resting = [name for name in self._shared() if _begins_at_rest(self.trained.fields[name])]
-        stirred = [
-            self.run.fields[name].spreads[0] > _AT_REST * self.trained.fields[name].spread
-            for name in resting
-        ]
-        return any(stirred) if resting else None
+        for name in resting:
+            here = self.run.fields[name]
+            # A run that starts on time may simply be too quiet to rise above its noise.
+            yardstick = (
+                here.spread if is_late else max(here.spread, self.trained.fields[name].spread)
+            )
+            if here.spreads[0] > _AT_REST * yardstick:
+                return True
+        return is_late and not resting
 
     def _shared(self) -> list[str]:
         return [name for name in self.run.fields if name in self.trained.fields]
@@ -110,7 +122,7 @@ class Comparison:
             f"{name} varies by {span:.3g} here, against {usual_span:.3g} in training, "
             "as if it were in other units"
         )
-        return Difference(cause, fields, factor=1 / ratio)
+        return Difference(name, cause, fields, factor=1 / ratio)
 
     def _left_out(self, name: str, fields: list[str]) -> Difference | None:
         """A constant field that always varied in training, in a run that is otherwise as lively."""
@@ -119,11 +131,11 @@ class Comparison:
         if always_varied and others and np.median(others) >= _LIVELY:
             value = self.run.fields[fields[0]].median[0]
             cause = f"{name} is {value:.6g} throughout, though the other fields vary as in training"
-            return Difference(cause, fields, is_fatal=True)
+            return Difference(name, cause, fields, is_fatal=True)
         return None
 
     def _is_quiet_as_a_whole(self, fields: list[str]) -> bool:
-        if not self.trained.size / _RESIZED <= self.run.size <= self.trained.size * _RESIZED:
+        if self.is_resized:
             return False
         others = self._liveliness(fields)
         return bool(others) and max(others) < _AT_REST
@@ -170,8 +182,8 @@ class Comparison:
                 f"{there.median[0]:.6g} in training"
             )
             if ratio := self._ambient_ratio(field):
-                return Difference(cause, [field], factor=1 / ratio)
-            return Difference(cause, [field], offset=there.median[0] - here.median[0])
+                return Difference(field, cause, [field], factor=1 / ratio)
+            return Difference(field, cause, [field], offset=there.median[0] - here.median[0])
         beyond = np.maximum(
             np.subtract(here.low, max(there.high)), min(there.low) - np.array(here.high)
         )
@@ -194,7 +206,7 @@ class Comparison:
             f"{max(there.high):.6g} in training"
         )
         offset = float(np.mean(shifts - drift * times))
-        return Difference(cause, [field], offset=offset, drift=drift)
+        return Difference(field, cause, [field], offset=offset, drift=drift)
 
 
 def _begins_at_rest(profile: FieldProfile) -> bool:

@@ -51,7 +51,7 @@ def measure_result(
     whole = lru_cache(1)(_whole_measure)
     extents = np.zeros(counts.shape)
     shares = counts_as_shares(counts)
-    for index in np.flatnonzero(counts[:, 1:].any(axis=1)):
+    for index in np.flatnonzero(counts[:, 1:].any(axis=1)).tolist():
         geometry = dataset.geometry(steps[index])
         levels = levels_at(steps[index])
         sites = _some(levels > 0, int(counts[index, 1:].sum()))

@@ -94,7 +94,7 @@ def labelled_f1(
     for step in filter(steps.__contains__, painting.steps):
         truth = painting.levels_at(step)
         found = levels_at(step)
-        right += np.count_nonzero(hits(truth, found, labels.levels.ordered))
-        total += np.count_nonzero((truth > 0) & (found >= 0))
-        total += np.count_nonzero((found > 0) & (truth >= 0))
-    return round(float(2 * right / total), 4) if total else None
+        right += int(np.count_nonzero(hits(truth, found, labels.levels.ordered)))
+        total += int(np.count_nonzero((truth > 0) & (found >= 0)))
+        total += int(np.count_nonzero((found > 0) & (truth >= 0)))
+    return round(2 * right / total, 4) if total else None

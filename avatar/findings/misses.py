@@ -9,7 +9,7 @@ import numpy as np
 
 from avatar.features import Frame
 from avatar.rules import Condition, Model, Rule
-from avatar.rules.text import condition_text
+from avatar.rules.text import condition_text, number_text
 
 
 class NearestMiss(TypedDict):
@@ -61,7 +61,10 @@ def nearest_miss(
     place = window.sites(local)
     geometry = frame.dataset.geometry(frame.step)
     feature = shortfall.condition.feature
-    test = condition_text(shortfall.condition, model.recipe.terms[feature])
+    term = model.recipe.terms[feature]
+    unmet = f"{condition_text(shortfall.condition, term)} is not met"
+    if not term.is_test:
+        unmet += f": it is {number_text(values[feature])}"
     return NearestMiss(
         step=frame.step + 1,
         time=float(frame.dataset.times[frame.step]),
@@ -71,7 +74,7 @@ def nearest_miss(
         nearness=round(max(0.0, 1 - shortfall.distance), 4),
         points_short=_points_short(model, values, shortfall.rule.level),
         rule=shortfall.number,
-        unmet=f"{test} is not met: it is {values[feature]:.4g}",
+        unmet=unmet,
     )
 
 

@@ -13,7 +13,7 @@ import tempfile
 import weakref
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -90,7 +90,7 @@ class Record:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         steps = {step: StepSummary(**summary) for step, summary in stored["steps"]}
-        return cls(**stored | {"steps": steps, "digests": dict(stored["digests"])})
+        return replace(cls(**stored), steps=steps, digests=dict(stored["digests"]))
 
 
 class Store:

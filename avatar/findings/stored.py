@@ -76,9 +76,9 @@ class StoredResult:
     def model(self) -> Model:
         return Model.from_json(self.record.avatar)
 
-    @property
+    @cached_property
     def level_names(self) -> Levels:
-        return Levels(tuple(self.record.avatar["levels"]), self.record.avatar["ordered"])
+        return self.model.levels
 
     @property
     def avatar_path(self) -> Path:

@@ -179,7 +179,7 @@ def _region_row(result: StoredResult, region: Region, track: dict[int, _Footprin
     peak_step = max(track, key=lambda step: track[step].extent)
     largest = track[peak_step]
     row: Row = {"run": result.title, "region": region.rank}
-    row["level" if region.ordered else "class"] = result.level_names[region.level]
+    row["highest_level" if region.ordered else "class"] = result.level_names[region.level]
     if names := result.dataset.step_names:
         row["file"] = names[peak_step]
     row |= {

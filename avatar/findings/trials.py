@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.data import Dataset, Geometry, Window
-from avatar.data.geometry import Reduction
 from avatar.errors import counted
-from avatar.features import Frame, operators
+from avatar.features import Frame
 from avatar.features.bindings import COORDINATES
 from avatar.findings.differences import Difference
 from avatar.findings.metrics import hits
@@ -17,10 +16,8 @@ from avatar.rules.search import Searcher
 
 #: A trial searches this many steps at most, and the one at which most was found.
 _TRIAL_STEPS = 10
-#: Fewer sites than this, found or not, show nothing.
-_FEWEST_SITES = 10
-#: Steps are never made more than this much denser, since a trial must compute them all.
-_MOST_REFINEMENT = 4
+#: A disagreement on fewer sites than this shows nothing.
+_FEWEST_SITES = 4
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Outcome:
     def agreement(self) -> float:
         """The F1 of the one against the other."""
         total = self.found + self.tried
-        return 2 * self.common / total if total >= _FEWEST_SITES else 1
+        return 2 * self.common / total if total - 2 * self.common >= _FEWEST_SITES else 1
 
     def describe(self, site: str) -> str:
         return (
@@ -77,19 +74,20 @@ class Trials:
 
     def thinned(self, stride: int) -> Outcome:
         """With only every so many steps, up to the last that was searched."""
-        last = max(self.salient)
-        return self._resampled(sorted({0, *range(last, 0, -stride)}))
+        kept = sorted({0, *range(max(self.salient), 0, -stride)})
+        steps = self._sample(step for step in kept if step in self.salient)
+        trial = Searcher(self.searcher.model, _Thinned(self.searcher.dataset, kept), self.rename)
+        found = trial.search([kept.index(step) for step in steps])
+        return self._compare(zip(steps, (result.levels for result in found), strict=True))
 
-    def refined(self, ratio: float) -> Outcome:
-        """With steps interpolated between those that there are."""
-        parts = min(max(round(ratio), 2), _MOST_REFINEMENT)
-        return self._resampled((np.arange(max(self.salient) * parts + 1) / parts).tolist())
+    def rescaled(self, factors: Sequence[float]) -> Outcome:
+        """With each feature multiplied by its factor, or divided by it if that tells more."""
+        outcomes = [self._rescaled(np.array(factors, np.float32) ** power) for power in (1, -1)]
+        return min(outcomes, key=lambda outcome: outcome.agreement)
 
-    def rescaled(self, factor: float) -> Outcome:
-        """With every feature that looks at neighbours multiplied by `factor`."""
+    def _rescaled(self, factors: np.ndarray) -> Outcome:
         model = self.searcher.model
         evaluator = self.searcher.evaluator
-        factors = [factor if operators.halo(term) else 1 for term in evaluator.terms]
 
         def classify(frame: Frame) -> np.ndarray:
             scaled = zip(evaluator.values(frame), factors, strict=True)
@@ -104,12 +102,6 @@ class Trials:
                 yield step, levels
 
         return self._compare(whole_steps())
-
-    def _resampled(self, places: Sequence[float]) -> Outcome:
-        steps = self._sample(int(place) for place in places if place in self.salient)
-        trial = Searcher(self.searcher.model, Resampled(self.searcher.dataset, places), self.rename)
-        found = trial.search([places.index(step) for step in steps])
-        return self._compare(zip(steps, (result.levels for result in found), strict=True))
 
     def _sample(self, steps: Iterable[int]) -> list[int]:
         steps = sorted(steps)
@@ -126,49 +118,35 @@ class Trials:
         return Outcome(*totals.tolist())
 
 
-class Resampled(Dataset):
-    """A run at other steps. Step `n` lies at `places[n]`, which may be between two of its own."""
+class _Thinned(Dataset):
+    """Some of a run's steps, as if no others had been written."""
 
-    def __init__(self, run: Dataset, places: Sequence[float]) -> None:
-        times = np.interp(places, np.arange(run.step_count), run.times)
-        super().__init__(run.path, run.fields.values(), times)
+    def __init__(self, run: Dataset, steps: list[int]) -> None:
+        super().__init__(run.path, run.fields.values(), run.times[steps])
         self._run = run
-        self._places = places
+        self._steps = steps
 
     def geometry(self, step: int = 0) -> Geometry:
-        return self._run.geometry(self._before(step))
+        return self._run.geometry(self._steps[step])
 
     def read(self, step: int, field: str) -> np.ndarray:
-        return self._blend(step, lambda source: self._run.read(source, field))
+        return self._run.read(self._steps[step], field)
 
     def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
-        return self._blend(step, lambda source: self._run.read_window(source, field, window))
+        return self._run.read_window(self._steps[step], field, window)
 
     def read_elements(self, step: int, field: str) -> np.ndarray:
-        return self._blend(step, lambda source: self._run.read_elements(source, field))
-
-    def read_adjoining(self, step: int, field: str, how: Reduction) -> np.ndarray:
-        return self._blend(step, lambda source: self._run.read_adjoining(source, field, how))
+        return self._run.read_elements(self._steps[step], field)
 
     @property
     def element_fields(self) -> list[str]:
         return self._run.element_fields
 
     def valid(self, step: int, window: Window) -> np.ndarray | None:
-        return self._run.valid(self._before(step), window)
+        return self._run.valid(self._steps[step], window)
 
     def alive(self, step: int) -> np.ndarray | None:
-        return self._run.alive(self._before(step))
+        return self._run.alive(self._steps[step])
 
     def living(self, step: int) -> Geometry:
-        return self._run.living(self._before(step))
-
-    def _before(self, step: int) -> int:
-        return int(self._places[step])
-
-    def _blend(self, step: int, read: Callable[[int], np.ndarray]) -> np.ndarray:
-        before = self._before(step)
-        share = self._places[step] - before
-        if not share or self._run.geometry(before + 1) is not self._run.geometry(before):
-            return read(before)
-        return (1 - share) * read(before) + share * read(before + 1)
+        return self._run.living(self._steps[step])

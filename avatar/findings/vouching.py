@@ -15,7 +15,10 @@ import numpy as np
 from avatar.data import describe_steps
 from avatar.errors import AvatarError, advice, counted, listing
 from avatar.features import Frame, Term, operators
-from avatar.findings.differences import Comparison, Difference
+from avatar.features.bindings import COORDINATES
+from avatar.features.changes import Change
+from avatar.features.sensitivity import altered_by
+from avatar.findings.differences import Comparison
 from avatar.findings.digests import lookback
 from avatar.findings.store import StepSummary
 from avatar.findings.trials import Outcome, Trials
@@ -155,7 +158,7 @@ class Doubts:
         run, times = self._run
         is_single = self._dataset.step_count == 1 and not trained.interval
         has_start = is_single or bool(run.interval and trained.interval)
-        has_start = has_start and not _starts_late(run, trained.start_time, trained.interval)
+        has_start = has_start and not run.starts_after(trained.start_time, trained.interval)
         return Comparison(self._model.recipe, trained, run, times, has_start, self._witnesses)
 
     def _witnesses(self, names: list[str]) -> dict[str, FieldProfile | None]:
@@ -169,13 +172,14 @@ class Doubts:
         differences = self._comparison.differences()
         for difference in differences:
             if difference.is_fatal:
-                yield f"The rules on {listing(difference.fields)} cannot fire: {difference.cause}."
+                yield f"The rules on {difference.name} cannot fire: {difference.cause}."
         undoable = [difference for difference in differences if not difference.is_fatal]
         if undoable and (outcome := self._trials.without(undoable)).agreement < _AGREEMENT:
             causes = "; ".join(difference.cause for difference in undoable[:_MOST_CAUSES])
             yield (
                 f"{causes}. The avatar depends on that: with it undone, "
-                f"{outcome.describe(self._site)}. {_remedy(undoable[0])}"
+                f"{outcome.describe(self._site)}. Paint a little on this run too or, if its units "
+                f"differ, convert them, as in {_conversion(undoable[0].name)}."
             )
 
     def _outside_ranges(self) -> Iterator[str]:
@@ -225,18 +229,14 @@ class Doubts:
         elif not 1 / _OTHER_TIME_UNIT < ratio < _OTHER_TIME_UNIT:
             yield (
                 f"{needs} steps lie {ratio:.3g} times as far apart as in training, as if time "
-                "were in other units."
+                f"were in other units. If so, convert them, as in {_conversion('time')}."
             )
 
     def _lacks_its_beginning(self) -> bool:
+        if self._comparison:
+            return self._comparison.lacks_its_beginning()
         run, _ = self._run
-        if not self._comparison:
-            return _starts_late(run, 0, run.interval / 2)
-        trained = self._comparison.trained
-        in_motion = self._comparison.starts_in_motion()
-        if in_motion is None:
-            return _starts_late(run, trained.start_time, trained.interval)
-        return in_motion
+        return run.starts_after(0, run.interval / 2)
 
     def _interval_ratio(self) -> float:
         """How much further apart the steps are than in training."""
@@ -249,33 +249,59 @@ class Doubts:
     def _at_other_rate(self, ratio: float) -> Outcome | None:
         """The outcome of a trial at another output rate, if there is cause for one and it differs.
 
-        Steps that were not written cannot be recovered, so the trial drops as many again.
+        Steps that were not written cannot be recovered, so a trial drops as many again. Another
+        restores what sparse output may have taken from a brief change.
         """
         if 1 / _ALIKE < ratio < _ALIKE:
             return None
-        if ratio > 1 and not any(self._trials.salient.values()):
-            outcome = self._trials.refined(ratio)
-        else:
-            outcome = self._trials.thinned(round(max(ratio, 1 / ratio)))
-        return outcome if outcome.agreement < _AGREEMENT else None
+        thinned = self._trials.thinned(round(max(ratio, 1 / ratio)))
+        if thinned.agreement < _AGREEMENT:
+            return thinned
+        factors = [ratio if _is_a_difference(term) else 1 for term in self._model.recipe.terms]
+        return self._if_rescaled(factors) if ratio > 1 else None
 
     def _other_mesh(self) -> Iterator[str]:
-        if not (self._comparison and self._searcher.evaluator.halo):
+        if not self._comparison:
             return
-        size = self._comparison.run.element_size
-        usual = self._comparison.trained.element_size
-        ratio = _ratio(size, usual)
+        run = self._comparison.run
+        trained = self._comparison.trained
+        ratio = _ratio(run.element_size, trained.element_size)
         if 1 / _ALIKE < ratio < _ALIKE:
             return
-        if any(
-            self._trials.rescaled(factor).agreement < _ROUGH_AGREEMENT
-            for factor in (ratio, 1 / ratio)
-        ):
-            yield (
-                f"The element size is {size:.3g} here, against {usual:.3g} in training, and the "
-                f"rules depend on it through {self._term_with(operators.halo)}. Paint a little "
-                "on this mesh too, or check its unit of length."
-            )
+        is_resized = self._comparison.is_resized
+        terms = self._model.recipe.terms
+        powers = [
+            float(_spans_space(term)) if is_resized else self._mesh_power(term) for term in terms
+        ]
+        if not self._if_rescaled([ratio**power for power in powers]):
+            return
+        remedy = "Paint a little on this mesh too."
+        if is_resized:
+            remedy = f"If the unit of length differs, convert it, as in {_conversion('x')}."
+        term = terms[int(np.argmax(powers))]
+        yield (
+            f"The element size is {run.element_size:.3g} here, against {trained.element_size:.3g} "
+            f"in training, and the rules depend on it through {term}. {remedy}"
+        )
+
+    def _mesh_power(self, term: Term) -> float:
+        """Roughly the power of the element size, or of its inverse, that a feature goes with."""
+        if not operators.halo(term):
+            return 0
+        is_by_rings = self._dataset.geometry().shape or Change.MESH in altered_by(
+            term, self._dataset
+        )
+        if not is_by_rings:
+            return 0.5  # a derivative converges, except at a front or a tip that no mesh resolves
+        # On a smooth field a contrast goes with the square, which could hide an event altogether.
+        return 1 if any(self._trials.salient.values()) else 2
+
+    def _if_rescaled(self, factors: list[float]) -> Outcome | None:
+        """The outcome of a trial with the features rescaled, if it is quite another."""
+        if all(factor == 1 for factor in factors):
+            return None
+        outcome = self._trials.rescaled(factors)
+        return outcome if outcome.agreement < _ROUGH_AGREEMENT else None
 
     def _term_with(self, trait: Callable[[Term], float]) -> Term:
         return max(self._model.recipe.terms, key=trait)
@@ -285,11 +311,20 @@ def _ratio(value: float, usual: float) -> float:
     return value / usual if value > 0 and usual > 0 else 1
 
 
-def _starts_late(run: Background, usual_start: float, usual_interval: float) -> bool:
-    return run.start_time > usual_start + 2.5 * usual_interval
+def _is_a_difference(term: Term) -> bool:
+    """Whether it is made of the change between successive steps."""
+    calls = operators.calls([term])
+    return any(0 < operators.operator_of(call).lookback < math.inf for call in calls)
 
 
-def _remedy(difference: Difference) -> str:
-    name = difference.fields[0]
-    remedy = advice(python=f"rename={{{name!r}: EXPRESSION}}", command=f"--map '{name}=EXPRESSION'")
-    return f"Paint a little on this run too or, if its units differ, convert them with {remedy}."
+def _spans_space(term: Term) -> bool:
+    """Whether it may depend on the unit of length."""
+    called = map(operators.operator_of, operators.calls([term]))
+    has_coordinates = any(leaf.name in COORDINATES for leaf in term.leaves())
+    return has_coordinates or any(operator.halo or operator.whole for operator in called)
+
+
+def _conversion(name: str) -> str:
+    """An example, whose factor is for the user to choose."""
+    example = f"{Term(name)}/1000"
+    return advice(python=f"rename={{{name!r}: {example!r}}}", command=f"--map '{name}={example}'")

@@ -24,6 +24,8 @@ _SAMPLED_STEPS = 6
 _SAMPLED_TILES = 9
 #: Fields that the rules do not use still show whether a run is quiet as a whole.
 _MOST_WITNESSES = 12
+#: Solvers differ in whether they write the initial state, so a step or two late is on time.
+_LATE_STEPS = 2.5
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class FieldProfile:
     low: list[float]
     median: list[float]
     high: list[float]
-    #: From its least to its greatest value.
+    #: The most that its least and its greatest value differ by at one step.
     span: float
     #: Whether every sampled site had a value.
     complete: bool = True
@@ -45,7 +47,7 @@ class FieldProfile:
         if not len(known):
             return None
         low, median, high = (known[:, column].tolist() for column in (LOW, MEDIAN, HIGH))
-        return cls(low, median, high, float(np.ptp(known)), complete)
+        return cls(low, median, high, float(np.ptp(known, axis=1).max()), complete)
 
     @property
     def spreads(self) -> np.ndarray:
@@ -79,7 +81,7 @@ class Background:
         """With the geometry of `step`."""
         geometry = dataset.geometry(step)
         size = np.linalg.norm(np.ptp(geometry.bounds, axis=0)) if geometry.dimension else 0
-        intervals = np.diff(dataset.times) if dataset.temporal else []
+        intervals = np.diff(dataset.times if dataset.temporal else [0])
         return cls(
             size=float(size),
             element_size=float(geometry.element_size),
@@ -87,6 +89,10 @@ class Background:
             interval=max(float(np.median(intervals)), 0.0) if len(intervals) else 0.0,
             fields={name: profile for name, profile in fields.items() if profile},
         )
+
+    def starts_after(self, time: float, interval: float) -> bool:
+        """Whether several steps of this `interval` would fit between `time` and its first."""
+        return self.start_time > time + _LATE_STEPS * interval
 
     def converted(self, length_factor: float, time_factor: float) -> Self:
         """With its sizes and times in other units."""
@@ -138,7 +144,7 @@ def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldPro
         valid = dataset.valid(frame.step, frame.window)
         return sample_sites(frame, evaluator.values(frame), valid)
 
-    samples = defaultdict(list)
+    samples: dict[int, list[np.ndarray]] = defaultdict(list)
     for step in spread_over(range(dataset.step_count), _SAMPLED_STEPS):
         try:
             frames = evaluator.map(sample, [step], partial(sampled_tiles, dataset))

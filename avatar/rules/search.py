@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from avatar.data import Dataset, Window
-from avatar.features import Evaluator, Frame, describe
+from avatar.features import Evaluator, Frame
 from avatar.rules.fields import UsedFields
 from avatar.rules.gaps import GapFinder
 from avatar.rules.model import Model
-from avatar.rules.text import condition_text
 
 #: Doubt is mostly the committee's dissent, and for the rest the score's nearness to the cut.
 _DISSENT_WEIGHT = 0.7
@@ -119,36 +118,6 @@ class Searcher:
         """A mask of the sites at which the rule with this index holds."""
         return self.model.rules[rule].holds(self.evaluator.columns(step))
 
-    def explain(self, sites: Mapping[int, np.ndarray]) -> dict[int, list[dict[str, Any]]]:
-        """Per step and site, the rules that hold, weightiest first, with the site's values."""
-        return {
-            step: [self._reasons(values) for values in matrix.T]
-            for step, matrix in self.evaluator.at(sites)
-        }
-
-    def _reasons(self, values: np.ndarray) -> dict[str, Any]:
-        model, terms = self.model, self.model.recipe.terms
-        held = [(n, rule) for n, rule in enumerate(model.rules, 1) if rule.holds(values)]
-        rules = [
-            {
-                "rule": number,
-                "points": rule.points,
-                "conditions": [
-                    {
-                        "feature": str(terms[c.feature]),
-                        "description": describe(terms[c.feature]),
-                        "test": condition_text(c, terms[c.feature]),
-                        "value": float(f"{values[c.feature]:.7g}")
-                        if np.isfinite(values[c.feature])
-                        else None,
-                    }
-                    for c in rule.conditions
-                ],
-            }
-            for number, rule in sorted(held, key=lambda item: -abs(item[1].points))
-        ]
-        return {"points": sum(rule.points for _, rule in held), "rules": rules}
-
     def _classify(self, frame: Frame, with_doubt: bool) -> StepResult:
         crop = frame.window.crop
         features = self.evaluator.values(frame)
@@ -185,11 +154,11 @@ class Searcher:
         if gaps := self._gaps.find(frame, features, self.evaluator.halo):
             if valid is None:
                 valid = np.ones(frame.window.geometry.size, bool)
-            lost = np.count_nonzero(frame.window.crop(gaps.lost & valid))
+            lost = int(np.count_nonzero(frame.window.crop(gaps.lost & valid)))
             valid = valid & ~gaps.unjudged
         if valid is None or valid.all():
-            return None, int(lost)
-        return np.flatnonzero(frame.window.crop(valid)), int(lost)
+            return None, lost
+        return np.flatnonzero(frame.window.crop(valid)), lost
 
     def _doubt(
         self, columns: list[np.ndarray], levels: np.ndarray, grades: np.ndarray

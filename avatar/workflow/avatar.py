@@ -173,7 +173,7 @@ class Avatar(Model):
 
     def _shelved(self) -> Self:
         """Itself; or, if it is named after its data and a namesake's avatar is there, `NAME-2`."""
-        if self.category not in (source.name for source in self.trained_on):
+        if not any(f"{source.name}.".startswith(f"{self.category}.") for source in self.trained_on):
             return self
         numbered = (replace(self, category=f"{self.category}-{n}") for n in itertools.count(2))
         return next(

@@ -13,9 +13,8 @@ from avatar.data.memory import ArrayDataset
 from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.findings import regions
 from avatar.findings.metrics import Confusion
-from avatar.findings.overview import block_sets
 from avatar.labels import Levels
-from avatar_plugins.report.surface import outline
+from avatar_plugins.report.surface import Surface
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.05, 0.2, 0.45]), st.sampled_from([1024, 2**23]))
@@ -42,6 +41,27 @@ def test_regions_are_the_components_of_space_and_time(seed, share, window):
         assert np.array_equal(ranks == region.rank, own)
         assert [region.size_at(step) for step in range(3)] == own.sum(axis=1).tolist()
         assert all(grades[part.step, part.peak] / 255 == part.score for part in region.parts)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1024, 2**23]))
+def test_regions_of_classes_are_the_components_of_each_class(seed, window):
+    grid = Grid((70, 45))
+    levels = np.random.default_rng(seed).integers(0, 4, (2, grid.size)).astype(np.int8)
+    grades = np.full(grid.size, 255, np.uint8)
+    touching = np.zeros((3, 3, 3), bool)
+    touching[1] = touching[:, 1, 1] = True
+    classes = [ndimage.label(levels.reshape(2, *grid.shape) == k, touching) for k in (1, 2, 3)]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(regions, "_WINDOW_SITES", window)
+        dataset = ArrayDataset(grid, {"v": levels})
+        found, total = regions.find_regions(
+            dataset, range(2), lambda step: (levels[step], grades), ordered=False
+        )
+        ranks = np.array([regions.ranks_at(found[:1], s, grid, levels[s]) for s in range(2)])
+    assert total == sum(count for _, count in classes)
+    expected = classes[found[0].level - 1][0].reshape(levels.shape)
+    assert np.array_equal(ranks == 1, expected == expected[found[0].best.step, found[0].best.peak])
 
 
 def test_the_peak_of_an_even_region_is_its_middle():
@@ -74,7 +94,7 @@ def test_regions_found_missed_and_false():
 def test_a_node_on_an_interface_is_in_both_blocks():
     lines = [("a", [0, 1]), ("b", [1, 2]), ("a", [1, 3])]
     blocks = [Block.uniform(name, 3, 1, np.array([cell])) for name, cell in lines]
-    index, sets = block_sets(Mesh(np.zeros((5, 3)), blocks))
+    index, sets = Mesh(np.zeros((5, 3)), blocks).block_sets()
     assert [sets[i] for i in index] == [["a"], ["a", "b"], ["b"], ["a"], []]
 
 
@@ -84,7 +104,7 @@ def test_a_node_on_an_interface_is_in_both_blocks():
 def test_the_outline_has_the_area_of_vtks_surface(shared, name):
     whole = avatar.open(shared / "exodus" / name).geometry()
     mesh = Mesh(whole.points, whole.blocks[:1])
-    a, b, c = mesh.points[outline(mesh).T].astype(float)
+    a, b, c = mesh.points[Surface(ArrayDataset(mesh, {}), [0]).triangles.T].astype(float)
     expected = to_pyvista(mesh).extract_surface(algorithm="dataset_surface").area
     assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(
         expected, rel=0.01

@@ -2,14 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from avatar.data import Dataset
+from avatar.data import Dataset, Steps
 from avatar.data.steps import step_index
+from avatar.findings.filters import Filters, Numbers, Pixels
 from avatar.findings.misses import NearestMiss
-from avatar.findings.query import answer
+from avatar.findings.query import Matches, Summary, ask
 from avatar.findings.stored import StoredResult, stored_results
 from avatar.findings.writing import WriterNames
 from avatar.workflow.applying.into_folder import save_into
@@ -133,10 +134,60 @@ class Result:
         mesh.set_active_scalars("saliency", preference="point")
         return mesh
 
-    def query(self, **question: Any) -> Any:
-        """Answer as `avatar query` does."""
+    def query(
+        self,
+        *,
+        node: Numbers | None = None,
+        pixel: Pixels | None = None,
+        step: Steps = None,
+        level: Numbers | None = None,
+        block: str | None = None,
+        region: Numbers | None = None,
+        outcome: str | None = None,
+        top: int | None = None,
+        why: bool | None = None,
+    ) -> Matches | Summary:
+        """List the sites that pass every filter or, with no filter, summarise the result.
+
+        Parameters
+        ----------
+        node
+            Ids, such as ``17`` or ``"17,40-60"``.
+        pixel
+            ``(x, y)``, a list of those, or a box such as ``"10-20,5-8"``.
+        step
+            Counted from 1, as for `Avatar.apply`.
+        level
+            A name, a number, ``"salient"``, ``"all"`` or ``"no data"``.
+        block
+            A block's name.
+        region
+            A region's rank.
+        outcome
+            ``"missed"``, ``"false"`` or ``"wrong"``, against the labels.
+        top
+            Only the best so many regions or, with a filter, sites.
+        why
+            Whether to give the rules that hold. By default, only for `node` and `pixel`.
+
+        Examples
+        --------
+        >>> mine = avatar.train("crush.ex2", "crush.labels.jsonl", steps="30", derived=False)
+        >>> (row,) = mine.apply("crush.ex2", steps=30).query(node=38)["rows"]
+        >>> row["node"], row["step"]
+        (38, 30)
+        """
+        filters = Filters(
+            node=node,
+            pixel=pixel,
+            step=step,
+            level=level,
+            block=block,
+            region=region,
+            outcome=outcome,
+        )
         self.annotation.refresh()
-        return answer(self.annotation, **question)
+        return ask(self.annotation, filters, top, why)
 
     def save(
         self, folder: str | os.PathLike[str], write: WriterNames = None, *, features: bool = False

@@ -1,0 +1,137 @@
+"""Each result says whether it can be trusted and, if not, why. No data is never "low"."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from avatar.data import Geometry, Mesh
+from avatar.data.memory import ArrayDataset
+from tests.core.conftest import SAMPLE
+from tests.core.studies import blob, in_memory, moving, read_nodal, typed, write_run
+from tests.events import plate
+
+STEPS = 13
+TIMES = np.linspace(0, 1.2, STEPS)
+
+
+def heating(side=25, load=1.0, centre=0.5, times=TIMES, ambient=300.0):
+    """A spot that heats up from rest, and swells."""
+    growth = load * times[:, None] * blob(centre, side, 0.2)
+    return {"T": ambient + 100 * growth, "swell": 0.01 * growth, "stress": 1e7 * growth}
+
+
+@pytest.fixture
+def search(tmp_path):
+    def search(rules, fields, times=TIMES, **choices):
+        mine = typed(rules, tmp_path, like=in_memory(TIMES, **heating()))
+        return mine.apply(in_memory(times, **fields), **choices)
+
+    return search
+
+
+@pytest.mark.parametrize(
+    "rules", ["T > 360", "stress > 6e6", "rate(T) > 60", "peak(swell) > 0.006"]
+)
+@pytest.mark.parametrize("load", [0, 1e-3, 0.3, 1, 1.5])
+def test_a_weaker_or_stronger_event_is_no_cause_for_doubt(search, rules, load):
+    result = search(rules, heating(load=load, centre=0.4))
+    assert result.vouched and result.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("rules", "changes", "cause"),
+    [
+        ("T > 360", {"T": lambda values: values - 273}, "T starts at a level of 27 here"),
+        ("T > 360", {"T": lambda values: values + 40}, "T starts at a level of 340 here"),
+        ("gradient(T) > 200", {"T": lambda values: values / 4}, "T starts at a level of 75 here"),
+        ("stress > 6e6", {"stress": lambda values: values / 1e6}, "other units"),
+        ("swell > 0.006", {"swell": lambda values: values * 1e3}, "other units"),
+        ("swell > 0.006", {"swell": lambda values: values - TIMES[:, None]}, "swell lies around"),
+        ("stress > 6e6", {"stress": np.zeros_like}, "cannot fire: stress is 0 throughout"),
+        ("log(stress) > 15", {"stress": lambda values: -1 - values}, "Rule 1 cannot fire"),
+    ],
+)
+def test_the_cause_of_a_wrong_answer_is_named(search, rules, changes, cause):
+    fields = heating()
+    result = search(
+        rules, fields | {name: change(fields[name]) for name, change in changes.items()}
+    )
+    assert not result.vouched and cause in " ".join(result.warnings)
+
+
+def test_a_difference_that_the_rules_ignore_or_a_mapping_undoes_is_no_cause(search):
+    assert search("gradient(T) > 200", heating(ambient=20)).vouched
+    assert search("T > 360", heating(ambient=27), rename={"T": "T + 273"}).vouched
+    assert search("T > 360", heating(side=70)).vouched
+    assert search("peak(T) > 360", heating(times=TIMES[::4]), TIMES[::4]).vouched
+
+
+def test_rings_on_another_mesh_and_changes_at_another_rate_are_doubted(search):
+    assert "element size" in search("contrast(T, 1) > 1", heating(side=70)).warnings[0]
+    often = np.linspace(0, 1.2, 49)
+    assert "output rate" in search("change(T) > 6", heating(times=often), often).warnings[0]
+
+
+@pytest.mark.parametrize(("first", "cause"), [(12, "no earlier steps"), (6, "already under way")])
+@pytest.mark.parametrize("remembers", [True, False])
+def test_history_that_the_file_lacks_is_named(tmp_path, first, cause, remembers):
+    like = in_memory(TIMES, **heating()) if remembers else None
+    mine = typed("summed_change(T) > 60", tmp_path, like)
+    late = in_memory(TIMES[first:], **heating(times=TIMES[first:]))
+    assert cause in mine.apply(late).warnings[0]
+    assert mine.apply(in_memory(TIMES, **heating()), steps="last").vouched
+
+
+def test_an_avatar_without_a_background_still_notices_other_units(trained, crush):
+    old = replace(trained, backgrounds=[])
+    assert old.apply(crush).vouched
+    vectors = {name: f"{name} * 1000" for name in old.recipe.groups}
+    assert "far outside" in old.apply(SAMPLE, rename=vectors).warnings[0]
+
+
+def test_the_nearest_miss_is_where_the_rule_came_nearest(search):
+    fields = heating(load=0.4, centre=0.25)
+    result = search("T > 360", fields)
+    step, site = np.unravel_index(fields["T"].argmax(), fields["T"].shape)
+    miss = result.nearest_misses[0]
+    assert (miss["step"], miss["node"], miss["rule"]) == (step + 1, site + 1, 1)
+    assert miss["unmet"] == "T > 360 is not met: it is 348"
+    assert search("T > 360", heating()).nearest_misses == []
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 9.969209968386869e36])
+def test_a_run_that_diverges_gets_no_level_from_there_on(tmp_path, bad):
+    heat = moving()
+    heat[3, :20] = bad
+    heat[4:] = bad
+    data = write_run(tmp_path / "blown.e", T=heat, calm=moving())
+    result = typed("T > 0.5 and calm > 0", tmp_path).apply(data)
+    result.save(tmp_path / "out", "exodus")
+    expected = np.where(heat <= 1, heat > 0.5, -1)
+    assert np.array_equal(read_nodal(tmp_path / "out/blown.saliency.e"), expected)
+    assert result.diverged_step == 4 and "diverged at step 4 (time 0.3)" in result.warnings[0]
+
+
+def test_a_field_that_part_of_the_model_never_had_is_not_a_divergence(tmp_path):
+    heat = moving()
+    heat[:, :20] = np.nan
+    data = in_memory(T=heat, other=moving())
+    alone = typed("T > 0.5", tmp_path).apply(data)
+    assert alone.vouched and np.array_equal(alone.levels(3) == -1, np.isnan(heat[2]))
+    assert typed("T > 0.5\nother > 0.5", tmp_path).apply(data).levels(3).min() == 0
+
+
+def test_vast_numbers_and_a_tables_missing_cells_are_data(tmp_path):
+    vast = typed("T / 1e42 > 0.5", tmp_path).apply(in_memory(T=moving() * 1e42))
+    assert vast.vouched and np.array_equal(vast.levels(1), moving()[0] > 0.5)
+    table = ArrayDataset(Geometry(3), {"a": np.array([np.nan, 0, 1])})
+    assert typed("a > 0.5", tmp_path).apply(table).levels(1).tolist() == [0, 0, 1]
+
+
+def test_another_unit_of_length_is_named(tmp_path):
+    mine = typed("gradient(T) > 200", tmp_path, like=in_memory(TIMES, **heating()))
+    mesh = plate(25)
+    in_millimetres = ArrayDataset(Mesh(mesh.points[:, :2] * 1000, mesh.blocks), heating(), TIMES)
+    assert "unit of length" in mine.apply(in_millimetres).warnings[0]
+    assert mine.apply(in_millimetres, rename={"x": "x/1000"}).vouched
