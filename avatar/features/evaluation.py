@@ -135,17 +135,18 @@ class Evaluator:
         every = range(steps[-1] + 1)
         if any(geometry(step) is not geometry(0) for step in every):
             return {s: {Window(geometry(s)): np.arange(len(sites.get(s, ())))} for s in every}
-        owner = np.zeros(geometry(0).size, np.int32)
+        # History needs the same windows at every step, so they cover the sites of all the steps.
+        is_needed = np.zeros(geometry(0).size, bool)
         for step in steps:
-            owner[sites[step]] = 1
-        needed = np.flatnonzero(owner)
-        found = geometry(0).windows_around(needed, self.halo)
-        for index, (_, members) in enumerate(found):
-            owner[needed[members]] = index
-        return {
-            step: {w: np.flatnonzero(owner[sites[step]] == i) for i, (w, _) in enumerate(found)}
-            for step in steps
-        }
+            is_needed[sites[step]] = True
+        needed = np.flatnonzero(is_needed)
+        plans: dict[int, dict[Window, np.ndarray]] = {step: {} for step in steps}
+        window_of = np.full(len(is_needed), -1, np.int32)
+        for index, (window, members) in enumerate(geometry(0).windows_around(needed, self.halo)):
+            window_of[needed[members]] = index
+            for step in steps:
+                plans[step][window] = np.flatnonzero(window_of[sites[step]] == index)
+        return plans
 
     def _tiles_of(self, step: int) -> list[Window]:
         geometry = self.dataset.geometry(step)
@@ -168,11 +169,10 @@ class Evaluator:
             for step in range(first, wanted + 1):
                 current = windows(step)
                 follows = self._lookback and len(last) == len(current) and last[0].step == step - 1
+                predecessors = last if follows else [None] * len(current)
                 last = [
-                    Frame(self.bindings, step, window, before, self._dtype)
-                    for window, before in zip(
-                        current, last if follows else [None] * len(current), strict=True
-                    )
+                    Frame(self.bindings, step, window, previous, self._dtype)
+                    for window, previous in zip(current, predecessors, strict=True)
                 ]
                 yield from last
         self._resume = last if self._lookback else []

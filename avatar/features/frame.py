@@ -274,7 +274,7 @@ class _ElementFrame(Frame):
             return None
         opposite = self.exact(Term("==", test.args) if test.name == "!=" else test.inputs[0])
         lacking = np.logical_and.reduce([np.isnan(self.exact(field)) for field in fields])
-        return calculate("not", [opposite]) * ~lacking
+        return np.where(lacking, np.float32(0), calculate("not", [opposite]))
 
     def _matches(self, *sides: Term | float | str) -> np.ndarray | None:
         field, wanted = sides if isinstance(sides[0], Term) else sides[::-1]

@@ -177,3 +177,8 @@ def test_the_manuals_rule_files_find_the_folds(crush, tmp_path):
     files = re.findall(r"```text\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.S)
     found = [set(levels_of(typed(tmp_path, text), crush, 40)) for text in files]
     assert found == [{0, 1}, {0, 1, 2}, {0, 1, 2}]
+
+
+def test_a_typed_threshold_sees_a_faint_signal(tmp_path):
+    data = ArrayDataset(Geometry(3), {"p": 101325 + np.array([-1e-3, 0, 1e-3])})
+    assert levels_of(typed(tmp_path, "p > 101325"), data).tolist() == [0, 0, 1]

@@ -81,7 +81,9 @@ class Features:
 
     def _bounded(self, test: Term) -> tuple[Term, Condition]:
         if threshold := _threshold(test):
-            if condition := _single_precision(threshold):
+            # Whoever types five digits, as in p > 101325, may mean a signal beyond the seventh.
+            is_fine = not self._averaged and float(f"{threshold.number:.4g}") != threshold.number
+            if not is_fine and (condition := _single_precision(threshold)):
                 return threshold.term, condition
             if self._averaged:
                 nodal = Term("nodal", (threshold.term,))

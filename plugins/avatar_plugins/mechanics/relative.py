@@ -15,6 +15,7 @@ _MAX_NORMALISED = 4
 _AS_HOT = 1 - 1e-4
 #: More of them are a plateau, which has no distance to speak of.
 _MAX_HOT_SPOTS = 16
+_OF_THE_RANGE = {"whole": True, "survives": Change.LEVEL, "depends_on": Change.EXTREMES}
 
 
 @operator("{0} as a multiple of its ambient level", whole=True, survives=Change.SCALE, cost=2)
@@ -24,16 +25,11 @@ def relative(frame: Frame, scalar: Term) -> np.ndarray:
 
 @operator("{0} above its ambient level", whole=True, survives=Change.OFFSET, cost=2)
 def excess(frame: Frame, scalar: Term) -> np.ndarray:
-    return frame[scalar] - _median(frame[scalar])
+    values = frame.exact(scalar)  # the level may dwarf what varies about it
+    return values - _median(values)
 
 
-@operator(
-    "{0} as a share of its range at the step",
-    whole=True,
-    survives=Change.LEVEL,
-    depends_on=Change.EXTREMES,
-    cost=3,
-)
+@operator("{0} as a share of its range at the step", cost=3, **_OF_THE_RANGE)
 def normalised(frame: Frame, scalar: Term) -> np.ndarray:
     """From 0 at the step's least value to 1 at its greatest; 0 throughout if they are equal."""
     values = frame[scalar]
@@ -43,13 +39,7 @@ def normalised(frame: Frame, scalar: Term) -> np.ndarray:
     return (values - least) / (greatest - least or 1)
 
 
-@operator(
-    "distance to where {0} is greatest",
-    whole=True,
-    survives=Change.LEVEL,
-    depends_on=Change.EXTREMES,
-    cost=5,
-)
+@operator("distance to where {0} is greatest", cost=5, **_OF_THE_RANGE)
 def hot_spot_distance(frame: Frame, scalar: Term) -> np.ndarray:
     """On the undeformed mesh; infinite if the value is the same throughout the step."""
     share = frame[Term("normalised", (scalar,))]
