@@ -1,6 +1,7 @@
 """What has happened at a site up to now."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,8 +60,15 @@ class History(FeatureFamily):
 
     def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
         """The rates of the file's own fields, which mark fronts such as a crack's tip."""
-        return [
-            term
-            for term in proposed
-            if term.name in ("rate", "change") and term.inputs[0] in survey.scalars
-        ]
+        return [term for term in proposed if _is_rate(term) and term.inputs[0] in survey.scalars]
+
+
+def rates_and_others(survey: Survey) -> tuple[Survey, Survey]:
+    """For a family that builds on rates: the survey with only those, and with only the rest."""
+    rates = [term for term in survey.quantities if _is_rate(term)]
+    others = [term for term in survey.quantities if not _is_rate(term)]
+    return replace(survey, quantities=rates), replace(survey, quantities=others)
+
+
+def _is_rate(term: Term) -> bool:
+    return bool(term.args) and term.name in ("rate", "change")

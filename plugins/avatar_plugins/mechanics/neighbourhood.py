@@ -2,26 +2,22 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 
 import numpy as np
 
 from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar.plugin.kernels import kernel
+from avatar_plugins.mechanics.history import rates_and_others
 from avatar_plugins.mechanics.lattice import lattice_of
-from avatar_plugins.mechanics.sizes import node_spacings
+from avatar_plugins.mechanics.sizes import painted_lengths
 from avatar_plugins.mechanics.stencil import blur
 
 MAX_RINGS = 64
 _MAX_QUANTITIES = 10
-#: The lengths that are proposed, in sides of the elements that were painted.
-_NEAR = 3
-_FAR = 6
 #: Training computes rings only around the sampled nodes, but a length on the whole mesh. So on a
 #: large mesh only the best quantities get lengths: so many nodes in all, but at least two.
 _NODES_BY_LENGTH = 600_000
 _LEAST_BY_LENGTH = 2
-_RATES = ("rate", "change")
 _RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings, "depends_on": Change.MESH}
 _LENGTH = {"takes": ("scalar", "number"), "whole": True, "cost": 20}
 
@@ -81,14 +77,11 @@ class Neighbourhood(FeatureFamily):
     def propose(self, survey: Survey) -> list[Term]:
         if survey.geometry.kind != "mesh":
             return []
-        side = _painted_side(survey)
-        near, far = (float(f"{sides * side:.2g}") for sides in (_NEAR, _FAR))
-        affordable = max(_LEAST_BY_LENGTH, _NODES_BY_LENGTH // survey.geometry.size) if side else 0
-        rates = [term for term in survey.quantities if term.args and term.name in _RATES]
-        others = replace(survey, quantities=[q for q in survey.quantities if q not in rates])
+        near, far = painted_lengths(survey)
+        affordable = max(_LEAST_BY_LENGTH, _NODES_BY_LENGTH // survey.geometry.size) if near else 0
+        rates, others = rates_and_others(survey)
         by_length = others.leading(min(affordable, _MAX_QUANTITIES))
-        leading_rates = replace(survey, quantities=rates).leading(affordable)
-        terms = [Term("mean_within", (rate, near)) for rate in leading_rates]
+        terms = [Term("mean_within", (rate, near)) for rate in rates.leading(affordable)]
         for quantity in others.leading(_MAX_QUANTITIES):
             compared = survey.for_differences(quantity)
             terms.append(Term("mean", (quantity, 1.0)))
@@ -101,16 +94,6 @@ class Neighbourhood(FeatureFamily):
             else:
                 terms += [Term("mean", (quantity, 4.0)), Term("contrast", (compared, 4.0))]
         return terms
-
-
-def _painted_side(survey: Survey) -> float:
-    """The usual side of the elements at the salient nodes, or else of all the elements."""
-    sides = [
-        node_spacings(example.dataset.geometry(example.step))[example.sites[example.levels > 0]]
-        for example in survey.salient_examples()
-    ]
-    pooled = np.concatenate(sides or [node_spacings(survey.geometry)])
-    return float(np.median(pooled)) if len(pooled) else 0
 
 
 def _ring_mean(

@@ -5,12 +5,15 @@ from functools import reduce
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
+from avatar_plugins.mechanics.history import rates_and_others
+from avatar_plugins.mechanics.sizes import painted_lengths
 from avatar_plugins.mechanics.stencil import coordinates_of, lengths
 
 #: The median of a larger step is taken from an even sample of about this many sites.
 _MEDIAN_SAMPLE = 2**15
 _MAX_AMBIENT_FIELDS = 6
 _MAX_NORMALISED = 4
+_MAX_FRONTS = 2
 #: Sites this close to the top of the range all count as the hot spot, as in a symmetric model.
 _AS_HOT = 1 - 1e-4
 #: More of them are a plateau, which has no distance to speak of.
@@ -54,22 +57,34 @@ class Relative(FeatureFamily):
     """Values against the ambient level or the range of their own step."""
 
     operators = (relative, excess, normalised, hot_spot_distance)
-    builds_on = "derivatives"
+    builds_on = "rates"
 
     def propose(self, survey: Survey) -> list[Term]:
         if survey.geometry.kind != "mesh":
             return []
+        rates, others = rates_and_others(survey)
         terms = []
-        for quantity in survey.leading(_MAX_AMBIENT_FIELDS):
+        for quantity in others.leading(_MAX_AMBIENT_FIELDS):
             if quantity in survey.scalars and (changes := survey.altered_by(quantity)):
                 name = "relative" if Change.SCALE in changes else "excess"
                 terms.append(Term(name, (quantity,)))
-        for quantity in survey.leading(_MAX_NORMALISED):
+        for quantity in others.leading(_MAX_NORMALISED) + _fronts(rates):
             terms += [Term(name, (quantity,)) for name in ("normalised", "hot_spot_distance")]
         return terms
 
     def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
         return []
+
+
+def _fronts(rates: Survey) -> list[Term]:
+    """How fast fields such as damage are changing nearby. Those with an ambient level are left
+    out, since its mere noise would look like a front."""
+    near, _ = painted_lengths(rates)
+    return [
+        Term("mean_within", (Term("abs", (rate,)), near))
+        for rate in rates.leading(_MAX_FRONTS)
+        if near and not rates.altered_by(rate.inputs[0])
+    ]
 
 
 def _median(values: np.ndarray) -> np.floating:

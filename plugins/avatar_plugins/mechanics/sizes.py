@@ -4,10 +4,25 @@ import math
 
 import numpy as np
 
-from avatar.plugin import Mesh
+from avatar.plugin import Mesh, Survey
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.stencil import coordinates_of, per_mesh, to_nodes
+
+#: The lengths of the neighbourhoods that are proposed, in sides of the elements that were painted.
+_NEAR = 3
+_FAR = 6
+
+
+def painted_lengths(survey: Survey) -> tuple[float, float]:
+    """A near and a far length, which suit the elements at the salient nodes, or else all."""
+    sides = [
+        node_spacings(example.dataset.geometry(example.step))[example.sites[example.levels > 0]]
+        for example in survey.salient_examples()
+    ]
+    pooled = np.concatenate(sides or [node_spacings(survey.geometry)])
+    side = float(np.median(pooled)) if len(pooled) else 0
+    return float(f"{_NEAR * side:.2g}"), float(f"{_FAR * side:.2g}")
 
 
 @per_mesh
