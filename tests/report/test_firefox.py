@@ -41,7 +41,7 @@ def test_a_study_from_its_index_to_one_node(written, firefox):
         assert salient_pixels(firefox, ".card a:last-child canvas") > 50
 
     find(firefox, "[name=pixel]").send_keys("1,1,0\n")
-    wait_for(firefox, "document.querySelector('#detail').textContent.includes('Voxel 1,1,0')")
+    wait_for(firefox, "document.querySelector('#status').textContent === '3 rows in 3 steps'")
     levels = evaluate(
         firefox,
         "[...document.querySelectorAll('#rows td:nth-child(5)')].map(cell => cell.textContent)",

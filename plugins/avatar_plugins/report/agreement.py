@@ -31,7 +31,7 @@ def _compare(result: StoredResult, steps: list[int]) -> dict[str, Any]:
         truth = labelled_at(result, step)
         confusion.add(truth, found, result.dataset.geometry(step))
         unpainted = result.labels.painted(step) == UNPAINTED
-        false_on_unpainted += np.count_nonzero(unpainted & (truth == 0) & (found > 0))
+        false_on_unpainted += int(np.count_nonzero(unpainted & (truth == 0) & (found > 0)))
     matrix = confusion.matrix
     return confusion.to_json() | {
         "steps": describe_steps(steps),
@@ -40,5 +40,5 @@ def _compare(result: StoredResult, steps: list[int]) -> dict[str, Any]:
         "missed": int(matrix[1:, 0].sum()),
         "false": int(matrix[0, 1:].sum()),
         "wrong": int(matrix.sum() - np.trace(matrix)),
-        "false_on_unpainted": int(false_on_unpainted),
+        "false_on_unpainted": false_on_unpainted,
     }

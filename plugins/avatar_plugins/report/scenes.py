@@ -66,8 +66,10 @@ def add_scenes(
 
 
 def _quiet_blocks(result: StoredResult, mesh: Geometry, steps: list[int]) -> list[int]:
-    """Those in which nothing is ever salient, if there are others."""
+    """Those in which nothing is ever salient, or is a nearest miss, if there are others."""
     ever = reduce(np.maximum, map(result.levels_at, steps)) > 0
+    misses = [miss["node"] for miss in result.nearest_misses if miss["step"] - 1 in steps]
+    ever[mesh.sites_of(np.array(misses, np.int64))] = True
     quiet = [index for index, block in enumerate(mesh.blocks) if not ever[block.nodes].any()]
     return quiet if ever.any() else []
 
@@ -191,8 +193,9 @@ class Scene:
             keys = blocks
             for axis in axes:
                 keys = keys << 16 | (axis / np.float32(width)).astype(np.uint16)
-            cells = np.unique_values(keys)
+            cells = np.sort(keys)  # several times as fast as `np.unique`
+            cells = cells[np.diff(cells, prepend=-1) > 0]
             if len(cells) <= most:
-                return np.searchsorted(np.sort(cells), keys)
+                return np.searchsorted(cells, keys)
             # Cells in use fall with the square of their width on a shell, and the cube in a solid.
             width *= max(1.1, (len(cells) / most) ** 0.45)

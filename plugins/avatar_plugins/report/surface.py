@@ -84,7 +84,7 @@ class Surface:
         distinct, first = np.unique(np.concatenate(keys), return_index=True)
         order = np.argsort(first)  # as they came, which compresses best
         self.triangles = np.concatenate(list(chain(*surfaces)))[first[order]]
-        self._whole_count = np.count_nonzero(first < len(keys[0]))
+        self._whole_count = int(np.count_nonzero(first < len(keys[0])))
         place = np.argsort(order)
         for step, dead_keys in zip(dead, keys[1:], strict=True):
             self._toggled[step] = place[np.searchsorted(distinct, dead_keys)]
