@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+from marionette_driver.keys import Keys
 from PIL import Image
 
 from avatar.data import Grid
@@ -40,7 +41,7 @@ def test_a_study_from_its_index_to_one_node(written, firefox):
         assert salient_pixels(firefox, "#view") > 50
         assert salient_pixels(firefox, ".card a:last-child canvas") > 50
 
-    find(firefox, "[name=pixel]").send_keys("1,1,0\n")
+    find(firefox, "[name=pixel]").send_keys("1,1,0", Keys.ENTER)
     wait_for(firefox, "document.querySelector('#status').textContent === '3 rows in 3 steps'")
     levels = evaluate(
         firefox,
