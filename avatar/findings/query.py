@@ -1,7 +1,7 @@
 """Questions to a result: which sites, at which steps, and why."""
 
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -246,7 +246,3 @@ def _explained_regions(result: StoredResult, top: int) -> list[RegionSummary]:
     for region, summary in zip(regions, summaries, strict=True):
         summary["why"] = reasons[region.best.step].pop(0)
     return summaries
-
-
-def answer(result: StoredResult, top: Any = None, why: Any = None, **filters: Any) -> Any:
-    return ask(result, Filters(**filters), top, why)

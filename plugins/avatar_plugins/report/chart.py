@@ -26,7 +26,7 @@ def chart(result: StoredResult, heights: np.ndarray, top: float | None = None) -
     np.maximum.at(bars, steps // width, stacks)
     bars = np.where(bars > 0, np.maximum(100 * bars / top, 1), 0)
     layers = [
-        {"colour": result.model.levels.colour(level), "path": _bars_path(layer, width)}
+        {"colour": result.level_names.colour(level), "path": _bars_path(layer, width)}
         for level, layer in zip(shown, bars.T, strict=True)
     ]
     stride = int(_round_up(step_count / _TICKS))

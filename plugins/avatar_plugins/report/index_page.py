@@ -18,7 +18,7 @@ def write_index(results: list[StoredResult], outputs: Outputs, errors: list[str]
         "runs": runs,
         "errors": errors,
         "legends": dict.fromkeys(
-            (result.model.levels, has_background(result)) for result in results
+            (result.level_names, has_background(result)) for result in results
         ),
         "avatars": [(model, trust_text(model)) for model in avatars],
     }

@@ -88,7 +88,7 @@ class Payload:
         scores = self._add_scores(budget.share(0.9))
         why = self._add_reasons(reasons, budget.share(1))
 
-        levels = result.model.levels
+        levels = result.level_names
         self.data = {
             "name": result.name,
             "kind": first.kind,
