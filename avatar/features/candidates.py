@@ -152,7 +152,8 @@ def _with_fields(survey: Survey, fields: list[str]) -> tuple[list[Term], Survey]
     """A term for each numeric field; and the survey, with those sorted into scalars and groups."""
     dataset = survey.dataset
     painted = [example.step for example in survey.salient_examples() if example.dataset is dataset]
-    steps = painted or sorted({0, dataset.step_count - 1 if dataset.temporal else 0})
+    last = [dataset.step_count - 1] if dataset.temporal else []
+    steps = sorted({*(painted or [0]), *last})
     numeric = [name for name in fields if not dataset.fields[name].categories]
     terms = {name: conditioned(name, dataset, steps) for name in numeric}
     scalars = dict(terms)

@@ -10,6 +10,8 @@ from avatar.features.terms import Term
 
 #: A field that varies by less than this share of its level keeps under four of its seven digits.
 _FAINT = 1e-3
+#: What varies by less than this is a constant with a solver's round-off, and best stays blurred.
+_ROUND_OFF = 1e-12
 #: Beyond this, or below its inverse, rates and gradients leave the range of single precision.
 _VAST = 1e25
 _PROBED_SITES = 2**14
@@ -29,7 +31,7 @@ def conditioned(name: str, dataset: Dataset, steps: Sequence[int]) -> Term:
         return term  # whole numbers such as years are held exactly too
     low, level, high = np.quantile(values, [0.05, 0.5, 0.95])
     variation = high - low or np.ptp(values)
-    if not group and 0 < variation < _FAINT * abs(level):
+    if not group and _ROUND_OFF * abs(level) < variation < _FAINT * abs(level):
         level = round(float(level), -math.ceil(math.log10(variation)) - 1)
         term = Term("-", (term, level)) if level > 0 else Term("+", (term, -level))
         values = values - level

@@ -59,7 +59,7 @@ class Recipe:
         for term in terms:
             _check(term, lambda leaf: groups[leaf.name].kind if leaf.name in groups else "scalar")
         built_in = tuple(leaf.name for leaf in found.values() if isinstance(leaf, BuiltIn))
-        size = _diagonal(dataset) if dataset.displacement else 0
+        size = _diagonal(dataset) if dataset.displacement and dataset.geometry().size else 0
         return cls(terms, groups, _versions(terms), built_in, size)
 
     def with_terms(self, terms: Iterable[Term]) -> "Recipe":

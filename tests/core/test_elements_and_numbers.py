@@ -120,3 +120,11 @@ def test_derived_features_keep_a_faint_signal_and_a_vast_vector():
     assert {"gradient(p - 101325)", "magnitude(b / 1e+42)"} <= found
     assert value(data, "gradient(p - 101325)") == pytest.approx(1e-3)
     assert value(data, "magnitude(b / 1e+42)") == pytest.approx(5 * ramp)
+
+
+def test_round_off_and_years_are_left_as_they_are():
+    noise = np.random.default_rng(0).random(50)
+    data = ArrayDataset(
+        Geometry(50), {"porosity": 0.6 + 1e-15 * noise, "year": 2020 + noise.round()}
+    )
+    assert list(map(str, propose([data]))) == ["porosity", "year"]
