@@ -50,7 +50,7 @@ def measure_result(
     remaining = _time_remaining(dataset.times[list(steps)])
     whole = lru_cache(1)(_whole_measure)
     extents = np.zeros(counts.shape)
-    shares = counts_as_shares(counts)
+    shares = _counts_as_shares(counts)
     for index in np.flatnonzero(counts[:, 1:].any(axis=1)).tolist():
         geometry = dataset.geometry(steps[index])
         levels = levels_at(steps[index])
@@ -72,7 +72,18 @@ def measure_result(
     )
 
 
-def counts_as_shares(counts: np.ndarray) -> np.ndarray:
+def count_result(counts: np.ndarray) -> Figures:
+    """The figures that can be had without the data."""
+    shares = _counts_as_shares(counts)
+    return Figures(
+        measure=MEASURES[0],
+        extents=counts[:, 1:].sum(axis=1).tolist(),
+        shares=shares.tolist(),
+        severity=float(shares[:, 1:].sum(axis=1).mean()),
+    )
+
+
+def _counts_as_shares(counts: np.ndarray) -> np.ndarray:
     shares: np.ndarray = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return shares
 

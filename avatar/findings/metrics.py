@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -22,6 +22,25 @@ OUTCOMES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 def hits(truth: np.ndarray, predicted: np.ndarray, ordered: bool) -> np.ndarray:
     """Where something was rightly found: at any salient level or as the right class."""
     return (truth > 0) & ((predicted > 0) if ordered else (predicted == truth))
+
+
+class Scores(TypedDict):
+    """`support` counts the labelled sites."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class ConfusionJson(TypedDict):
+    """`confusion[labelled][predicted]`. `salient` takes all the salient levels as one."""
+
+    confusion: list[list[int]]
+    accuracy: float
+    levels: dict[str, Scores]
+    salient: Scores | None
+    regions: dict[str, int] | None
 
 
 @dataclass
@@ -61,7 +80,7 @@ class Confusion:
     def accuracy(self) -> float:
         return float(np.trace(self.matrix) / max(self.matrix.sum(), 1))
 
-    def scores(self, members: slice) -> dict[str, Any]:
+    def scores(self, members: slice) -> Scores:
         """Precision, recall and F1 of a range of levels taken as one."""
         right = int(self.matrix[members, members].sum())
         labelled = int(self.matrix[members].sum())
@@ -73,7 +92,7 @@ class Confusion:
             "support": labelled,
         }
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> ConfusionJson:
         per_level = {name: self.scores(slice(k, k + 1)) for k, name in enumerate(self.levels.names)}
         return {
             "confusion": self.matrix.tolist(),

@@ -12,6 +12,7 @@ import shutil
 import tempfile
 import weakref
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,7 +45,8 @@ class StepSummary:
     fired: list[int]
     #: How many sites lack a value that they should have.
     lost: int
-    #: The `quantiles` of each field that the avatar reads, and of each of its features.
+    #: The `quantiles` of each field that the avatar reads, and of each of its features if it
+    #: kept no background.
     fields: list[list[float]]
     features: list[list[float]]
     #: The features that have no value anywhere.
@@ -169,8 +171,21 @@ class Store:
                     path.unlink()
 
     def damaged(self, problem: str) -> AvatarError:
-        remedy = advice(python="apply the avatar again", command="run avatar apply again")
-        return AvatarError(f"{self.folder}: the stored result {problem}; {remedy}")
+        return AvatarError(f"{self.folder}: the stored result {problem}; {apply_again()}")
+
+
+def apply_again() -> str:
+    return advice(python="apply the avatar again", command="run avatar apply again")
+
+
+def diverged_from(steps: Mapping[int, StepSummary]) -> int | None:
+    """The step from which values are lost to the end, unless they are from the very first."""
+    start = None
+    for step in sorted(steps, reverse=True):
+        if not steps[step].lost:
+            break
+        start = step
+    return start or None
 
 
 def sealed(content: Any) -> str:

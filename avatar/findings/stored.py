@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple
 from functools import cached_property
@@ -15,24 +15,20 @@ import numpy as np
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, advice
-from avatar.files import stamps, write_text
-from avatar.findings.digests import Digester
-from avatar.findings.figures import Figures, counts_as_shares, measure_result
+from avatar.files import write_text
+from avatar.findings.figures import Figures, count_result, measure_result
 from avatar.findings.folder import HIDDEN, Place
 from avatar.findings.misses import NearestMiss
 from avatar.findings.regions import Part, Region, find_regions
-from avatar.findings.store import GRADES, LEVELS, Record, Store, read_sealed, sealed
-from avatar.findings.vouching import diverged_from
-from avatar.labels import Labels, Levels
-from avatar.registry import open_dataset
+from avatar.findings.reopening import reopen, source_has_changed
+from avatar.findings.store import GRADES, LEVELS, Record, Store, diverged_from, read_sealed, sealed
+from avatar.labels import Labels
 from avatar.rules import Model
 from avatar.rules.search import Searcher
 
 log = logging.getLogger("avatar")
 REPORT_ENDING = ".report.html"
 _NEAREST_MISSES = 5
-#: Any piece opens a split copy, so there is no need to try them all.
-_COPIES_TRIED = 3
 
 
 class StoredResult:
@@ -57,6 +53,8 @@ class StoredResult:
         #: Labels on this data, if there are any to compare with.
         self.labels = labels
         self.name = record.name
+        self.model = Model.from_json(record.avatar)
+        self.level_names = self.model.levels
         self.steps = sorted(record.steps)
         summaries = [record.steps[step] for step in self.steps]
         #: For each searched step: its time, its sites at each level, its sites with no level, and
@@ -71,14 +69,6 @@ class StoredResult:
         self._dataset = dataset
         self._with_features = with_features
         self._feature_lock = threading.Lock()
-
-    @cached_property
-    def model(self) -> Model:
-        return Model.from_json(self.record.avatar)
-
-    @cached_property
-    def level_names(self) -> Levels:
-        return self.model.levels
 
     @property
     def avatar_path(self) -> Path:
@@ -138,23 +128,25 @@ class StoredResult:
         return self._regions[1]
 
     @cached_property
+    def known_region_count(self) -> int | None:
+        """`None` for a table, or if the data had gone before the regions were asked for."""
+        with suppress(AvatarError):
+            return self.region_count if self.record.dimension else None
+        return None
+
+    @cached_property
     def figures(self) -> Figures:
         """Sizes and severity. If the data had gone before they were asked for, they count sites."""
-        ordered = self.level_names.ordered
+
+        def measure() -> Figures:
+            ordered = self.level_names.ordered
+            return measure_result(self.dataset, self.steps, self.counts, self.levels_at, ordered)
+
         try:
-            figures: Figures = self._cached(
-                "figures",
-                lambda: measure_result(
-                    self.dataset, self.steps, self.counts, self.levels_at, ordered
-                ),
-            )
-        except DataChangedError:
-            shares = counts_as_shares(self.counts)
-            extents = self.counts[:, 1:].sum(axis=1).tolist()
-            severity = float(shares[:, 1:].sum(axis=1).mean())
-            return Figures(
-                measure="count", extents=extents, shares=shares.tolist(), severity=severity
-            )
+            figures: Figures = self._cached("figures", measure)
+        except AvatarError as error:
+            log.warning("%s is ranked only by its share of salient sites: %s", self.title, error)
+            return count_result(self.counts)
         return figures
 
     @property
@@ -166,7 +158,7 @@ class StoredResult:
     def dataset(self) -> Dataset:
         """The searched data; or its annotated copy, if the data has gone or changed."""
         if self._dataset is None:
-            self._dataset = self._reopen()
+            self._dataset = reopen(self.record, self.store, self.place)
         return self._dataset
 
     def refresh(self) -> None:
@@ -184,17 +176,12 @@ class StoredResult:
 
     def prepare_for_index(self) -> None:
         """Work out and keep what the folder's index shows, which then needs no data."""
-        with suppress(DataChangedError):
-            _ = self.figures
-            if self.record.dimension:
-                _ = self.regions
+        _ = self.figures
+        _ = self.known_region_count
 
     def source_has_changed(self) -> bool:
         """Whether the input now holds something else than what was searched."""
-        present = [path for path in self._sources() if path.exists()]
-        if not present or stamps(map(Path, self.record.stamps)) == self.record.stamps:
-            return False
-        return not any(map(self._opened_if_same, present))
+        return source_has_changed(self.record, self.store)
 
     def distrust(self, reason: str) -> None:
         """Add a warning that has come up since the search."""
@@ -244,11 +231,10 @@ class StoredResult:
 
     def _derived(self) -> dict[str, int]:
         """The index of each feature by its text, unless the data has it as a field."""
-        terms = enumerate(self.model.recipe.terms)
         return {
             str(term): index
-            for index, term in terms
-            if not self.dataset.find(term.name) or term.args
+            for index, term in enumerate(self.model.recipe.terms)
+            if term.args or not self.dataset.find(term.name)
         }
 
     @cached_property
@@ -283,55 +269,9 @@ class StoredResult:
     def _files(self) -> list[Path]:
         return self.place.files(self.kind) if self.place else []
 
-    def _sources(self) -> list[Path]:
-        """Where the input was, and where it is if it has moved along with the results."""
-        if not self.record.source:
-            return []
-        beside = (self.store.folder / self.record.relative_source).resolve()
-        return list(dict.fromkeys([beside, Path(self.record.source)]))
-
-    def _reopen(self) -> Dataset:
-        source = self.record.source or "the data in memory"
-        for path in self._sources():
-            if dataset := self._opened_if_same(path):
-                return dataset
-        for path in self._stand_ins():
-            if dataset := self._opened_if_same(path):
-                log.warning("%s has changed or gone since it was searched; using %s", source, path)
-                return dataset
-        remedy = advice(python="apply the avatar again", command="run avatar apply again")
-        raise DataChangedError(f"{source} has changed or gone since it was searched; {remedy}")
-
-    def _stand_ins(self) -> Iterator[Path]:
-        """The input, if it was moved next to the results; and the annotated copy."""
-        if self.place:
-            if name := Path(self.record.source).name:
-                yield from (self.place.folder / name, self.place.folder.parent / name)
-            copies = [
-                path for path in self._files() if path.name.startswith(f"{self.name}.saliency.")
-            ]
-            yield from copies[:_COPIES_TRIED]
-
-    def _opened_if_same(self, path: Path) -> Dataset | None:
-        """The data at `path`, if the avatar would find in it just what is stored."""
-        record = self.record
-        with suppress(AvatarError):
-            dataset = open_dataset(path)
-            if dataset.stamps == record.stamps:
-                return dataset
-            digester = Digester(Searcher(self.model, dataset, record.rename))
-            if digester.read(record.digests) == record.digests:
-                return dataset
-            dataset.close()
-        return None
-
     def __repr__(self) -> str:
         salient = int(self.counts[:, 1:].sum())
         return f"<result for {self.name}: {salient:,} salient sites in {len(self.steps)} steps>"
-
-
-class DataChangedError(AvatarError):
-    """The data that was searched is no longer to be had."""
 
 
 def as_scores(grades: np.ndarray) -> np.ndarray:

@@ -61,12 +61,12 @@ def run_row(result: StoredResult) -> RunRow:
     misses = result.nearest_misses
     return RunRow(
         run=result.title,
-        avatar=result.record.avatar["category"],
+        avatar=result.model.category,
         severity=figures["severity"],
         vouched=result.vouched,
         steps_searched=len(result.steps),
         steps=describe_steps(result.steps),
-        regions=result.region_count if result.record.dimension else None,
+        regions=result.known_region_count,
         onset_step=onset_step,
         onset_time=onset_time,
         end_step=end_step,
@@ -254,15 +254,15 @@ def _peak_values(
         yield from ((step, []) for step in steps)
         return
     dataset = result.dataset
-    terms = [Term("greatest", (term_for(text, dataset),)) for text in peaks]
+    terms = [Term("greatest", (_term_for(text, dataset),)) for text in peaks]
     evaluator = Evaluator(dataset, terms, dtype=None)
     for step in steps:
         judged = result.levels_at(step) >= 0
         yield step, [np.where(judged, values, np.nan) for values in evaluator.columns(step)]
 
 
-def term_for(text: str, dataset: Dataset) -> Term:
-    """A field or a group by its name, however odd, or else an expression."""
+def _term_for(text: str, dataset: Dataset) -> Term:
+    """A field by its name, however odd, or else an expression."""
     return Term(name) if (name := dataset.find(text)) else parse(text)
 
 

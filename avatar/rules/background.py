@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -175,13 +175,18 @@ def sample_sites(
     """
     size = frame.window.geometry.size
     count = min(size, -(-_SAMPLED_SITES * size // max(frame.dataset.geometry(frame.step).size, 1)))
-    # Multiples of the golden ratio never fall in step with the rows of a structured mesh.
-    sites = np.arange(count)
-    if count < size:
-        sites = (sites * 0.6180339887498949 % 1 * size).astype(np.int64)
+    sites = _even_sample(count, size)
     if kept is not None:
         sites = sites[kept[sites]]
     return np.array([column[sites] for column in columns], float).reshape(len(columns), len(sites))
+
+
+@lru_cache(maxsize=8)
+def _even_sample(count: int, size: int) -> np.ndarray:
+    """By multiples of the golden ratio, which never fall in step with the rows of a mesh."""
+    if count == size:
+        return np.arange(size)
+    return np.sort(np.arange(count) * (5**0.5 - 1) / 2 % 1 * size).astype(np.int64)
 
 
 def quantiles(samples: np.ndarray) -> np.ndarray:

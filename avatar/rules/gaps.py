@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.data import Cache
+from avatar.data import Cache, Geometry, Window
 from avatar.features import Frame
 from avatar.rules.fields import UsedFields
 from avatar.rules.model import Model
@@ -56,21 +56,30 @@ class GapFinder:
         return Gaps(unjudged, lost)
 
     def _undefined(self, frame: Frame, missing: np.ndarray) -> np.ndarray:
-        """Per field, the sites at which it was missing from the start."""
+        """Per field, the sites at which it is not expected to have a value."""
         dataset = frame.dataset
-        size = dataset.geometry(frame.step).size
-        if dataset.temporal and dataset.geometry(frame.step) is dataset.geometry(0):
-            corner = frame.window.sites(np.arange(1)).item()
-            missing = self._initial.get(
-                (corner, frame.window.geometry.size), lambda: self._first(frame)
-            )
-        # One tile may well lie wholly on land, but a field with no value at all has been lost.
-        if frame.window.geometry.size == size:
-            return missing & ~missing.all(axis=1, keepdims=True)
-        return missing
+        geometry = dataset.geometry(frame.step)
+        if not dataset.temporal:
+            undefined = missing & _has_values(missing, frame.window, geometry)
+        elif geometry is dataset.geometry(0):
+            undefined = self._undefined_at_first(frame.window)
+        else:
+            had_gaps = self._undefined_at_first(Window(dataset.geometry(0))).any(axis=1)
+            undefined = missing & had_gaps[:, None] & _has_values(missing, frame.window, geometry)
+        if (alive := dataset.alive(frame.step)) is not None:
+            # The elements that gave a node its value may have died, and others live on.
+            undefined = undefined | frame.window.take(geometry.touched_by(~alive))
+        return undefined
 
-    def _first(self, frame: Frame) -> np.ndarray:
-        return _missing(self._fields.values(Frame(self._fields.bindings, 0, frame.window)))
+    def _undefined_at_first(self, window: Window) -> np.ndarray:
+        bindings = self._fields.bindings
+
+        def read() -> np.ndarray:
+            missing = _missing(self._fields.values(Frame(bindings, 0, window)))
+            return np.asarray(missing & _has_values(missing, window, bindings.dataset.geometry(0)))
+
+        corner = window.sites(np.arange(1)).item()
+        return self._initial.get((corner, window.geometry.size), read)
 
     def _always_defined(self) -> list[bool]:
         """Per field, whether it had no gaps in training."""
@@ -81,6 +90,12 @@ class GapFinder:
             and all(name in run.fields and run.fields[name].complete for run in backgrounds)
             for name in self._fields.names
         ]
+
+
+def _has_values(missing: np.ndarray, window: Window, whole: Geometry) -> np.ndarray:
+    """A column of whether each field has any value. One tile, though, may well lie off the data."""
+    is_tile = window.geometry.size < whole.size
+    return np.asarray(~missing.all(axis=1, keepdims=True) | is_tile)
 
 
 def _is_surely_complete(values: np.ndarray) -> bool:

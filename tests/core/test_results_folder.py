@@ -78,6 +78,15 @@ def test_someone_elses_index_is_kept(run, hot):
     assert Path("index.html").read_text() == "my home page"
 
 
+def test_the_index_lists_a_result_whose_data_has_gone(run, hot):
+    for name, write in (("gone", "flat"), ("here", "html")):
+        data = write_run(f"{name}.e", T=moving())
+        run("apply", hot, data, "-o", "out", "--write", write)
+        data.unlink()
+    assert "gone" in Path("out/index.html").read_text()
+    assert {row["run"] for row in avatar.table("out")} == {"gone", "here"}
+
+
 def test_a_failed_apply_changes_nothing(run, hot, monkeypatch):
     write_run("a.e", T=moving())
     run("apply", hot, "a.e", "-o", "out")

@@ -91,11 +91,10 @@ def test_element_variables_keep_their_peaks_and_their_cells(tmp_path):
 
 def test_steps_and_values_count_from_one(tmp_path):
     heat = moving()
-    data = in_memory(T=heat, v_x=heat, v_y=-heat)
+    data = in_memory(T=heat)
     result = typed("T > 0.5", tmp_path).apply(data, steps="5-")
     assert np.array_equal([result.levels(step) for step in result.steps], heat[4:] > 0.5)
     assert np.allclose(result.values("peak(T)", 3), heat[:3].max(axis=0))
-    assert np.array_equal(avatar.values(data, "v", 6), np.c_[heat[5], -heat[5], 0 * heat[5]])
     with pytest.raises(avatar.AvatarError, match="no step 0"):
         result.levels(0)
 

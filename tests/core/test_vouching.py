@@ -122,6 +122,21 @@ def test_a_field_that_part_of_the_model_never_had_is_not_a_divergence(tmp_path):
     assert typed("T > 0.5\nother > 0.5", tmp_path).apply(data).levels(3).min() == 0
 
 
+def test_a_field_whose_elements_have_died_is_not_a_divergence(tmp_path):
+    status = np.ones((6, 144))
+    status[3:, :12] = 0
+    damage = np.where(np.arange(144) < 12, np.ones((6, 1)), np.nan)
+    data = write_run(tmp_path / "a.e", {"status": status, "damage": damage}, T=moving())
+    assert typed("damage > 0.5\nT > 0.5", tmp_path).apply(data).vouched
+
+
+def test_an_avatar_without_rules_finds_nothing(tmp_path):
+    mine = typed("T > 0.5", tmp_path, like=in_memory(T=moving()))
+    rules = replace(mine.ruleset, rules=())
+    empty = replace(mine, recipe=mine.recipe.with_terms([]), ruleset=rules, ranges=[])
+    assert not empty.apply(in_memory(T=moving())).levels(1).any()
+
+
 def test_vast_numbers_and_a_tables_missing_cells_are_data(tmp_path):
     vast = typed("T / 1e42 > 0.5", tmp_path).apply(in_memory(T=moving() * 1e42))
     assert vast.vouched and np.array_equal(vast.levels(1), moving()[0] > 0.5)

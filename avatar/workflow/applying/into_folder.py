@@ -99,7 +99,8 @@ def apply_without_index(
         job.open(place.store)
         if not job.new_steps and (earlier := place.store.record()):
             result = result_of(earlier)
-            if earlier.stamps == dataset.stamps and _is_written(result, writers):
+            is_whole = earlier.stamps == dataset.stamps and result.steps == job.steps
+            if is_whole and _is_written(result, writers):
                 return Applied(result, place.files(result.kind), 0, skipped=True)
         outputs = place.outputs([*dataset.files, *inputs])
         if options.client is not None:
@@ -163,18 +164,25 @@ def _commit(
 ) -> list[Path]:
     if any(map(writes_index, writers)):
         result.prepare_for_index()  # while the data is open
-    hidden = {
-        place.store.avatar_path: json.dumps(result.record.avatar),
-        place.store.record_path: sealed(result.record.to_json()),
-    }
     names = [writer.name for writer in writers]
-    return place.commit(outputs, result.kind, _content_key(result), names, hidden)
+    return place.commit(outputs, result.kind, _content_key(result), names, _hidden(result))
 
 
 def _is_written(result: StoredResult, writers: Sequence[Writer]) -> bool:
     assert result.place
     standing = result.place.current_writers(result.kind, _content_key(result))
-    return result.avatar_path.exists() and all(writer.name in standing for writer in writers)
+    has_avatar = result.avatar_path.is_file() and (
+        result.avatar_path.read_bytes() == json.dumps(result.record.avatar).encode()
+    )
+    return has_avatar and all(writer.name in standing for writer in writers)
+
+
+def _hidden(result: StoredResult) -> dict[Path, str]:
+    """The texts in the store that are replaced together with the outputs."""
+    return {
+        result.store.avatar_path: json.dumps(result.record.avatar),
+        result.store.record_path: sealed(result.record.to_json()),
+    }
 
 
 def _content_key(result: StoredResult) -> str:

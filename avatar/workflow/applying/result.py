@@ -14,7 +14,7 @@ from avatar.findings.query import Matches, Summary, ask
 from avatar.findings.stored import StoredResult, stored_results
 from avatar.findings.writing import WriterNames
 from avatar.workflow.applying.into_folder import save_into
-from avatar.workflow.applying.values import values
+from avatar.workflow.values import Step
 
 if TYPE_CHECKING:
     import pyvista
@@ -101,7 +101,7 @@ class Result:
         return self.annotation.scores_at(self._index(step))
 
     def values(self, expression: str, step: int) -> np.ndarray:
-        """Compute a field or an expression on the searched data, as `avatar.values` does.
+        """Compute a field or an expression on the searched data, as `Step.values` does.
 
         Parameters
         ----------
@@ -110,7 +110,7 @@ class Result:
         step
             Counted from 1.
         """
-        return values(self.dataset, expression, step)
+        return Step(self.dataset, self._index(step)).values(expression)
 
     def mesh(self, step: int) -> "pyvista.DataSet":
         """Make a PyVista mesh of one step, undeformed.

@@ -12,15 +12,15 @@ import numpy as np
 
 from avatar.data import Dataset, Steps, select_steps
 from avatar.errors import AvatarError, advice
-from avatar.findings.digests import Digester, digest
+from avatar.findings.digests import digest
 from avatar.findings.folder import sources
 from avatar.findings.metrics import labelled_f1
+from avatar.findings.reopening import holds_the_same
 from avatar.findings.store import Record, Store
 from avatar.findings.stored import as_scores
 from avatar.labels import Labels
 from avatar.registry import open_dataset
 from avatar.rules import Model
-from avatar.rules.search import Searcher
 from avatar.workflow.applying.on_cluster import search_on_cluster
 from avatar.workflow.applying.searched import SearchedSteps
 
@@ -90,11 +90,11 @@ class ApplyJob:
             raise AvatarError(next(iter(searched.unreadable.values())))
         history = searched.digester.needed_for(searched.summaries) - searched.digests.keys()
         searched.digests |= searched.digester.read(history)
-        self._check_that_the_data_stood_still()
-        warnings = searched.warnings()
-        for warning in warnings:
+        record = self._record()
+        self._check_that_the_data_stood_still(record)
+        for warning in record.warnings:
             log.warning("%s: %s", self.dataset.path, warning)
-        return self._record(warnings)
+        return record
 
     def levels_at(self, step: int) -> np.ndarray:
         if self._is_ready(step):
@@ -131,20 +131,18 @@ class ApplyJob:
         for step in self._searched.search(self.new_steps, tick):
             self._stored[step].set_result(None)
 
-    def _check_that_the_data_stood_still(self) -> None:
+    def _check_that_the_data_stood_still(self, record: Record) -> None:
         """A run may grow while it is searched, but the steps that were read must not change."""
         if self.dataset.is_outdated:
-            digests = self._searched.digests
             with open_dataset(self.dataset.path) as reopened:
-                now = Digester(Searcher(self._model, reopened, self._options.rename)).read(digests)
-            if now != digests:
-                remedy = advice(python="open it again", command="try again")
-                raise AvatarError(f"{self.dataset.path} has changed since it was opened; {remedy}")
+                if not holds_the_same(reopened, record):
+                    remedy = advice(python="open it again", command="try again")
+                    raise AvatarError(f"{reopened.path} has changed since it was opened; {remedy}")
 
     def _method(self) -> str:
         return digest([version("saliency-avatar"), self._model.to_json(), self._options.rename])
 
-    def _record(self, warnings: list[str]) -> Record:
+    def _record(self) -> Record:
         dataset = self.dataset
         searched = self._searched
         steps = dict(sorted(searched.summaries.items()))
@@ -162,7 +160,7 @@ class ApplyJob:
             rename=searched.rename,
             steps=steps,
             digests=searched.digests,
-            warnings=warnings,
+            warnings=searched.warnings(),
             notes=list(dataset.notes),
             f1=labelled_f1(self._labels, steps, searched.levels_at) if self._labels else None,
         )

@@ -11,7 +11,7 @@ from avatar.features import Frame
 from avatar.findings.digests import Digester
 from avatar.findings.misses import NearestMiss, nearest_miss
 from avatar.findings.store import DOUBT, GRADES, LEVELS, Record, StepSummary, Store
-from avatar.findings.vouching import Doubts
+from avatar.findings.vouching.doubts import Doubts
 from avatar.rules import Model
 from avatar.rules.background import quantiles, sample_sites
 from avatar.rules.search import Searcher, StepResult
@@ -23,7 +23,7 @@ class _Observation(NamedTuple):
     """What is taken from one window of a step, while its values are in memory."""
 
     checksums: list[int]
-    #: A row for each field and then for each feature, at a sample of the sites.
+    #: A row for each field, and perhaps for each feature, at a sample of the sites.
     samples: np.ndarray
     blank: set[int]
     miss: NearestMiss | None
@@ -140,13 +140,11 @@ class SearchedSteps:
 
     def _observe(self, frame: Frame, part: StepResult) -> _Observation:
         features = self._searcher.evaluator.values(frame)
-        columns = [*self._searcher.fields.values(frame), *features]
+        columns = self._searcher.fields.values(frame)
+        if not self.model.backgrounds:
+            columns += features
         samples = sample_sites(frame, columns, self.dataset.valid(frame.step, frame.window))
-        blank = {
-            index
-            for index, values in enumerate(features)
-            if np.isnan(values[:: len(values) // 64 + 1]).all() and np.isnan(values).all()
-        }
+        blank = {index for index, values in enumerate(features) if _is_blank(values)}
         miss = None
         if not part.counts[1:].any():
             cores = [frame.window.crop(values) for values in features]
@@ -174,6 +172,11 @@ class SearchedSteps:
         )
         self.digests[step] = self.digester.of_step(step, [window.checksums for window in seen])
         self.summaries = self.summaries | {step: summary}
+
+
+def _is_blank(values: np.ndarray) -> bool:
+    """Whether all are NaN. The first nearly always settles it."""
+    return bool(np.isnan(values[:1]).all() and np.isnan(values).all())
 
 
 class _UnreadableError(AvatarError):

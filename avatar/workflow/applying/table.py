@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from avatar.errors import AvatarError, listing
-from avatar.findings.stored import DataChangedError, StoredResult, stored_results
+from avatar.findings.reopening import DataChangedError
+from avatar.findings.stored import StoredResult, stored_results
 from avatar.findings.table import Row, region_rows, run_rows, step_rows
 from avatar.workflow.applying.result import Result
 

@@ -1,4 +1,4 @@
-"""Whether a result can be trusted, and if not, why.
+"""The reasons, in sentences, not to trust a result.
 
 A run is compared with the training runs by its background, never by what was found in it. Most
 differences are then tried out, so an avatar that does not depend on one is not blamed for it.
@@ -18,15 +18,13 @@ from avatar.features import Frame, Term, operators
 from avatar.features.bindings import COORDINATES
 from avatar.features.changes import Change
 from avatar.features.sensitivity import altered_by
-from avatar.findings.differences import Comparison
 from avatar.findings.digests import lookback
-from avatar.findings.store import StepSummary
-from avatar.findings.trials import Outcome, Trials
+from avatar.findings.store import StepSummary, diverged_from
+from avatar.findings.vouching.differences import Comparison
+from avatar.findings.vouching.ranges import outside_ranges
+from avatar.findings.vouching.trials import Outcome, Trials
 from avatar.rules.background import (
     GREATEST,
-    HIGH,
-    LEAST,
-    LOW,
     Background,
     FieldProfile,
     profile_fields,
@@ -44,20 +42,7 @@ _ROUGH_AGREEMENT = 0.5
 _ALIKE = 1.5
 #: Output intervals that differ by more than this factor suggest another unit of time.
 _OTHER_TIME_UNIT = 50
-#: For avatars that know only their features' ranges: how many ranges away a feature may lie at
-#: one step, and at a quarter of the steps; and how far within its range it may shrink.
-_WILD, _STRAYING, _SHRUNKEN = 8, 2, 200
 _MOST_CAUSES = 3
-
-
-def diverged_from(steps: Mapping[int, StepSummary]) -> int | None:
-    """The first of the steps from which values are lost to the end, after some that were whole."""
-    start = None
-    for step in sorted(steps, reverse=True):
-        if not steps[step].lost:
-            break
-        start = step
-    return start or None
 
 
 class Doubts:
@@ -86,8 +71,12 @@ class Doubts:
         found = [*self._lost_data(), *self._blank_features()]
         if not any(any(summary.counts) for summary in self._steps.values()):
             return found or [f"No {self._site} that was searched holds data."]
-        found += self._other_fields() if self._comparison else self._outside_ranges()
-        return [*found, *self._history(), *self._other_mesh()]
+        try:
+            found += self._other_fields() if self._comparison else self._outside_ranges()
+            found += [*self._history(), *self._other_mesh()]
+        except AvatarError as error:
+            found.append(f"The run could not be compared with those in training: {error}.")
+        return found
 
     def _lost_data(self) -> Iterator[str]:
         lost = {step: summary for step, summary in self._steps.items() if summary.lost}
@@ -183,28 +172,8 @@ class Doubts:
             )
 
     def _outside_ranges(self) -> Iterator[str]:
-        """For an avatar that kept no background, as those of version 0.1."""
         table = np.array([summary.features for summary in self._sound.values()])
-        beyond = []
-        shrunken = []
-        for index, term in enumerate(self._model.recipe.terms):
-            low, high = self._model.ranges[index]
-            steps = table[np.isfinite(table[:, index]).all(axis=1), index]
-            if not (len(steps) and 0 < high - low < math.inf):
-                continue
-            least = steps[:, LEAST].min()
-            most = steps[:, GREATEST].max()
-            text = f"{term} spans {least:.3g} to {most:.3g}, against {low:.3g} to {high:.3g}"
-            excess = np.maximum(low - steps[:, LEAST], steps[:, GREATEST] - high) / (high - low)
-            bulk_beyond = np.maximum(low - steps[:, HIGH], steps[:, LOW] - high) / (high - low)
-            is_shifted = np.mean(bulk_beyond > 0.02) > 0.5
-            if excess.max() > _WILD or np.mean(excess > _STRAYING) >= 0.25 or is_shifted:
-                beyond.append(text)
-            elif 0 < most - least < (high - low) / _SHRUNKEN:
-                shrunken.append(text)
-        if 3 * len(shrunken) >= len(self._model.ranges):
-            beyond += shrunken
-        if beyond:
+        if beyond := outside_ranges(self._model, table):
             yield (
                 "This data lies far outside what the avatar was trained on, so check its units and "
                 f"its ambient level: {'; '.join(beyond[:_MOST_CAUSES])} in training."
@@ -243,8 +212,8 @@ class Doubts:
         if self._comparison:
             return _ratio(self._run[0].interval, self._comparison.trained.interval)
         # All that an older avatar knows is that its run had at least so many steps.
-        numbers = [re.findall(r"\d+", source.steps) for source in self._model.trained_on]
-        return max(1, *(int(n) / self._dataset.step_count for found in numbers for n in found), 1)
+        numbers = re.findall(r"\d+", ",".join(source.steps for source in self._model.trained_on))
+        return max(1, max(map(int, numbers), default=0) / self._dataset.step_count)
 
     def _at_other_rate(self, ratio: float) -> Outcome | None:
         """The outcome of a trial at another output rate, if there is cause for one and it differs.

@@ -9,8 +9,8 @@ from avatar.data import Dataset, Geometry, Window
 from avatar.errors import counted
 from avatar.features import Frame
 from avatar.features.bindings import COORDINATES
-from avatar.findings.differences import Difference
 from avatar.findings.metrics import hits
+from avatar.findings.vouching.differences import Difference
 from avatar.rules.background import spread_over
 from avatar.rules.search import Searcher
 
