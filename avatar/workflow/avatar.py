@@ -10,6 +10,7 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from avatar.data import Steps
+from avatar.display import Displayed, progress_bar
 from avatar.errors import AvatarError
 from avatar.files import home, write_text
 from avatar.findings.store import Store
@@ -23,7 +24,7 @@ from avatar.workflow.applying.search import ApplyJob, ApplyOptions, Progress
 SUFFIX = ".avatar.json"
 
 
-class Avatar(Model):
+class Avatar(Displayed, Model):
     """One user's rules for one category of data. Print it to read them."""
 
     def apply(
@@ -74,7 +75,8 @@ class Avatar(Model):
         job = ApplyJob(self, dataset, options, compared)
         store = Store.temporary(scratch or (Path.cwd() if client else None))
         job.open(store)
-        record = job.run(progress)
+        with progress_bar(f"Searching {dataset.name}") as bar:
+            record = job.run(progress or bar)
         write_text(store.avatar_path, json.dumps(record.avatar))
         return Result(StoredResult(store, record, dataset=dataset, labels=compared))
 

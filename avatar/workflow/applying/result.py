@@ -8,6 +8,7 @@ import numpy as np
 
 from avatar.data import Dataset, Steps
 from avatar.data.steps import step_index
+from avatar.display import Displayed, displays, progress_bar
 from avatar.findings.filters import Filters, Numbers, Pixels
 from avatar.findings.misses import NearestMiss
 from avatar.findings.query import Matches, Summary, ask
@@ -18,9 +19,10 @@ from avatar.workflow.values import Step
 
 if TYPE_CHECKING:
     import pyvista
+    from matplotlib.figure import Figure
 
 
-class Result:
+class Result(Displayed):
     """What an avatar found in one dataset. Steps count from 1.
 
     Attributes
@@ -134,6 +136,31 @@ class Result:
         mesh.set_active_scalars("saliency", preference="point")
         return mesh
 
+    def plot(
+        self, step: int | None = None, *, colour_by: str | None = None, view: str | None = None
+    ) -> "Figure":
+        """Draw what was found at one step, on the deformed mesh, the image or the volume.
+
+        Parameters
+        ----------
+        step
+            Counted from 1. By default, the step with the most findings.
+        colour_by
+            A field or an expression to show beneath them.
+        view
+            Where to look from: ``"+x"``, ``"-x"`` and so on, or ``"oblique"``.
+
+        Examples
+        --------
+        >>> mine = avatar.train("crush.ex2", "crush.labels.jsonl", steps="30", derived=False)
+        >>> mine.apply("crush.ex2", steps=30).plot(30, view="+y").savefig("folds.png")
+        """
+        return displays().plot_step(self, step, colour_by, view)
+
+    def timeline(self) -> "Figure":
+        """Chart how much was found at each level, through the searched steps."""
+        return displays().plot_timeline(self)
+
     def query(
         self,
         *,
@@ -204,7 +231,8 @@ class Result:
             Whether the annotated copy is also to hold the features that the rules use.
         """
         self.annotation.refresh()
-        return save_into(Path(folder).expanduser(), self.annotation, write, features)
+        with progress_bar(f"Writing {self.name}"):
+            return save_into(Path(folder).expanduser(), self.annotation, write, features)
 
     def _index(self, step: int) -> int:
         return step_index(step, self.annotation.record.step_count, self.name)

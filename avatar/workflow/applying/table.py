@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from avatar.display import DisplayedRows
 from avatar.errors import AvatarError, listing
 from avatar.findings.reopening import DataChangedError
 from avatar.findings.stored import StoredResult, stored_results
@@ -67,7 +68,7 @@ def table(
     for failure in failures:
         log.warning("left out of the table: %s", failure)
     ranked.sort(key=lambda entry: -entry[0])
-    return _with_all_columns([row for _, rows in ranked for row in rows])
+    return DisplayedRows(_with_all_columns([row for _, rows in ranked for row in rows]))
 
 
 def _rows(result: StoredResult, by: str, peaks: Sequence[str]) -> list[Row]:
