@@ -67,9 +67,15 @@ class FeatureFamily(Plugin):
 class Annotation(Protocol):
     """Levels on some steps of a dataset: the painted ones, or a result."""
 
-    kind: str  # "labeled" or "saliency", as in NAME.labeled.EXT
-    steps: list[int]
-    level_names: "Levels"
+    @property
+    def kind(self) -> str:
+        """Either "labeled" or "saliency", as in NAME.labeled.EXT."""
+
+    @property
+    def steps(self) -> list[int]: ...
+
+    @property
+    def level_names(self) -> "Levels": ...
 
     @property
     def dataset(self) -> "Dataset": ...

@@ -106,8 +106,10 @@ def check_family(
 
 def check_writer(writer: Writer, annotation: Annotation | Result) -> None:
     """`annotation` is one that the writer accepts, such as the result of `avatar.apply`."""
-    if isinstance(annotation, Result):
-        annotation = annotation.annotation
+    _check_writer(writer, annotation.annotation if isinstance(annotation, Result) else annotation)
+
+
+def _check_writer(writer: Writer, annotation: Annotation) -> None:
     assert writer.accepts(annotation), "the writer does not accept this annotation"
     before = _digests(annotation.dataset)
     with tempfile.TemporaryDirectory() as name:

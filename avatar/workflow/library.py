@@ -16,14 +16,7 @@ log = logging.getLogger("avatar")
 
 
 def library() -> list[tuple[Path, Avatar]]:
-    """Every avatar in your library, with its file. A damaged one is reported and left out.
-
-    Examples
-    --------
-    >>> _ = avatar.train("crush.ex2", "crush.labels.jsonl", category="folds").save()
-    >>> "folds" in [found.category for path, found in avatar.library()]
-    True
-    """
+    """Every avatar in the library, with its file. A damaged one is reported and left out."""
     found = []
     for path in sorted(home().glob(f"avatars/*/*{SUFFIX}")):
         try:
