@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,31 @@ _LIFE = re.compile(r"(?i)(elem(ent)?_?)?((death|erosion|life)_?status|(is_?)?ali
 _DEATH = re.compile(r"(?i)((cell|elem(ent)?)_?)?(is_?)?(death|dead|deleted|eroded|killed)")
 #: Positive while it lives, unless these words are used for something else.
 _PERHAPS_LIFE = re.compile(r"(?i)((cell|elem(ent)?)_?)?(status|(is_?)?active)")
+#: SEACAS's `conjoin` gives the living a 0 here, unless it is told to give them a 1.
+_EITHER = "elem_status"
 _STEPS_KEPT = 8  # as many as are usually worked on at once
+
+
+class _Status(NamedTuple):
+    field: str
+    marks_death: bool
+
+    @classmethod
+    def of(cls, field: str, first: np.ndarray) -> "_Status | None":
+        """If the field's first step looks like a flag that starts out as "alive"."""
+        first = first[~np.isnan(first)]
+        if not len(first) or first.max() > 1:
+            return None
+        if field.lower() == _EITHER:
+            return cls(field, not first[0]) if (first == first[0]).all() else None
+        status = cls(field, bool(_DEATH.fullmatch(field)))
+        share = status.lives(first).mean()
+        is_likely = share >= 0.5 if _PERHAPS_LIFE.fullmatch(field) else share > 0
+        return status if is_likely else None
+
+    def lives(self, values: np.ndarray) -> np.ndarray:
+        """An element without a status lives, and so does one that is only partly dead."""
+        return ~(values >= 1) if self.marks_death else ~(values <= 0)
 
 
 class ElementDataset(Dataset):
@@ -64,18 +89,14 @@ class ElementDataset(Dataset):
         lively = self.geometry(step).to_sites(alive)
         return window.take(lively != 0)  # a node in no element at all has NaN, and stays
 
-    @cached_property
+    @property
     def status_field(self) -> str | None:
-        for spelling in (_LIFE, _DEATH, _PERHAPS_LIFE):
-            for name in filter(spelling.fullmatch, self.element_fields):
-                if _is_status(name, self.read_elements(0, name)):
-                    return name
-        return None
+        return self._status.field if self._status else None
 
     def alive(self, step: int) -> np.ndarray | None:
-        if (name := self.status_field) is None:
+        if (status := self._status) is None:
             return None
-        alive = self._alive.get(step, lambda: _lives(name, self.read_elements(step, name)))
+        alive = self._alive.get(step, lambda: status.lives(self.read_elements(step, status.field)))
         return None if alive.all() else alive
 
     def living(self, step: int) -> Geometry:
@@ -85,16 +106,10 @@ class ElementDataset(Dataset):
         key = geometry, np.packbits(alive).tobytes()
         return self._living.get(key, lambda: geometry.only(alive))
 
-
-def _lives(name: str, status: np.ndarray) -> np.ndarray:
-    """An element without a status lives, and so does one that is only partly dead."""
-    return ~(status >= 1) if _DEATH.fullmatch(name) else ~(status <= 0)
-
-
-def _is_status(name: str, first: np.ndarray) -> bool:
-    """Whether a field's first step looks like a flag that starts out as "alive"."""
-    first = first[~np.isnan(first)]
-    if not len(first) or first.max() > 1:
-        return False
-    share = _lives(name, first).mean()
-    return bool(share >= 0.5 if _PERHAPS_LIFE.fullmatch(name) else share > 0)
+    @cached_property
+    def _status(self) -> _Status | None:
+        for spelling in (_LIFE, _DEATH, _PERHAPS_LIFE):
+            for name in filter(spelling.fullmatch, self.element_fields):
+                if status := _Status.of(name, self.read_elements(0, name)):
+                    return status
+        return None

@@ -82,11 +82,9 @@ def paired(
     data: "Data | Sequence[Data]", labels: LabelSource | Sequence[LabelSource]
 ) -> list[tuple[Dataset, LabelSource]]:
     """Each dataset, opened, with the source of its labels."""
-    datasets = [open(item) for item in as_list(data)]
+    items = as_list(data)
     sources: list[LabelSource] = as_list(labels) if labels else []
-    if len(sources) != len(datasets):  # x.e.4.* names one run four times
-        by_files = {tuple(map(Path.resolve, run.files)) or id(run): run for run in datasets}
-        datasets = list(by_files.values())
+    datasets = list(map(open, items)) if len(sources) == len(items) else _open_once(items)
     sources = sources or [None] * len(datasets)
     if not datasets or len(sources) != len(datasets):
         raise AvatarError(
@@ -94,6 +92,19 @@ def paired(
             "give one per dataset"
         )
     return list(zip(datasets, sources, strict=True))
+
+
+def _open_once(items: list[Data]) -> list[Dataset]:
+    """`x.e.4.*` names one run four times."""
+    datasets: list[Dataset] = []
+    seen: set[Path] = set()
+    for item in items:
+        if isinstance(item, str | os.PathLike) and Path(item).resolve() in seen:
+            continue
+        if (dataset := open(item)) not in datasets:
+            datasets.append(dataset)
+            seen.update(map(Path.resolve, (dataset.path, *dataset.files)))
+    return datasets
 
 
 def open_labelled(

@@ -115,6 +115,12 @@ def write_pieces(base, mesh, owners, width=1, **options):
     return paths
 
 
+def item(values):
+    """An XDMF data item."""
+    shape = " ".join(map(str, np.shape(values)))
+    return f'<DataItem Dimensions="{shape}">{" ".join(map(str, np.ravel(values)))}</DataItem>'
+
+
 class Stripes:
     """An annotation that depends on each node's id and on the step."""
 

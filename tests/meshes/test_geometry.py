@@ -63,6 +63,28 @@ def test_a_status_that_is_some_other_flag_kills_nothing(status):
     assert avatar.open(strip).alive(0) is None
 
 
+@pytest.mark.parametrize(
+    ("name", "living"),
+    [("STATUS", 1), ("death_status", 1), ("cell_death", 0), ("elem_status", 0), ("elem_status", 1)],
+)
+def test_each_solvers_status_is_read_the_right_way_round(name, living):
+    steps = [pv.ImageData(dimensions=(4, 2, 1)).to_quads() for _ in range(2)]
+    steps[0].cell_data[name] = [living] * 3
+    steps[1].cell_data[name] = [living, 1 - living, living]
+    assert avatar.open(steps).alive(1).tolist() == [True, False, True]
+
+
+def test_a_step_is_counted_from_one():
+    steps = [pv.Sphere() for _ in range(2)]
+    for time, ball in enumerate(steps):
+        ball["T"] = np.full(ball.n_points, 5.0 - time)
+    second = avatar.step(avatar.open(steps, times=[0.5, 0.75]), 2)
+    assert (second.time, second.values("T")[0], second.values("peak(T)")[0]) == (0.75, 4, 5)
+    assert np.array_equal(second.mesh()["GlobalNodeId"], second.ids)
+    with pytest.raises(avatar.AvatarError, match="no step 0"):
+        avatar.step(second.dataset, 0)
+
+
 def test_sites_are_found_by_ranges_of_ids_and_by_indices():
     mesh = Mesh(np.zeros((4, 3)), [], np.array([40, 10, 30, 20]))
     assert mesh.sites_between(15, 30).tolist() == [3, 2]

@@ -12,7 +12,7 @@ import avatar
 from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.errors import AvatarError
 from avatar_plugins.meshes import VtkWriter
-from tests.meshes.making import Stripes, annotate, plate, write_exodus
+from tests.meshes.making import Stripes, annotate, item, plate, write_exodus
 
 
 def brick(time=0.0, side=3):
@@ -211,11 +211,6 @@ def test_truncation_that_would_hang_meshio(tmp_path, suffix, format, kept):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(AvatarError, match="truncated"):
         avatar.open(path)
-
-
-def item(values):
-    shape, text = " ".join(map(str, np.shape(values))), " ".join(map(str, np.ravel(values)))
-    return f'<DataItem Dimensions="{shape}">{text}</DataItem>'
 
 
 def write_xdmf(path, *grids):

@@ -73,6 +73,7 @@ def _arranged(
 
 def _stated_scales(file: tifffile.TiffFile, page: Any) -> dict[str, float]:
     """The distance between pixels along X, Y and Z, and the time T between steps."""
+    scales: dict[str, Any]
     if file.is_ome:
         found = re.findall(r'(?:PhysicalSize([XYZ])|(T)imeIncrement)="([^"]+)"', page.description)
         scales = {length or time: float(value) for length, time, value in reversed(found)}

@@ -128,8 +128,8 @@ def _timed(format: str, get_reader: Callable[[], Any], files: list[Path]) -> Sou
         return _load(get_reader(), time)
 
     times = times_of(get_reader())
-    steps: list[Callable[[], Any]] = [partial(load, time) for time in times or [None]]
-    return Source(format, times or [0.0], steps, files, joined=True)
+    steps: list[Callable[[], Any]] = [partial(load, time) for time in times]
+    return Source(format, times or [0.0], steps or [partial(load, None)], files, joined=True)
 
 
 def _load(reader: Any, time: float | None) -> Any:

@@ -18,6 +18,11 @@ def natural_order(path: Path) -> tuple[list[int | str], str]:
     return [int(part) if n % 2 else part for n, part in enumerate(parts)], path.name
 
 
+def unnumbered(name: str) -> str:
+    """What the names of one part's pieces have in common."""
+    return re.sub(r"[\W_]*\d+", "", name)
+
+
 def number_of(path: Path) -> int:
     return int(_parts(path)[2])
 

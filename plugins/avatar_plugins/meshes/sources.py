@@ -160,14 +160,15 @@ def _numbered_source(family: list[Path], named: Path) -> Source:
 
 
 def _listed_source(path: Path, load_file: Callable[[Path], Any]) -> Source:
-    """A PVD file or a `.series` file. Files of one time and one name are pieces of one part."""
+    """A PVD file or a `.series` file. Files that differ only by numbers are pieces of a part."""
     listed: dict[float, dict[Path, str]] = defaultdict(dict)  # a restart may list a file again
     folder = path.absolute().parent
     is_pvd = path.suffix.lower() == ".pvd"
     if is_pvd:
         for entry in ElementTree.parse(path).iter("DataSet"):
             file = folder / entry.attrib["file"].replace("\\", "/")
-            listed[float(entry.get("timestep") or 0)][file] = entry.get("name", "")
+            part = entry.get("name") or numbered.unnumbered(file.stem)
+            listed[float(entry.get("timestep") or 0)][file] = part
         steps = sorted(listed.items())
     else:
         steps = [

@@ -38,10 +38,15 @@ class _Zone:
     columns: list[tuple[np.ndarray, bool]]
     #: A row of nodes for each cell; `None` in an ordered zone.
     cells: np.ndarray | None
+    #: Which variables are the coordinates x, y and perhaps z.
+    axes: dict[str, int]
 
 
 def tecplot(path: Path) -> Source:
-    """Zones that state a solution time are the parts of that step, and others those of all."""
+    """Zones that state a solution time are the parts of that step, and others those of all.
+
+    Without times, zones that all lie in one place are steps.
+    """
     text = re.sub(r"(?m)^\s*#.*", "", path.read_text(errors="replace"))
     head, *records = _RECORD.split(text)
     listed = re.search(r"(?ims)VARIABLES\s*=(.*?)(?:^\s*(?:TITLE|FILETYPE)\s*=|\Z)", head)
@@ -52,7 +57,7 @@ def tecplot(path: Path) -> Source:
     zones: list[_Zone] = []
     for keyword, body in zip(records[::2], records[1::2], strict=True):
         if keyword.upper() == "ZONE":
-            zones.append(_read_zone(path, body, len(names), zones))
+            zones.append(_read_zone(path, body, names, zones))
     by_time: dict[float, list[_Zone]] = defaultdict(list)
     static = []
     for zone in zones:
@@ -60,6 +65,9 @@ def tecplot(path: Path) -> Source:
             by_time[float(zone.settings["SOLUTIONTIME"])].append(zone)
         else:
             static.append(zone)
+    if not by_time and len(zones) > 1 and all(_coincide(zone, zones[0]) for zone in zones):
+        by_time.update((step, [zone]) for step, zone in enumerate(zones))
+        static = []
     times = sorted(by_time) or [0.0]
     steps: list[Callable[[], Any]] = [
         partial(_load, path, names, by_time[time] + static) for time in times
@@ -67,7 +75,13 @@ def tecplot(path: Path) -> Source:
     return Source("Tecplot", times, steps, [path], joined=True)
 
 
-def _read_zone(path: Path, body: str, count: int, earlier: list[_Zone]) -> _Zone:
+def _coincide(one: _Zone, other: _Zone) -> bool:
+    """Whether they have the same nodes."""
+    return all(np.array_equal(one.columns[n][0], other.columns[n][0]) for n in one.axes.values())
+
+
+def _read_zone(path: Path, body: str, names: list[str], earlier: list[_Zone]) -> _Zone:
+    count = len(names)
     settings = {}
     start = 0
     while setting := _SETTING.match(body, start):
@@ -99,18 +113,22 @@ def _read_zone(path: Path, body: str, count: int, earlier: list[_Zone]) -> _Zone
             f"numbers where {sum(lengths) + corners:,} belong"
         )
     *parts, connectivity = np.split(numbers, np.cumsum(lengths))
-    if _is_by_point(settings):
+    if _is_by_point(settings, body[start:], len(stored)):
         parts = list(numbers[: sum(lengths)].reshape(nodes, -1).T)
     columns |= {v: (part, v in centred) for v, part in zip(stored, parts, strict=True)}
     rows = connectivity.astype(np.int64).reshape(cells, -1) - 1 if corners else None
     rows = earlier[shared - 1].cells if shared else rows
-    return _Zone(settings, [columns[variable] for variable in range(count)], rows)
+    return _Zone(
+        settings, [columns[variable] for variable in range(count)], rows, _axes(path, names)
+    )
 
 
-def _is_by_point(settings: dict[str, str]) -> bool:
-    """Files that leave the packing unsaid are older than `DATAPACKING`, and go point by point."""
-    default = "BLOCK" if "ZONETYPE" in settings or "VARLOCATION" in settings else "POINT"
-    return settings.get("DATAPACKING", settings.get("F", default)).endswith("POINT")
+def _is_by_point(settings: dict[str, str], data: str, count: int) -> bool:
+    """The default has changed over the years, so where the packing is unsaid, the lines tell."""
+    if stated := settings.get("DATAPACKING") or settings.get("F"):
+        return stated.endswith("POINT")
+    first_line = data.lstrip(", \t\r\n").partition("\n")[0]
+    return "VARLOCATION" not in settings and len(_numbers(first_line)) == count
 
 
 def _lengths(settings: dict[str, str]) -> list[int]:
@@ -151,17 +169,21 @@ def _numbers(text: str) -> np.ndarray:
     return np.repeat(np.array(values, float), [int(count or 1) for count in counts])
 
 
-def _load(path: Path, names: list[str], zones: list[_Zone]) -> pv.MultiBlock:
+def _axes(path: Path, names: list[str]) -> dict[str, int]:
     axes: dict[str, int] = {}
     for index, match in enumerate(map(_AXIS.fullmatch, names[:3])):
         if match:
             axes.setdefault(match[1].lower(), index)
     if not {"x", "y"} <= axes.keys():
         raise AvatarError(f"{path}: its first variables are not the coordinates X and Y")
+    return axes
+
+
+def _load(path: Path, names: list[str], zones: list[_Zone]) -> pv.MultiBlock:
     parts = pv.MultiBlock()
     for number, zone in enumerate(zones, 1):
         points = np.zeros((len(zone.columns[0][0]), 3))
-        for axis, index in axes.items():
+        for axis, index in zone.axes.items():
             points[:, "xyz".index(axis)] = zone.columns[index][0]
         if kind := _cell_kind(path, zone.settings):
             grid: pv.DataSet = pv.UnstructuredGrid({kind[0]: zone.cells}, points)
@@ -170,7 +192,7 @@ def _load(path: Path, names: list[str], zones: list[_Zone]) -> pv.MultiBlock:
             grid.points = points
             grid.dimensions = _lengths(zone.settings)
         for index, (values, is_centred) in enumerate(zone.columns):
-            if index not in axes.values():
+            if index not in zone.axes.values():
                 (grid.cell_data if is_centred else grid.point_data).set_array(values, names[index])
         parts.append(grid, zone.settings.get("T") or f"zone {number}")
     return parts

@@ -19,6 +19,7 @@ from meshio.xdmf.common import translate_mixed_cells, xdmf_to_meshio_type
 
 from avatar.plugin import AvatarError, listing
 from avatar_plugins.meshes.loading import present
+from avatar_plugins.meshes.numbered import unnumbered
 from avatar_plugins.meshes.source import Source
 from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
 
@@ -60,17 +61,23 @@ class _XdmfFile:
         }
         self._shape = lru_cache(1)(self._read_shape)
 
-    def load(self, time: float) -> pv.MultiBlock:
-        """Grids of one time that have equal meshes, one per function say, become one."""
-        parts: list[tuple[pv.DataSet, pv.DataSet]] = []  # the bare shape, and it with arrays
+    def load(self, time: float) -> dict[str, list[pv.DataSet]]:
+        """Grids of one time that have equal meshes, one per function say, become one.
+
+        Those whose names differ only by numbers are the pieces of a part.
+        """
+        seen: list[tuple[pv.DataSet, pv.DataSet]] = []  # the bare shape, and it with arrays
+        parts = defaultdict(list)
         for grid in self._grids[time]:
             shape = self._shape(self._find(grid, "Topology"), self._find(grid, "Geometry"))
-            part = next((part for bare, part in parts if bare is shape or bare == shape), None)
-            if part is None:
-                parts.append((shape, part := shape.copy(deep=False)))
+            piece = next((piece for bare, piece in seen if bare is shape or bare == shape), None)
+            if piece is None:
+                piece = shape.copy(deep=False)
+                seen.append((shape, piece))
+                parts[unnumbered(grid.get("Name", ""))].append(piece)
             for attribute in grid.findall("Attribute"):
-                self._add(attribute, part)
-        return pv.MultiBlock([part for _, part in parts])
+                self._add(attribute, piece)
+        return parts
 
     def _uniform_grids(
         self, parent: Element, time: float | None

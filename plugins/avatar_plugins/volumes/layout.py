@@ -53,7 +53,7 @@ class Layout:
         mask = np.zeros([self.length(role) for role in "tczyx"], bool)
         mask[step if "t" in self.roles else 0].reshape(self.length("c"), -1)[:, sites] = True
         stored = _rearranged(mask, "tczyx", self.roles)
-        steps = _rearranged(stored, other.roles, "tczyx").any(axis=1)
+        steps = np.asarray(_rearranged(stored, other.roles, "tczyx").any(axis=1))
         if "t" not in other.roles + self.roles:  # each step is an array of its own
             return [(step, np.flatnonzero(steps))]
         return [(n, np.flatnonzero(found)) for n, found in enumerate(steps) if found.any()]

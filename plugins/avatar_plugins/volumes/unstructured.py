@@ -14,6 +14,7 @@ _SITE_AXIS = re.compile(
 _MESH_TABLE = re.compile(
     r"(?i).*(coord|point|node|vert|geometry|xyz|pos|conn|cell|topo|elem|tri|tet|hex|quad|face).*"
 )
+_POSITIONS = re.compile(r"(?i)pos(itions?)?|coord(s|inates)?|points|xyz")
 #: A row of coordinates, of tensor components or of an element's nodes is no longer than this.
 _WIDEST_ROW = 27
 _WIDEST_POINT = 3
@@ -36,6 +37,9 @@ def sign_of_mesh(main: Layout, arrays: Sequence[Array]) -> str | None:
         is_table = _MESH_TABLE.fullmatch(str(array.path)) and _is_list(array, _WIDEST_ROW, 1)
         if is_table and max(array.shape) in lengths and _lists_points(arrays):
             return f"{array.path} lists its nodes or cells"
+        is_moving = len(array.shape) == 3 and array.shape[-1] <= _WIDEST_POINT
+        if is_moving and _POSITIONS.fullmatch(array.path.name) and array.shape == main.array.shape:
+            return f"{array.path} lists its points at each step"
     scattered = [
         array
         for array in arrays
@@ -43,7 +47,8 @@ def sign_of_mesh(main: Layout, arrays: Sequence[Array]) -> str | None:
         and len(array.shape) == 1
     ]
     is_one_list = len(scattered) == 2 and scattered[0].shape == scattered[1].shape
-    if is_one_list and lengths.count(scattered[0].shape[0]) == 1:
+    # A staggered grid has one point more or less along an axis.
+    if is_one_list and sum(abs(length - scattered[0].shape[0]) <= 1 for length in lengths) == 1:
         return f"{scattered[0].path} and {scattered[1].path} list its points"
     return None
 
