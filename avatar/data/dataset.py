@@ -12,6 +12,7 @@ import numpy as np
 
 from avatar.data.geometry import Geometry, Reduction, Window
 from avatar.data.groups import Group, find_displacement, find_groups, find_velocity
+from avatar.display import Displayed
 from avatar.errors import AvatarError, listing
 from avatar.files import stamps
 
@@ -44,7 +45,7 @@ class Field:
         return not (self.ignored or _BOOKKEEPING.fullmatch(self.name))
 
 
-class Dataset(ABC):
+class Dataset(Displayed, ABC):
     """Sites × steps × named fields, read lazily. Steps are indices from 0.
 
     A subclass provides `geometry` and `read`, and both must be safe to call from several threads.

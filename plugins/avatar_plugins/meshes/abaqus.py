@@ -67,7 +67,7 @@ def _expanded(path: Path, files: list[Path], depth: int) -> str:
         files.extend(present(path, [files[0].parent / match[1].strip().strip('"')]))
         return _expanded(files[-1], files, depth + 1)
 
-    text = re.sub(r"(?m)^\*\*.*", "", path.read_text(errors="replace"))
+    text = re.sub(r"(?m)^\*\*.*", "", path.read_text("utf-8-sig", "replace"))
     return re.sub(r"(?im)^\*include\s*,\s*input\s*=(.*)", included, text)
 
 

@@ -58,7 +58,7 @@ def openfoam(path: Path) -> Source:
 def ensight(path: Path) -> Source:
     from vtkmodules.vtkIOEnSight import vtkEnSightGoldCombinedReader, vtkGenericEnSightReader
 
-    case = path.read_text(errors="replace")
+    case = path.read_text("utf-8-sig", "replace")
     is_gold = re.search(r"(?im)^\s*type:\s*ensight\s+gold", case)
 
     def make_reader() -> Any:

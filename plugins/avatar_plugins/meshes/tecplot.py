@@ -47,7 +47,7 @@ def tecplot(path: Path) -> Source:
 
     Without times, zones that all lie in one place are steps.
     """
-    text = re.sub(r"(?m)^\s*#.*", "", path.read_text(errors="replace"))
+    text = re.sub(r"(?m)^\s*#.*", "", path.read_text("utf-8-sig", "replace"))
     head, *records = _RECORD.split(text)
     listed = re.search(r"(?ims)VARIABLES\s*=(.*?)(?:^\s*(?:TITLE|FILETYPE)\s*=|\Z)", head)
     if not listed:
