@@ -1,16 +1,57 @@
 """Running the viewer as a user does, and working it with real mouse and key events."""
 
 import io
+import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from PIL import Image
 
 VIEW = [sys.executable, "-c", "from avatar.cli import main; main()", "view"]
+
+
+def require(program):
+    """Its path. Without it the test is skipped, or in CI fails."""
+    path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        return trial.getsockname()[1]
+
+
+@contextmanager
+def listening(command, port, **options):
+    """Run a server for as long as the block lasts, from when it takes connections."""
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        try:
+            deadline = time.monotonic() + 120
+            while not _is_listening(port):
+                log.seek(0)
+                assert server.poll() is None and time.monotonic() < deadline, log.read()
+                time.sleep(0.1)
+            yield server
+        finally:
+            server.terminate()
+            server.wait(60)
+
+
+def _is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Process:
@@ -27,7 +68,8 @@ class Process:
         )
         found = re.search(r"http://\S+", self.popen.stdout.readline())
         assert found, self.stderr
-        self.url, self.errors = found[0], []
+        self.url = found[0]
+        self.errors = []
 
     @classmethod
     def view(cls, *arguments, **options):
@@ -50,7 +92,8 @@ class Driver:
     """One tab. Points are (x, y) in shares of the picture, from its top left."""
 
     def __init__(self, browser, process, size=(1440, 900), scale=1):
-        self.process, self.errors = process, []
+        self.process = process
+        self.errors = []
         viewport = {"width": size[0], "height": size[1]}
         self.context = browser.new_context(viewport=viewport, device_scale_factor=scale)
         self.context.set_default_timeout(60_000)

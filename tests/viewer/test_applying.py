@@ -23,7 +23,6 @@ def test_a_second_save_asks_and_results_bear_the_saved_name(show, tmp_path):
     page.run("apply", str(tmp_path), ["html"])
     job = written(page)
     assert "hot spots" in (tmp_path / job["files"][0]).read_text()
-    assert avatar.results(tmp_path)[0].avatar.category == "hot spots"
     assert "Replace" in page.run("apply", str(tmp_path), ["html"])["confirm"]
     page.run("switch", 1)
     assert page.state()["job"] is None

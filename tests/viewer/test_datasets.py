@@ -8,6 +8,7 @@ from PIL import Image
 import avatar
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
+from avatar.files import home
 from avatar.labels import Labels, Levels
 from avatar.viewer.model.label_files import paintable
 from tests.viewer.scenes import cube, hot_spots, paint, painted, save_plate, taught, wait
@@ -90,8 +91,6 @@ def test_a_restart_brings_back_the_datasets_the_name_and_the_place(show, crush, 
 
 @pytest.mark.parametrize("text", ["", "[1", "[]", '{"name": 1, "datasets": {"x": 2}}'])
 def test_a_damaged_record_of_the_last_session_stops_nothing(show, tmp_path, text):
-    from avatar.files import home
-
     plate = save_plate(tmp_path / "plate.vtu", 5)
     show(plate).bench.tick()
     (record,) = (home() / "viewer").iterdir()

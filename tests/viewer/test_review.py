@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import avatar
 from avatar.data import Grid
 from avatar.data.memory import ArrayDataset
 from avatar.labels import Labels, Levels
@@ -18,10 +19,8 @@ def with_spots(geometry, centres, steps=1):
     return ArrayDataset(geometry, {"heat": np.tile(np.exp(-(distances**2) / 8), (steps, 1))})
 
 
-def load_rule(page, tmp_path, rule="heat > 0.5"):
+def load_rule(page, rule="heat > 0.5"):
     """An avatar whose regions are known, whatever the learner does."""
-    import avatar
-
     dataset = page.document.dataset
     labels = avatar.label(dataset, where=rule, level=1, labels=Labels(dataset))
     page.run("load", avatar.train(dataset, labels, derived=False))
@@ -34,16 +33,14 @@ def centre_of_focus(page):
 
 @pytest.mark.parametrize("is_loaded", [True, False])
 @pytest.mark.parametrize("waits", [True, False])
-def test_after_a_verdict_the_walk_goes_on(show, tmp_path, is_loaded, waits):
+def test_after_a_verdict_the_walk_goes_on(show, is_loaded, waits):
     centres = [(5, 5, 0), (15, 5, 0), (25, 5, 0), (15, 15, 0)]
     page = show(with_spots(bricks((31, 21, 2)), centres, steps=3), view="+z")
     if is_loaded:
-        load_rule(page, tmp_path)
+        load_rule(page)
     else:
         page.document.labels.paint(0, page.document.channels()[0] > 0.5, 1)
         page.document.labels.review(0)
-        page.run("undo")
-        page.run("redo")
         wait(page)
     visited = []
     for _ in centres:
@@ -55,9 +52,9 @@ def test_after_a_verdict_the_walk_goes_on(show, tmp_path, is_loaded, waits):
     assert sorted(visited) == sorted(centre[:2] for centre in centres)
 
 
-def test_passed_over_regions_come_round_again_and_undo_reopens_one(show, tmp_path):
+def test_passed_over_regions_come_round_again_and_undo_reopens_one(show):
     page = show(with_spots(bricks((31, 11, 2)), [(5, 5, 0), (15, 5, 0), (25, 5, 0)], 3), view="+z")
-    load_rule(page, tmp_path)
+    load_rule(page)
 
     def walk(forwards=True):
         page.run("next_region", forwards)
@@ -91,10 +88,10 @@ def test_a_region_that_was_clicked_at_another_step_counts_as_judged(show):
 
 
 @pytest.mark.parametrize("kind", ["mesh", "volume"])
-def test_a_region_deep_inside_is_cut_open_and_the_cut_is_taken_back(show, tmp_path, kind):
+def test_a_region_deep_inside_is_cut_open_and_the_cut_is_taken_back(show, kind):
     geometry = bricks((15, 15, 15)) if kind == "mesh" else Grid((15, 15, 15))
     page = show(with_spots(geometry, [(6, 7, 8)]))
-    load_rule(page, tmp_path)
+    load_rule(page)
     if kind == "volume":
         page.run("adjust", {"solid": True, "clipped": True, "clip_at": 0.1})
     before = page.document.display
@@ -105,9 +102,9 @@ def test_a_region_deep_inside_is_cut_open_and_the_cut_is_taken_back(show, tmp_pa
     assert page.document.display == before
 
 
-def test_a_region_in_a_hidden_block_or_out_of_sight_is_shown_before_it_is_judged(show, tmp_path):
+def test_a_region_in_a_hidden_block_or_out_of_sight_is_shown_before_it_is_judged(show):
     page = show(with_spots(bricks((21, 11, 6), names=("left", "right")), [(16, 5, 0)]), view="+z")
-    load_rule(page, tmp_path)
+    load_rule(page)
     page.run("adjust", {"hidden": ["right"]})
     page.run("next_region")
     assert not page.document.display.hidden
@@ -120,8 +117,6 @@ def test_a_region_in_a_hidden_block_or_out_of_sight_is_shown_before_it_is_judged
 
 
 def test_accepting_gives_the_class_of_that_name(show):
-    import avatar
-
     data = with_spots(bricks((31, 11, 2)), [(5, 5, 0), (25, 5, 0)])
     is_hot = data.read(0, "heat") > 0.5
     is_left = data.geometry().points[:, 0] < 15

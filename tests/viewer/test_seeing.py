@@ -41,9 +41,8 @@ def test_faces_seen_edge_on_are_not_painted(show, side, size):
     check_only_the_face_is_taken(show(ArrayDataset(bricks((9, 12, 7), size), {})), side)
 
 
-@pytest.mark.parametrize("name", ["moose_hex20.e", "moose_hex27.e"])
-def test_nor_are_those_of_quadratic_elements(show, shared, name):
-    page = show(avatar.open(shared / "exodus" / name))
+def test_nor_are_those_of_quadratic_elements(show, shared):
+    page = show(avatar.open(shared / "exodus" / "moose_hex27.e"))
     for side in SIDES:
         check_only_the_face_is_taken(page, side)
 

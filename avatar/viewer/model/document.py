@@ -213,7 +213,8 @@ class Document(ABC):
     def look_at(self, sites: np.ndarray) -> None:
         """Centre the sites, with as much room again around them."""
         close = self.camera.framing(self.positions(sites[:: len(sites) // _FRAMED_SITES + 1]))
-        nearest = self._whole_span * min(_CLOSE_UP_SITES / self.geometry.size**0.5, 0.8)
+        across = self.geometry.size ** (1 / (len(self.geometry.shape) or 2))
+        nearest = self._whole_span * min(_CLOSE_UP_SITES / across, 0.8)
         span = 2 * close.span if len(sites) > 1 else 0
         if span < self._whole_span:
             self.move(replace(close, span=float(max(span, nearest))))
