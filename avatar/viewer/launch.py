@@ -38,7 +38,7 @@ _BROWSER_SECONDS = 120
 
 
 def view(
-    data: inputs.Data | Sequence[inputs.Data],
+    data: "inputs.Data | Sequence[inputs.Data]",
     labels: LabelSource | Sequence[LabelSource] = None,
     avatar: Avatar | str | os.PathLike[str] | None = None,
     *,

@@ -108,8 +108,7 @@ def test_in_firefox(firefox, viewer, tmp_path):
     wait_for(firefox, f"{middle}[2] < 80")  # orange
     assert "heat" in find(".rule").text
 
-    find("[aria-label=Greatest]").clear()
-    find("[aria-label=Greatest]").send_keys("2" + Keys.ENTER)
+    find("[aria-label=Greatest]").send_keys(Keys.END + Keys.BACK_SPACE + "2" + Keys.ENTER)
     until("view.ranges[0][1] === 2 && document.activeElement === document.body")
     press("j")
     until("view.focus")

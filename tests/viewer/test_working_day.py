@@ -37,7 +37,7 @@ def test_classes_review_apply_and_datasets_at_800_pixels(visit, tmp_path):
     tab.click("Add one")
     page.keyboard.type("<b>roof</b>")
     page.get_by_label("Colour 2").fill("#ff0000")
-    tab.press("Enter")
+    tab.click("Keep")
     expect(page.get_by_role("group", name="Level")).to_contain_text("<b>roof</b>")
     levels = Labels.own(avatar.open(folder)).levels
     assert (levels, levels.colour(2)) == (Levels.of(None, "land,water,<b>roof</b>"), "#ff0000")

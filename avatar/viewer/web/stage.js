@@ -82,6 +82,7 @@ export default {
       if (!state.view || this.drag) return;
       this.claim();
       document.activeElement.blur();
+      window.focus(); // in a notebook's frame, or the keys would go to the notebook
       this.$refs.surface.setPointerCapture(event.pointerId);
       const paints = event.button === 0 && !event.altKey && !["look", "form"].includes(this.gesture);
       const mode = event.button === 1 || event.shiftKey ? "pan" : paints ? "paint" : "orbit";
