@@ -1,0 +1,1 @@
+"""The plugin's side of the pipes. It imports nothing from the rest of Avatar."""
