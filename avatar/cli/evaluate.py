@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from avatar.cli import options
 from avatar.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from avatar.workflow.training.evaluate import Evaluation
 
 
 @click.command()
@@ -40,10 +43,8 @@ def command(
     from avatar.workflow.library import load
 
     model = load(avatar)
-    ours = {name.lower() for name in (*model.recipe.fields, *model.recipe.groups)}
-    rename = {name: own for name, own in mapping.items() if name.lower() in ours}
-    mask_values = {value: level for value, level in mapping.items() if value not in rename}
-    answer = model.evaluate(data, labels, rename=rename, mapping=mask_values, **choices)
+    rename, mask_values = model.recipe.split_mapping(mapping)
+    answer = model.evaluate(data, labels or None, rename=rename, mapping=mask_values, **choices)
     if as_json:
         print_json(answer)
         return
@@ -64,24 +65,21 @@ def command(
         print_table(
             ["model", "accuracy", *(f"F1 {name}" for name in names)],
             (
-                [name, own["accuracy"], *(own["levels"][level]["f1"] for level in names)]
-                for name, own in validation["models"].items()
+                [name, scores["accuracy"], *(scores["levels"][level]["f1"] for level in names)]
+                for name, scores in validation["models"].items()
             ),
         )
     for note in answer["notes"]:
         click.echo(f"\n{click.wrap_text(note)}")
 
 
-def print_scores(answer: dict[str, Any]) -> None:
+def print_scores(answer: "Evaluation") -> None:
     rows = answer["levels"] | ({"any salient": answer["salient"]} if answer["salient"] else {})
     print_table(
         ["level", "precision", "recall", "F1", "sites"],
         ([name, s["precision"], s["recall"], s["f1"], s["support"]] for name, s in rows.items()),
     )
-    regions = answer["regions"]
-    found = (
-        "; regions: {found} found, {missed} missed, {false} false".format(**regions)
-        if regions
-        else ""
-    )
-    click.echo(f"Accuracy {answer['accuracy']:.3f}{found}")
+    line = f"Accuracy {answer['accuracy']:.3f}"
+    if regions := answer["regions"]:
+        line += "; regions: {found} found, {missed} missed, {false} false".format(**regions)
+    click.echo(line)

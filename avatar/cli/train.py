@@ -22,7 +22,9 @@ _NAMES: dict[str, Any] = {"metavar": "NAMES", "multiple": True, "callback": opti
     "--derived/--no-derived", default=True, help="Whether to derive features from the fields."
 )
 @click.option("--include", help="Fields or feature families to add; wildcards work.", **_NAMES)
-@click.option("--exclude", help="Fields or feature families to leave out.", **_NAMES)
+@click.option(
+    "--exclude", help="Fields, families, functions or single features to leave out.", **_NAMES
+)
 @click.option(
     "--feature", "expressions", metavar="EXPR", multiple=True, help="A feature of your own."
 )
@@ -35,6 +37,7 @@ _NAMES: dict[str, Any] = {"metavar": "NAMES", "multiple": True, "callback": opti
     help="A setting for a feature family, such as reference=empty.png.",
 )
 @click.option("--levels", help="The names of imported levels, from low up.", **_NAMES)
+@options.classes
 @options.mapping
 @options.class_field
 @click.option(
@@ -52,16 +55,18 @@ def command(
     **choices: Any,
 ) -> None:
     """Learn an avatar from labelled data."""
+    import logging
     import shlex
 
-    from avatar.rules.text import trust_text
+    from avatar.rules.provenance import trust_text
     from avatar.workflow.training.train import train
 
     if output and output.resolve() in {path.resolve() for path in (*data, *labels)}:
         raise AvatarError(f"{output} is an input and would be overwritten; write elsewhere")
-    avatar = train(data, labels, client=scheduler, **choices)
+    logging.getLogger("avatar.choices").setLevel(logging.INFO)  # even with no terminal
+    avatar = train(data, labels or None, client=scheduler, **choices)
     path = avatar.save(output)
-    name = shlex.quote(str(path) if output else avatar.category)
+    name = shlex.quote(str(path) if output else avatar.read(path).category)
     rows = sum(source.rows for source in avatar.trained_on)
     click.echo(
         f"Learned {counted(len(avatar.rules), 'rule')} "

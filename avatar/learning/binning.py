@@ -6,12 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from avatar.compiled import kernel
+from avatar.learning import tuning
 from avatar.learning.sample import draw
 from avatar.threads import in_order
 
-MISSING, TOP = 0, 255
+MISSING = 0
+TOP = 255
 #: Conditions (feature, least bin, greatest bin), at most one per feature, sorted.
 Box = tuple[tuple[int, int, int], ...]
+#: A few steps of single precision.
+_ROUND_OFF = 4e-7
+#: Not quite midway: in rounded data that is often another value, and units would tip it.
+_BETWEEN = 0.48291
 
 
 @dataclass(frozen=True)
@@ -23,22 +29,23 @@ class Bins:
 
     @classmethod
     def of(
-        cls, values: np.ndarray, classes: np.ndarray, floors: np.ndarray, workers: int | None
+        cls, values: np.ndarray, levels: np.ndarray, floors: np.ndarray, workers: int | None
     ) -> "Bins":
-        """Each class gets an equal say in the edges. Magnitudes under `floors` share a bin."""
-        rows = draw(1 / np.bincount(classes)[classes], 4096, np.random.default_rng(0))
-        bins = cls(
-            np.empty(values.shape, np.uint8), np.full((len(values), 256), np.inf, np.float32)
-        )
-        bins.edges[:, 0] = -np.inf
+        """Each level gets an equal say in the edges. Magnitudes under `floors` share a bin."""
+        classes = np.maximum(levels, -1) + 1
+        masses = 1 / np.bincount(classes)[classes]
+        rows = draw(masses, tuning.BINNING_ROWS, np.random.default_rng(0))
+        codes = np.empty(values.shape, np.uint8)
+        edges = np.full((len(values), TOP + 1), np.inf, np.float32)
+        edges[:, 0] = -np.inf
 
         def fill(feature: int) -> None:
-            edges = _edges(np.sort(values[feature, rows]), floors[feature])
-            bins.edges[feature, 1 : len(edges) + 1] = edges
-            _encode(values[feature], bins.edges[feature], bins.codes[feature])
+            found = _edges(np.sort(values[feature, rows]), floors[feature])
+            edges[feature, 1 : len(found) + 1] = found
+            _encode(values[feature], edges[feature], codes[feature])
 
-        list(in_order(fill, range(len(values)), workers if values.shape[1] > 20_000 else 1))
-        return bins
+        list(in_order(fill, range(len(values)), workers))
+        return cls(codes, edges)
 
     @cached_property
     def has_missing(self) -> np.ndarray:
@@ -51,22 +58,23 @@ class Bins:
 def _edges(ascending: np.ndarray, floor: float) -> np.ndarray:
     """Between neighbouring values that differ by more than round-off."""
     values = ascending[np.isfinite(ascending)].astype(float)
-    lower, upper = values[:-1], values[1:]
-    size = np.maximum(np.abs(lower), np.abs(upper))
-    gaps = np.flatnonzero((upper - lower > 4e-7 * size) & (size > floor))
+    steps = np.diff(values)
+    size = np.maximum(np.abs(values[:-1]), np.abs(values[1:]))
+    gaps = np.flatnonzero((steps > _ROUND_OFF * size) & (size > floor))
     if len(gaps) > TOP - 2:
         wanted = np.linspace(0, len(values), TOP)[1:-1]
         gaps = np.unique(gaps[np.minimum(np.searchsorted(gaps, wanted), len(gaps) - 1)])
-    # Not quite midway: in rounded data that is often another value, and units would tip it.
-    edges = lower[gaps] + 0.48291 * (upper[gaps] - lower[gaps])
+    edges = values[gaps] + _BETWEEN * steps[gaps]
     edges = np.where(np.abs(edges) < floor, np.copysign(floor, edges), edges)
     return np.append(edges, values[-1:]) if np.isposinf(ascending).any() else edges
 
 
 @kernel
 def _encode(values: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
+    """A binary search without branches."""
     for row in range(len(values)):
-        value, below = values[row], np.uint64(0)
+        value = values[row]
+        below = np.uint64(0)
         for stride in (128, 64, 32, 16, 8, 4, 2, 1):
             below += np.uint64(stride) * np.uint64(edges[below + np.uint64(stride)] < value)
         codes[row] = below + np.uint64(1) if value == value else np.uint64(MISSING)
@@ -84,5 +92,7 @@ def narrowed(box: Box, feature: int, low: int, high: int) -> Box:
     """The box with one more condition."""
     for other, least, greatest in box:
         if other == feature:
-            low, high = max(low, least), min(high, greatest)
-    return tuple(sorted([c for c in box if c[0] != feature] + [(feature, low, max(low, high))]))
+            low = max(low, least)
+            high = min(high, greatest)
+    others = [condition for condition in box if condition[0] != feature]
+    return tuple(sorted([*others, (feature, low, max(low, high))]))

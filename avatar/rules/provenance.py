@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 from avatar.data import Dataset, select_steps
-from avatar.data.fingerprint import Fingerprint
+from avatar.data.fingerprint import V1_DIGEST_LENGTH, Fingerprint
 from avatar.errors import counted, listing
 from avatar.rules.ruleset import Rule
 
-#: A range of F1 this wide runs from useless to good, and so tells a user nothing.
-_WIDEST_USEFUL_RANGE = 0.55
+#: Measured below this, an avatar is known to be poor, however vague the measurement.
+_USEFUL_F1 = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,6 @@ class HeldOut:
     high: float | None = None
 
     @classmethod
-    def of(cls, method: str, precision: float, recall: float, complete: bool = True) -> Self:
-        f1 = 2 * precision * recall / max(precision + recall, 1e-9)
-        precision, recall, f1 = (round(float(share), 4) for share in (precision, recall, f1))
-        return cls(method, precision, recall, f1, complete)
-
-    @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         shares = {
             name: float(stored[name])
@@ -48,9 +42,10 @@ class HeldOut:
 
     @property
     def too_early(self) -> bool:
+        """Whether F1 is not yet known to within a factor of two."""
         if self.low is None or self.high is None:
             return False
-        return self.high - self.low > _WIDEST_USEFUL_RANGE
+        return self.low < self.high / 2 and (self.high > _USEFUL_F1 or not self.complete)
 
     @property
     def short(self) -> str:
@@ -79,7 +74,7 @@ class Source:
     steps: str
     rows: int
     counts: list[int]
-    #: Of the last of those steps. Runs of a study often share a name.
+    #: The digest of each of those steps. Runs of a study often share a name.
     fingerprint: dict[str, str]
     conflicts: list[Conflict] = field(default_factory=list)
     #: A digest of where the data lay, which tells runs of one name apart.
@@ -120,20 +115,22 @@ def steps_seen(
 ) -> set[int]:
     """The steps of this data, or those `among` some, that an avatar was trained on."""
     fingerprint = Fingerprint(dataset)
-    seen = {
-        step
-        for source in sources
-        if fingerprint.matches(source.fingerprint)
-        for step in select_steps(source.steps, 2**31, source.name)
-    }
-    return seen if among is None else seen.intersection(among)
+    steps = list(range(dataset.step_count) if among is None else among)
+    digests = {digest for source in sources for digest in source.fingerprint.values()}
+    seen = {step for step in steps if fingerprint.digest(step) in digests}
+    for source in sources:  # an avatar of version 1 knows only the last of its steps by content
+        is_version_1 = any(len(d) == V1_DIGEST_LENGTH for d in source.fingerprint.values())
+        if is_version_1 and fingerprint.matches(source.fingerprint):
+            seen |= set(select_steps(source.steps, 2**31, source.name)).intersection(steps)
+    return seen
 
 
 def precision_text(rule: Rule) -> str:
     """How far the labels bear a rule out."""
     if not rule.support:
         return "no labelled site"
-    return f"{rule.precision:.0%} of {rule.support:,} labelled"
+    percent = 100 if rule.precision == 1 else min(round(100 * rule.precision), 99)
+    return f"{percent}% of {rule.support:,} labelled"
 
 
 def trust_text(model: Trained) -> str:

@@ -232,7 +232,7 @@ def test_a_condition_is_recovered_exactly_and_missing_values_are_a_signal():
 
 def test_bookkeeping_is_no_feature_unless_included():
     a, ids = np.random.default_rng(0).random(500), np.arange(500.0)
-    data = table(a=a, node_id=ids, saliency=ids > 400, time=ids, x=ids)
+    data = table(a=a, node_id=ids, saliency=ids > 400, time=ids)
     labels = complete(data, (ids > 400)[None], [0])
     assert set(avatar.train(data, labels).recipe.fields) <= {"a"}
     assert avatar.train(data, labels, include="node_id").recipe.fields == ["node_id"]
@@ -276,7 +276,7 @@ def test_constant_data_gives_an_avatar_without_rules(tmp_path):
 def test_data_in_other_units_is_flagged(trained, crush):
     assert not trained.apply(crush).warnings
     for factor in (1e3, 1e-4):
-        assert "far outside" in trained.apply(rescaled(crush, factor)).warnings[0]
+        assert "other units" in trained.apply(rescaled(crush, factor)).warnings[0]
 
 
 def test_breast_cancer_reaches_95_percent(shared):

@@ -1,36 +1,46 @@
-"""Drawing a bounded, weighted sample of rows from labelled data."""
+"""Drawing a bounded, weighted sample of sites from labelled data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from avatar.data import Dataset, Geometry, Mesh, Window
+from avatar.data import Dataset, Geometry, Window
 from avatar.labels import DONT_KNOW, UNPAINTED, Labels
-from avatar.learning.sample import bisect, thin
+from avatar.learning.sample import BLOCKS, Sample, SampledStroke, Way, bisect, thin
 from avatar.threads import in_order
 
 #: Rows over all steps of all datasets. Beyond this the rules no longer improve.
 MAX_ROWS = 240_000
-_STEP_ROWS, _BACKGROUND_ROWS, _BLOCKS = 60_000, 6_000, 16
+_MOST_STEP_ROWS = 60_000
+_LEAST_STEP_ROWS = 50
+#: Of a step's sites without a label. They only show what the data is like.
+_UNLABELLED_ROWS = 3_000
 #: Past this many sites × steps, sample from some compact cells only: features cost by the area.
-_FOCUS_FROM, _MESH_CELLS, _MESH_CELL_SITES, _GRID_CELLS = 6_000_000, 64, 2_000, 12
+_FOCUS_FROM = 6_000_000
+_MESH_CELLS = 64
+_MESH_CELL_SITES = 2_000
+_GRID_CELLS = 12
+#: Of the connected parts of one import at one level and step, so many stand for it as strokes.
+_IMPORT_PARTS = 16
+_WAYS = {
+    **dict.fromkeys(["accept", "reject"], Way.JUDGED),
+    **dict.fromkeys(["import", "selection", "mask", "variable", "condition"], Way.IMPORTED),
+}
 
 
 @dataclass(frozen=True)
 class Picks:
-    """The sampled sites of one step, ascending, with all that a row needs but its features."""
+    """The sampled sites of one step, ascending, as a sample that still lacks its features."""
 
     sites: np.ndarray
-    levels: np.ndarray
-    weights: np.ndarray
-    strokes: np.ndarray
+    sample: Sample
     counts: np.ndarray  # painted sites per level, over the whole step
     rows: int  # sites of the whole step that have a level or count as low
 
 
 def step_budget(step_count: int) -> int:
-    return max(min(_STEP_ROWS, MAX_ROWS // step_count), 50)
+    return max(min(_MOST_STEP_ROWS, MAX_ROWS // step_count), _LEAST_STEP_ROWS)
 
 
 def pick(
@@ -40,100 +50,153 @@ def pick(
     if not steps:
         return {}
     geometry = labels.dataset.geometry
-    alike = all(geometry(step) is geometry(steps[0]) for step in steps)
-    shared = _focus(labels, steps) if alike else None
+    is_one_geometry = all(geometry(step) is geometry(steps[0]) for step in steps)
+    shared_focus = _focus(labels, steps) if is_one_geometry else None
+    browsed = set(labels.steps)
 
-    def one(step: int) -> Picks:
-        return _pick(labels, step, shared or _focus(labels, [step]), budget)
+    def pick_step(step: int) -> Picks:
+        painted = labels.painted(step)
+        if step not in browsed:
+            painted[:] = DONT_KNOW
+        focus = shared_focus or _focus(labels, [step])
+        sites, weights = _draw_sites(geometry(step), painted, focus, budget, step)
+        is_valid = _valid(labels.dataset, step, sites)
+        sample = _describe(labels, step, painted, sites[is_valid], weights[is_valid])
+        counts = np.bincount(painted[painted >= 0], minlength=len(labels.levels))
+        rows = int(np.count_nonzero(painted != DONT_KNOW))
+        return Picks(sites[is_valid], sample, counts, rows)
 
-    return dict(zip(steps, in_order(one, steps, workers), strict=True))
+    return dict(zip(steps, in_order(pick_step, steps, workers), strict=True))
 
 
 def _focus(labels: Labels, steps: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """The sites to sample from, ascending, and how many sites each stands for."""
     geometry = labels.dataset.geometry(steps[0])
     tiles = geometry.windows(0)
-    large = (
-        geometry.size > 2 * _MESH_CELLS * _MESH_CELL_SITES
-        if isinstance(geometry, Mesh)
-        else len(tiles) > _GRID_CELLS
-    )
-    if not large or geometry.size * len(steps) < _FOCUS_FROM:
+    is_large_mesh = geometry.kind == "mesh" and geometry.size > 2 * _MESH_CELLS * _MESH_CELL_SITES
+    if geometry.size * len(steps) < _FOCUS_FROM or not (is_large_mesh or len(tiles) > _GRID_CELLS):
         return np.arange(geometry.size), np.ones(geometry.size, np.float32)
     salient = np.zeros(geometry.size, np.uint8)
     for step in steps[:: len(steps) // 8 + 1]:
         salient += labels.painted(step) > 0
-    rng = np.random.default_rng(0)
 
     def choose(paint: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-        return thin(np.ones(len(paint)), 1 / len(paint) + paint / max(paint.sum(), 1), most, rng)
+        interest = 1 / len(paint) + paint / max(paint.sum(), 1)
+        return thin(np.ones(len(paint)), interest, most, np.random.default_rng(0))
 
-    if isinstance(geometry, Mesh):
-        cell_of = bisect(geometry.points.T, geometry.size // _MESH_CELL_SITES)
+    if is_large_mesh:
+        positions = geometry.positions(np.arange(geometry.size))
+        cell_of = bisect(positions.T, geometry.size // _MESH_CELL_SITES)
         chosen, weights = choose(np.bincount(cell_of, salient), _MESH_CELLS)
         cells = [np.flatnonzero(cell_of == cell) for cell in chosen]
     else:
-        chosen, weights = choose(
-            np.array([tile.take(salient).sum() for tile in tiles]), _GRID_CELLS
-        )
+        paint = np.array([tile.take(salient).sum() for tile in tiles])
+        chosen, weights = choose(paint, _GRID_CELLS)
         cells = [tiles[tile].sites(np.arange(tiles[tile].geometry.size)) for tile in chosen]
     sites = np.concatenate(cells)
     order = np.argsort(sites)
     return sites[order], np.repeat(weights.astype(np.float32), list(map(len, cells)))[order]
 
 
-def _pick(labels: Labels, step: int, focus: tuple[np.ndarray, np.ndarray], budget: int) -> Picks:
-    """Stratified by level: a rare level is taken whole, and a common one is thinned."""
-    geometry, painted = labels.dataset.geometry(step), labels.painted(step)
-    strata, near = painted.copy(), len(labels.levels)
-    if geometry.size > budget and isinstance(geometry, Mesh):
+def _draw_sites(
+    geometry: Geometry,
+    painted: np.ndarray,
+    focus: tuple[np.ndarray, np.ndarray],
+    budget: int,
+    step: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending sites with their weights. A rare level is taken whole, and a common one thinned."""
+    strata = painted.copy()
+    if geometry.size > budget and geometry.kind == "mesh":
         # Unpainted sites beside salient ones are the hard cases: a stratum of their own.
-        strata[geometry.patches.grow(painted > 0, 2) & (painted == UNPAINTED)] = near
-    kinds = np.arange(UNPAINTED, near + 1, dtype=np.int8)
+        strata[geometry.grow(painted > 0, 2) & (painted == UNPAINTED)] = UNPAINTED - 1
+    kinds = np.arange(strata.min(initial=0), strata.max(initial=0) + 1, dtype=np.int8)
     sizes = np.array([np.count_nonzero(strata == kind) for kind in kinds])
-    shares = _share(
-        np.where(kinds == DONT_KNOW, np.minimum(sizes, _BACKGROUND_ROWS), sizes), budget
-    )
-    focused, found = strata[focus[0]], [(np.empty(0, np.int64), np.empty(0, np.float32))]
-    for kind, size, share in zip(
-        kinds[sizes > 0], sizes[sizes > 0], shares[sizes > 0], strict=True
-    ):
-        inside = np.flatnonzero(focused == kind)
-        sites, weights = focus[0][inside], focus[1][inside]
+    wishes = np.where(kinds == DONT_KNOW, np.minimum(sizes, _UNLABELLED_ROWS), sizes)
+    focus_sites, focus_weights = focus
+    focus_strata = strata[focus_sites]
+    found = []
+    for kind, size, share in zip(kinds, sizes, _share(wishes, budget), strict=True):
+        sites = focus_sites[focus_strata == kind]
+        weights = focus_weights[focus_strata == kind]
         if size <= share or not len(sites):
-            sites, weights = np.flatnonzero(strata == kind), np.ones(size, np.float32)
-        if len(sites) > share:
-            drawn = _lottery(sites, step) < share / len(sites)
-            sites, weights = sites[drawn], weights[drawn]
-        found.append((sites, weights * np.float32(size / max(weights.sum(), 1e-9))))
+            sites = np.flatnonzero(strata == kind)
+            weights = np.ones(size, np.float32)
+        drawn = _lottery(sites, step) * len(sites) < share
+        found.append((sites[drawn], weights[drawn] * float(size / max(weights[drawn].sum(), 1))))
     sites, weights = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(sites)
-    order = order[_valid(labels.dataset, step, sites[order])]
-    sites, weights = sites[order], weights[order]
-    rows = int(geometry.size - sizes[kinds == DONT_KNOW][0])
-    return Picks(
-        sites, painted[sites], weights, _strokes(geometry, painted, sites), sizes[2:-1], rows
+    return sites[order], weights[order]
+
+
+def _describe(
+    labels: Labels, step: int, painted: np.ndarray, sites: np.ndarray, weights: np.ndarray
+) -> Sample:
+    geometry = labels.dataset.geometry(step)
+    levels = painted[sites]
+    positions = geometry.positions(sites).T.astype(np.float32)
+    has_neighbours = geometry.dimension and len(sites)
+    regions = _regions(geometry, painted, sites, positions) if has_neighbours else sites
+    strokes = _strokes(labels, step, sites, levels, regions) if has_neighbours else []
+    drawn = np.zeros(geometry.size, bool)
+    for stroke in strokes:
+        drawn[sites[stroke.rows]] |= stroke.level > 0 and stroke.way is not Way.JUDGED
+    return Sample(
+        values=np.empty((0, len(sites)), np.float32),
+        levels=levels,
+        weights=weights,
+        reviewed=np.full(len(sites), step in labels.reviewed),
+        rim=geometry.grow(drawn, 1)[sites] & ~drawn[sites],
+        positions=positions,
+        steps=np.zeros(len(sites), np.int64),
+        regions=regions,
+        strokes=tuple(strokes),
     )
 
 
-def _strokes(geometry: Geometry, painted: np.ndarray, sites: np.ndarray) -> np.ndarray:
-    """Number the connected painted regions. Other sites go by blocks of space."""
-    if not geometry.dimension or not len(sites):
-        return np.arange(len(sites))
-    strokes, first = bisect(geometry.positions(sites).T, _BLOCKS), _BLOCKS
+def _strokes(
+    labels: Labels, step: int, sites: np.ndarray, levels: np.ndarray, regions: np.ndarray
+) -> list[SampledStroke]:
+    """Each stroke on a step, less what a later one has given another level."""
+    ids = labels.dataset.geometry(step).ids_of(sites)
+    strokes = labels.strokes
+    found = []
+    for number, stroke in enumerate(strokes):
+        way = _WAYS.get(stroke.tool, Way.DRAWN)
+        recency = number / max(len(strokes) - 1, 1)
+        for mark in (mark for mark in stroke.marks if mark.level >= 0 and step in mark.steps):
+            rows = np.flatnonzero(levels == mark.level)
+            firsts, counts = mark.runs.T
+            run = np.searchsorted(firsts, ids[rows], side="right") - 1
+            rows = rows[(run >= 0) & (ids[rows] < firsts[run] + counts[run])]
+            parts = [rows] if len(rows) else []
+            if parts and way is Way.IMPORTED:  # larger parts are likelier to be taken
+                taken = regions[rows[:: len(rows) // _IMPORT_PARTS + 1]]
+                parts = [rows[regions[rows] == region] for region in np.unique(taken)]
+            found += [SampledStroke(part, mark.level, way, stroke.id, recency) for part in parts]
+    return found
+
+
+def _regions(
+    geometry: Geometry, painted: np.ndarray, sites: np.ndarray, positions: np.ndarray
+) -> np.ndarray:
+    """Number the connected regions of each level. Other sites go by blocks of space."""
+    regions = bisect(positions, BLOCKS)
+    taken = BLOCKS
+    sampled_levels = np.unique(painted[sites])
     for window, members in _windows(geometry, sites):
-        levels, local = window.take(painted), window.local(sites[members])
-        for inside in (levels == 0, levels > 0):
-            if inside.any():
-                pieces, count = window.geometry.components(inside)
-                strokes[members] = np.where(inside[local], pieces[local] + first, strokes[members])
-                first += count + 1
-    return np.unique(strokes, return_inverse=True)[1]
+        local = window.local(sites[members])
+        for level in sampled_levels[sampled_levels >= 0]:
+            inside = window.take(painted) == level
+            parts, count = window.geometry.components(inside)
+            regions[members] = np.where(inside[local], parts[local] + taken, regions[members])
+            taken += count + 1
+    return np.unique(regions, return_inverse=True)[1]
 
 
 def _valid(dataset: Dataset, step: int, sites: np.ndarray) -> np.ndarray:
-    valid, geometry = np.ones(len(sites), bool), dataset.geometry(step)
-    for window, members in _windows(geometry, sites):
+    valid = np.ones(len(sites), bool)
+    for window, members in _windows(dataset.geometry(step), sites):
         if (mask := dataset.valid(step, window)) is not None:
             valid[members] = mask[window.local(sites[members])]
     return valid
@@ -147,12 +210,14 @@ def _windows(geometry: Geometry, sites: np.ndarray) -> list[tuple[Window, np.nda
 
 
 def _lottery(sites: np.ndarray, salt: int) -> np.ndarray:
-    """A fixed number in [0, 1) per site, so that a new stroke barely changes the sample."""
-    mixed = (sites.astype(np.uint64) + np.uint64(salt * 2654435761 + 1)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    """A fixed number in [0, 1) per site, so that a new stroke barely changes the sample.
+
+    The mixing is that of the SplitMix64 generator.
+    """
+    mixed = sites.astype(np.uint64) + np.uint64(salt * 2654435761 + 1)
+    mixed *= np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(40)).astype(np.float32) / np.float32(2**24)
+    return (mixed >> np.uint64(40)) / 2**24
 
 
 def _share(sizes: np.ndarray, budget: int) -> np.ndarray:

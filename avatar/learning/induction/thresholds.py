@@ -5,11 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from avatar.learning import tuning
 from avatar.learning.binning import MISSING, TOP, Bins, Box
 from avatar.rules import Condition
-
-#: Rounding a threshold may cost this much log-likelihood.
-_ROUNDING_LOSS = 0.5
 
 
 def conditions_of(box: Box, bins: Bins) -> tuple[Condition, ...]:
@@ -21,8 +19,8 @@ def conditions_of(box: Box, bins: Bins) -> tuple[Condition, ...]:
             conditions.append(Condition(feature, 0.0, 0.0, high == MISSING))
         else:
             missing = low == MISSING and bool(bins.has_missing[feature])
-            above, at_most = edges[max(low - 1, 0)], edges[high] if high < TOP else math.inf
-            conditions.append(Condition(feature, above, at_most, missing))
+            at_most = edges[high] if high < TOP else math.inf
+            conditions.append(Condition(feature, edges[max(low - 1, 0)], at_most, missing))
     return tuple(conditions)
 
 
@@ -40,7 +38,8 @@ def polish(
         if math.isinf(bound := getattr(condition, side)):
             continue
         place = int(np.searchsorted(edges, bound))
-        low, high = edges[max(place - 1, 0)], edges[min(place + 1, TOP)]
+        low = edges[max(place - 1, 0)]
+        high = edges[min(place + 1, TOP)]
         if side == "above":
             high = min(high, condition.at_most)
         else:
@@ -49,15 +48,12 @@ def polish(
         distinct, which = np.unique(values[near], return_inverse=True)
         gains = np.concatenate([[0], np.cumsum(sign * np.bincount(which, benefit[near]))])
         # Split k puts the bound between posts k and k + 1.
-        posts = [
-            _nearest(values, low, bound, -1),
-            *distinct.tolist(),
-            _nearest(values, high, bound, 1),
-        ]
+        posts = [_nearest(values, low, bound, -1), *distinct.tolist()]
+        posts.append(_nearest(values, high, bound, 1))
         best = first = last = int(np.argmax(gains.round(4)))
-        while first > 0 and gains[first - 1] > gains[best] - _ROUNDING_LOSS:
+        while first > 0 and gains[first - 1] > gains[best] - tuning.ROUNDING_LOSS:
             first -= 1
-        while last < len(distinct) and gains[last + 1] > gains[best] - _ROUNDING_LOSS:
+        while last < len(distinct) and gains[last + 1] > gains[best] - tuning.ROUNDING_LOSS:
             last += 1
         if -math.inf < posts[first] < posts[last + 1] < math.inf:
             exact = _moved(exact, side, posts[best])
@@ -82,7 +78,8 @@ def _nearest(values: np.ndarray, edge: float, bound: float, direction: int) -> f
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits well inside [low, high), nearest the middle."""
-    middle, margin = (low + high) / 2, 0.1 * (high - low)
+    middle = (low + high) / 2
+    margin = (high - low) / 10
     if low + margin < 0 < high - margin:
         return 0.0
     for digits in range(1, 9):

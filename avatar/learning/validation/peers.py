@@ -9,6 +9,7 @@ from avatar.labels import DONT_KNOW
 from avatar.learning.binning import Bins
 from avatar.learning.sample import Sample, thin
 
+#: Enough for the peers to level off, and few enough for the forest to be quick.
 _ROWS = 30_000
 
 
@@ -22,16 +23,11 @@ def peer_predictions(
     rows, weights = thin(masses, interest, _ROWS, np.random.default_rng(0))
     ranks = Bins.of(sample.values, levels, np.zeros(len(sample.values)), None).codes
     known = np.ma.masked_invalid(sample.values[:, rows]).astype(float)
-    with np.errstate(all="ignore"):
-        standard = (sample.values - known.mean(axis=1).filled(0)[:, None]) / known.std(
-            axis=1
-        ).filled(0)[:, None]
-    standard = np.nan_to_num(standard, posinf=0, neginf=0)
+    centred = sample.values - known.mean(axis=1, keepdims=True)
+    standard = np.ma.masked_invalid(centred / known.std(axis=1, keepdims=True)).filled(0)
+    tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0)
     models = {
-        "one tree": (
-            DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0),
-            ranks,
-        ),
+        "one tree": (tree, ranks),
         "naive Bayes": (GaussianNB(), standard),
         "forest": (RandomForestClassifier(50, n_jobs=-1, random_state=0), ranks),
     }

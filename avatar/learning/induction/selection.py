@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from avatar.learning.binning import Box
+from avatar.learning import tuning
+from avatar.learning.binning import Box, cover
 
 
 def bitsets(masks: np.ndarray) -> np.ndarray:
@@ -22,8 +23,7 @@ def covers(boxes: list[Box], codes: np.ndarray) -> np.ndarray:
     for bits, box in zip(found, boxes, strict=True):
         for condition in box:
             if condition not in known:
-                feature, low, high = condition
-                known[condition] = bitsets(codes[feature] - np.uint8(low) <= high - low)
+                known[condition] = bitsets(cover((condition,), codes))
             bits &= known[condition]
     return found
 
@@ -34,7 +34,6 @@ def select(
     codes: np.ndarray,
     too_low: np.ndarray,
     row_mass: float,
-    ridge: float,
     prices: Callable[[list[Box]], np.ndarray],
 ) -> Iterator[tuple[float, Box]]:
     """Forward selection by least squares: yield the best next box with its gain in loss.
@@ -43,21 +42,25 @@ def select(
     chosen can explain is projected out, which settles overlaps and conflicts.
     """
     boxes = [(), *standing, *candidates]
-    bits, first = covers(boxes, codes), 1 + len(standing)
+    bits = covers(boxes, codes)
+    first = 1 + len(standing)
 
     def overlap(other: np.ndarray) -> np.ndarray:
         return np.bitwise_count(bits & other).sum(axis=1, dtype=np.int64).astype(float)
 
     sizes = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
-    pulls, norms = 2 * overlap(bitsets(too_low)) - sizes, sizes + 2 * ridge / row_mass
+    pulls = 2 * overlap(bitsets(too_low)) - sizes
+    norms = sizes + tuning.POINTS_PENALTY / row_mass
     directions = np.zeros((0, len(boxes)))
 
     def absorb(box: int) -> None:
         nonlocal directions, pulls, norms
         length = np.sqrt(max(norms[box], 1e-9))
         direction = (overlap(bits[box]) - directions[:, box] @ directions) / length
-        pulls, norms = pulls - direction * (pulls[box] / length), norms - direction**2
-        pulls[box], directions = 0, np.vstack([directions, direction])
+        pulls = pulls - direction * (pulls[box] / length)
+        pulls[box] = 0
+        norms = norms - direction**2
+        directions = np.vstack([directions, direction])
 
     for box in range(first):
         absorb(box)

@@ -5,6 +5,7 @@ trees become candidates; the best join the card; then thresholds and points are 
 rules that no longer pay are dropped.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,20 +13,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.learning import scorecard, trees
+from avatar.learning import tuning
 from avatar.learning.binning import Box, cover
-from avatar.learning.refining import benefits, refine
+from avatar.learning.induction import trees
+from avatar.learning.induction.refining import benefits, refine
+from avatar.learning.induction.scorecard import Fit, Scorecard
+from avatar.learning.induction.selection import select
+from avatar.learning.logistic import logistic
 from avatar.learning.sample import draw, thin
-from avatar.learning.scorecard import Fit, Scorecard, logistic
-from avatar.learning.selection import select
 from avatar.threads import in_order
 
-#: What a rule, and each of its conditions, must gain in log-likelihood.
-RULE_PRICE, CONDITION_PRICE = 1.0, 1.0
-_ACTIVE_ROWS, _EVIDENCE_ROWS, _TREE_ROWS, _LEAVES = 16_000, 16_384, 8_000, 12
+#: The number of rules for which the rounds are sized.
+_USUAL_RULES = 40
 
 
-class Rows(NamedTuple):
+class TrainingSet(NamedTuple):
     codes: np.ndarray
     targets: np.ndarray  # (questions, rows), from 0 to 1
     weights: np.ndarray
@@ -43,11 +45,12 @@ class Merger:
     def __post_init__(self) -> None:
         self._rng = np.random.default_rng(0)
 
-    def improve(self, rows: Rows, batches: Sequence[int]) -> None:
-        """One round per entry of `batches`, adding about that many rules per 40 allowed."""
+    def improve(self, rows: TrainingSet, batches: Sequence[int]) -> None:
+        """One round per entry of `batches`, adding about that many rules."""
         for batch in batches:
-            active, before = self._focus(rows), set(self.card.boxes)
-            self._extend(active, batch * max(1, self.max_rules // 40))
+            active = self._focus(rows)
+            before = set(self.card.boxes)
+            self._extend(active, batch * max(1, self.max_rules // _USUAL_RULES))
             self.settle(self.covers(active.codes), active)
             self._refine(active)
             self.settle(self.covers(active.codes), active)
@@ -60,14 +63,16 @@ class Merger:
     def margins(self, codes: np.ndarray) -> np.ndarray:
         return self.card.margins(self.covers(codes), codes.shape[1])
 
-    def settle(self, covers: list[np.ndarray], rows: Rows) -> list[int]:
+    def settle(self, covers: list[np.ndarray], rows: TrainingSet) -> list[int]:
         """Fit the points, drop the rules that do not pay or do not fit, and list those kept."""
-        fit, kept = Fit(self.card, covers, rows.targets, rows.weights), list(range(len(covers)))
+        fit = Fit(self.card, covers, rows.targets, rows.weights)
+        kept = list(range(len(covers)))
         while kept:
             boxes = self.card.boxes
             uses = np.bincount([c[0] for box in boxes for c in box], minlength=len(self.prices))
             sole = [sum(self.prices[c[0]] for c in box if uses[c[0]] == 1) for box in boxes]
-            profit = fit.worth - sole - [RULE_PRICE + CONDITION_PRICE * len(box) for box in boxes]
+            lengths = np.array([len(box) for box in boxes])
+            profit = fit.worth - sole - tuning.RULE_PRICE - tuning.CONDITION_PRICE * lengths
             worst = int(np.argmin(profit.round(3)))
             if profit[worst] > 0 and len(kept) <= self.max_rules:
                 break
@@ -75,15 +80,16 @@ class Merger:
             del kept[worst]
         return kept
 
-    def _focus(self, rows: Rows) -> Rows:
+    def _focus(self, rows: TrainingSet) -> TrainingSet:
         """A bounded, weighted subset that dwells on the rows that are still hard."""
         error = np.abs(rows.targets - logistic(self.margins(rows.codes))).sum(axis=0)
         interest = np.sqrt(error + np.float32(1e-3) * np.average(error, weights=rows.weights))
-        kept, weights = thin(rows.weights, interest + 1e-9, _ACTIVE_ROWS, self._rng)
-        codes, targets = rows.codes.take(kept, axis=1), rows.targets.take(kept, axis=1)
-        return Rows(codes, targets, weights.astype(np.float32), rows.partitions[kept])
+        kept, weights = thin(rows.weights, interest + 1e-9, tuning.ACTIVE_ROWS, self._rng)
+        codes = rows.codes.take(kept, axis=1)
+        targets = rows.targets.take(kept, axis=1)
+        return TrainingSet(codes, targets, weights.astype(np.float32), rows.partitions[kept])
 
-    def _extend(self, rows: Rows, batch: int) -> None:
+    def _extend(self, rows: TrainingSet, batch: int) -> None:
         chances = logistic(self.margins(rows.codes))
         offers = [
             (gain, head, box)
@@ -94,14 +100,18 @@ class Merger:
         for _, head, box in sorted(offers, reverse=True)[:room]:
             self.card.add(box, head)
 
-    def _offers(self, rows: Rows, chances: np.ndarray, head: int) -> Iterator[tuple[float, Box]]:
-        card, questions = self.card, self.card.questions(head)
-        targets, chances = rows.targets[questions], chances[questions]
+    def _offers(
+        self, rows: TrainingSet, chances: np.ndarray, head: int
+    ) -> Iterator[tuple[float, Box]]:
+        card = self.card
+        targets = rows.targets[card.questions(head)]
+        chances = chances[card.questions(head)]
         errors = [(1 - targets) * chances, targets * (1 - chances)]
         masses = np.stack([rows.weights * error.sum(axis=0) for error in errors], axis=1).ravel()
-        if masses.sum() < RULE_PRICE:
+        if masses.sum() < tuning.RULE_PRICE:
             return iter(())
-        count = min(_EVIDENCE_ROWS, 64 * -(-len(masses) // 16))
+        # Four draws per mass are enough, and a bitset takes whole words.
+        count = min(tuning.SELECTION_ROWS, 64 * math.ceil(len(masses) / 16))
         drawn, too_low = np.divmod(draw(masses, count, self._rng), 2)
         standing = [card.boxes[rule] for rule in card.rules_of(head)]
         candidates = [box for box in self._candidates(rows, drawn, too_low) if box not in standing]
@@ -110,46 +120,46 @@ class Merger:
             row[[condition[0] for condition in box]] = 1
 
         def prices(chosen: list[Box]) -> np.ndarray:
-            return RULE_PRICE + uses @ (CONDITION_PRICE + self._unpaid(card.boxes + chosen))
+            per_feature = tuning.CONDITION_PRICE + self._unpaid(card.boxes + chosen)
+            return tuning.RULE_PRICE + uses @ per_feature
 
-        codes, row_mass = rows.codes.take(drawn, axis=1), float(masses.sum()) / count
-        return select(
-            standing, candidates, codes, too_low > 0, row_mass, scorecard.PENALTY / 2, prices
-        )
+        codes = rows.codes.take(drawn, axis=1)
+        return select(standing, candidates, codes, too_low > 0, float(masses.sum()) / count, prices)
 
-    def _candidates(self, rows: Rows, drawn: np.ndarray, too_low: np.ndarray) -> list[Box]:
+    def _candidates(self, rows: TrainingSet, drawn: np.ndarray, too_low: np.ndarray) -> list[Box]:
         """Every path of every partition's tree, and each path less one condition."""
-        stride = -(-len(drawn) // _TREE_ROWS)
+        stride = math.ceil(len(drawn) / tuning.TREE_ROWS)
         keys, repeats = np.unique((2 * drawn + too_low)[::stride], return_counts=True)
         owners = rows.partitions[keys // 2]
         members = [np.flatnonzero(owners == owner) for owner in np.unique(owners)]
-        if not any(np.ptp(keys[own] % 2) for own in members):
+        if not any(np.ptp(keys[member] % 2) for member in members):
             members = [np.arange(len(keys))]  # no partition has both sides to tell apart
-        members *= -(-4 // len(members))  # few partitions grow several trees each
+        members *= math.ceil(
+            tuning.LEAST_TREES / len(members)
+        )  # few partitions grow several trees each
         seeds = self._rng.integers(2**31, size=len(members)).tolist()
 
-        def grow(index: int) -> list[trees.Node]:
-            own = members[index]
-            weights = repeats[own].astype(float)
-            return trees.grow(
-                rows.codes, keys[own] // 2, keys[own] % 2, _LEAVES, seeds[index], weights
-            )
+        def paths_of(index: int) -> set[Box]:
+            shown, answers = np.divmod(keys[members[index]], 2)
+            weights = repeats[members[index]].astype(float)
+            codes = rows.codes.take(shown, axis=1)
+            nodes = trees.grow(codes, answers, tuning.TREE_LEAVES, seeds[index], weights)
+            return {node.box for node in nodes}
 
-        paths = {
-            node.box for tree in in_order(grow, range(len(members)), self.workers) for node in tree
-        }
+        paths = set().union(*in_order(paths_of, range(len(members)), self.workers))
         shorter = {box[:i] + box[i + 1 :] for box in paths for i in range(len(box))}
         return sorted((paths | shorter) - {()})
 
-    def _refine(self, rows: Rows) -> None:
+    def _refine(self, rows: TrainingSet) -> None:
         card = self.card
         margins = self.margins(rows.codes)
         for rule, (box, head) in enumerate(zip(card.boxes, card.heads, strict=True)):
-            questions, logit = card.questions(head), np.float32(card.logits[rule])
+            questions = card.questions(head)
+            logit = np.float32(card.logits[rule])
             margins[questions] -= logit * cover(box, rows.codes)
             benefit = benefits(margins[questions], logit, rows.targets[questions], rows.weights)
             prices = self._unpaid(card.boxes[:rule] + card.boxes[rule + 1 :])
-            card.boxes[rule] = refine(box, rows.codes, benefit, prices, CONDITION_PRICE)
+            card.boxes[rule] = refine(box, rows.codes, benefit, prices)
             margins[questions] += logit * cover(card.boxes[rule], rows.codes)
 
     def _unpaid(self, boxes: list[Box]) -> np.ndarray:

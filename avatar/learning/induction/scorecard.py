@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from avatar.learning import tuning
 from avatar.learning.binning import Box
+from avatar.learning.logistic import logistic, softplus
 
-#: On √(1 + logit²). Unlike a square, that gains nothing from splitting one rule into two copies.
-PENALTY = 2.0
-
-
-def logistic(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
-
-
-def softplus(logits: np.ndarray) -> np.ndarray:
-    return np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+#: A random word per rule. Their sums tell apart the sets of rules that can cover a row.
+_SALTS = np.random.default_rng(0).integers(2**64, size=512, dtype=np.uint64)
+# Newton's method: its most steps, its longest step in logits, and the gain at which it stops.
+_MOST_STEPS = 30
+_LONGEST_STEP = 4
+_CONVERGED = 1e-2
+#: Keeps a bias finite where every answer is the same.
+_BIAS_PENALTY = 1e-3
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Scorecard:
         return slice(None) if self.ordered else slice(head, head + 1)
 
     def rules_of(self, head: int) -> list[int]:
-        return [rule for rule, own in enumerate(self.heads) if own == head]
+        return [rule for rule in range(len(self.heads)) if self.heads[rule] == head]
 
     def add(self, box: Box, head: int) -> None:
         self.boxes.append(box)
@@ -72,9 +72,8 @@ class Fit:
         patterns, pattern_of = np.unique(signatures, return_inverse=True)
         example = np.empty(len(patterns), np.intp)
         example[pattern_of] = np.arange(len(weights))
-        self._design = np.array([inside[example] for inside in covers], float).reshape(
-            -1, len(patterns)
-        )
+        design = np.array([inside[example] for inside in covers], float)
+        self._design = design.reshape(-1, len(patterns))
         self._mass = np.bincount(pattern_of, weights)
         self._yes = np.array([np.bincount(pattern_of, weights * target) for target in targets])
         #: Per rule, roughly how much the loss would rise without it, the others making up for it.
@@ -85,46 +84,44 @@ class Fit:
     def remove(self, rule: int) -> None:
         head = self._card.heads[rule]
         self._card.remove(rule)
-        self._design, self.worth = np.delete(self._design, rule, 0), np.delete(self.worth, rule)
+        self._design = np.delete(self._design, rule, 0)
+        self.worth = np.delete(self.worth, rule)
         self._solve(head)
 
     def _solve(self, head: int) -> None:
         """Newton's method, halving any step that does not help."""
-        card, mass = self._card, self._mass
-        rules, questions = card.rules_of(head), card.questions(head)
-        design, yes, count = self._design[rules], self._yes[questions], len(rules)
-        penalties = np.concatenate([np.full(count, PENALTY), np.full(len(yes), 1e-3)])
+        card = self._card
+        rules = card.rules_of(head)
+        questions = card.questions(head)
+        design = self._design[rules]
+        yes = self._yes[questions]
+        count = len(rules)
+        penalties = np.repeat([tuning.POINTS_PENALTY, _BIAS_PENALTY], [count, len(yes)])
 
         def evaluate(solution: np.ndarray) -> tuple[np.ndarray, float]:
             margins = solution[:count] @ design + solution[count:, None]
-            misfit = (mass * softplus(margins) - yes * margins).sum()
+            misfit = (self._mass * softplus(margins) - yes * margins).sum()
             return margins, misfit + penalties @ np.hypot(1, solution)
 
         solution = np.concatenate([card.logits[rules], card.biases[questions]])
         margins, loss = evaluate(solution)
-        for _ in range(30):
+        for _ in range(_MOST_STEPS):
             chance = logistic(margins)
-            error, curvature = yes - mass * chance, mass * chance * (1 - chance)
-            mixed, length = design @ curvature.T, np.hypot(1, solution)
-            hessian = np.diag(penalties / length**3) + np.block(
-                [
-                    [(design * curvature.sum(0)) @ design.T, mixed],
-                    [mixed.T, np.diag(curvature.sum(1))],
-                ]
-            )
-            slope = (
-                np.concatenate([design @ error.sum(0), error.sum(1)])
-                - penalties * solution / length
-            )
+            error = yes - self._mass * chance
+            curvature = self._mass * chance * (1 - chance)
+            length = np.hypot(1, solution)
+            hessian = np.diag(np.append(np.zeros(count), curvature.sum(1)) + penalties / length**3)
+            hessian[:count, :count] += (design * curvature.sum(0)) @ design.T
+            hessian[:count, count:] = design @ curvature.T
+            hessian[count:, :count] = hessian[:count, count:].T
+            slope = np.append(design @ error.sum(0), error.sum(1)) - penalties * solution / length
             step = np.linalg.solve(hessian, slope)
-            if slope @ step < 1e-2:
+            if slope @ step < _CONVERGED:
                 break
-            step /= max(1, np.abs(step).max() / 4)
+            step /= max(1, np.abs(step).max() / _LONGEST_STEP)
             while (tried := evaluate(solution + step))[1] > loss + 1e-9:
                 step /= 2
-            solution, (margins, loss) = solution + step, tried
-        card.logits[rules], card.biases[questions] = solution[:count], solution[count:]
+            solution = solution + step
+            margins, loss = tried
+        card.logits[rules], card.biases[questions] = np.split(solution, [count])
         self.worth[rules] = (solution**2 / (2 * np.diag(np.linalg.inv(hessian))))[:count]
-
-
-_SALTS = np.random.default_rng(0).integers(2**64, size=512, dtype=np.uint64)

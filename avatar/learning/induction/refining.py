@@ -3,8 +3,9 @@
 import numpy as np
 
 from avatar.compiled import kernel
+from avatar.learning import tuning
 from avatar.learning.binning import MISSING, TOP, Box, cover, narrowed
-from avatar.learning.scorecard import softplus
+from avatar.learning.logistic import softplus
 
 
 def benefits(
@@ -14,24 +15,24 @@ def benefits(
     return weights * (softplus(without) - softplus(without + logit) + logit * targets).sum(axis=0)
 
 
-def refine(
-    box: Box, codes: np.ndarray, benefit: np.ndarray, prices: np.ndarray, toll: float
-) -> Box:
-    """Move, replace or drop each condition. `prices` are per feature; `toll` is per condition."""
+def refine(box: Box, codes: np.ndarray, benefit: np.ndarray, prices: np.ndarray) -> Box:
+    """Move, replace or drop each condition. `prices` are per feature."""
     for feature in [condition[0] for condition in box]:
         rest = tuple(c for c in box if c[0] != feature)
         rows = np.flatnonzero(cover(rest, codes)).astype(np.uint32)
         sums = _running_sums(codes, rows, benefit[rows])
         _, low, high = next(c for c in box if c[0] == feature)
-        own, total = sums[feature], sums[feature, -1]
+        total = sums[feature, -1]
         if low > MISSING + 1:
-            low = _middle(-own[: high + 1])
+            low = _middle(-sums[feature, : high + 1])
         if high < TOP:
-            high = low + _middle(own[low + 1 :])
-        best, condition = own[high + 1] - own[low] - prices[feature], (feature, low, high)
+            high = low + _middle(sums[feature, low + 1 :])
+        best = sums[feature, high + 1] - sums[feature, low] - prices[feature]
+        condition = feature, low, high
 
-        below, above = sums[:, 1:-1].max(axis=1), total - sums[:, 1:-1].min(axis=1)
-        gains = np.maximum(below, above) - prices - toll  # a change must earn its keep
+        below = sums[:, 1:-1].max(axis=1)
+        above = total - sums[:, 1:-1].min(axis=1)
+        gains = np.maximum(below, above) - prices - tuning.CONDITION_PRICE
         other = int(np.argmax(gains.round(4)))
         if gains[other] > best:
             if below[other] > above[other]:
@@ -39,7 +40,7 @@ def refine(
             else:
                 condition = other, _middle(-sums[other, 1:-1]) + 1, TOP
             best = gains[other]
-        idle = total + toll > best or condition[1:] == (MISSING, TOP)
+        idle = total + tuning.CONDITION_PRICE > best or condition[1:] == (MISSING, TOP)
         box = rest if rest and idle else narrowed(rest, *condition)
     return box
 

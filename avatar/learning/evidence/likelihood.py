@@ -1,0 +1,144 @@
+"""What labels mean: how likely the user was to paint them, if a hypothesis is what they want."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.labels import DONT_KNOW, UNPAINTED
+from avatar.learning import tuning
+from avatar.learning.evidence.hypotheses import RowGroups
+from avatar.learning.logistic import logistic, softplus
+from avatar.learning.sample import Sample, SampledStroke, Way
+
+
+class Painting(NamedTuple):
+    """Steps that were labelled in one way, and so are all complete or all not."""
+
+    steps: np.ndarray
+    strokes: int
+    #: The F1 with which a hypothesis must draw it for it to be complete.
+    bar: float
+
+
+class _Groups(NamedTuple):
+    """Something of each group of rows. A painting has two groups: its paint, and the rest."""
+
+    strokes: np.ndarray
+    steps: np.ndarray
+    rims: np.ndarray
+    paintings: np.ndarray
+
+
+class StrokeModel:
+    """The evidence on one question, to which the mask `wanted` gives the painted rows' answers.
+
+    A hypothesis is judged only by the share that it marks of each stroke, step and painting.
+    """
+
+    def __init__(self, sample: Sample, wanted: np.ndarray, prior: tuning.Prior) -> None:
+        self._prior = prior
+        self._strokes = _some(sample.strokes)
+        self._is_wanted = [bool(wanted[stroke.rows[0]]) for stroke in self._strokes]
+        steps = np.unique(sample.steps, return_inverse=True)[1]
+        self._step_of = [steps[stroke.rows[0]] for stroke in self._strokes]
+        self._unseen = np.bincount(steps, sample.levels != DONT_KNOW) == 0
+        self._paintings = _paintings(sample, wanted)
+        groups = [stroke.rows for stroke in self._strokes]
+        on_steps = [steps == step for step in range(len(self._unseen))]
+        groups += [np.flatnonzero(on_step) for on_step in on_steps]
+        groups += [np.flatnonzero(on_step & sample.rim & ~wanted) for on_step in on_steps]
+        for painting in self._paintings:
+            seen = np.isin(sample.steps, painting.steps) & (sample.levels != DONT_KNOW)
+            groups += [np.flatnonzero(seen & wanted), np.flatnonzero(seen & ~wanted)]
+        self.groups = RowGroups(groups, sample.weights)
+
+    def log_likelihood(self, shares: np.ndarray) -> np.ndarray:
+        """Per hypothesis, given the `shares` that it marks as (groups, hypotheses)."""
+        marked = self._by_kind(shares)
+        sizes = self._by_kind(self.groups.sizes.astype(np.float32))
+        if_sloppy = np.zeros(shares.shape[1], np.float32)
+        if_neat = if_sloppy + tuning.NEAT_HAND
+        for index, stroke in enumerate(self._strokes):
+            step = self._step_of[index]
+            size = sizes.strokes[index]
+            right = marked.strokes[index] if self._is_wanted[index] else 1 - marked.strokes[index]
+            sloppy = neat = _mostly_right(right, size, stroke.way)
+            if self._is_wanted[index] and stroke.way is not Way.JUDGED:
+                neat = _up_to_the_border(right, marked.rims[step] if sizes.rims[step] else 1)
+                # The size principle: the less is salient, the likelier a stroke at just this place.
+                tightest = min(tuning.TIGHTEST * size / sizes.steps[step], 1)
+                extent = np.maximum(marked.steps[step], tightest)
+                sloppy = sloppy / extent
+                neat = neat / extent
+            slip = self._prior.first_slip ** (1 - stroke.recency)
+            slip *= self._prior.last_slip**stroke.recency
+            if_sloppy += np.log((1 - slip) * sloppy + slip)
+            if_neat += np.log((1 - slip) * neat + slip)
+        total = if_sloppy + softplus(if_neat - if_sloppy)
+        rarity = tuning.RARITY * (1 - 1 / max(sum(self._is_wanted), 1))
+        total -= rarity * np.log(marked.steps.mean(axis=0) + 1 / sizes.steps.sum())
+        total -= tuning.FLOOD * np.square(np.square(marked.steps[self._unseen])).sum(axis=0)
+        return total + softplus(self._log_odds_complete(shares)).sum(axis=0)
+
+    def complete_steps(self, marks: np.ndarray) -> list[int]:
+        """The steps whose painting is more likely complete than not, given posterior draws."""
+        chances = logistic(self._log_odds_complete(self.groups.marked(marks))).mean(axis=1)
+        complete = [p for p, chance in zip(self._paintings, chances, strict=True) if chance > 0.5]
+        return [step for painting in complete for step in painting.steps.tolist()]
+
+    def _log_odds_complete(self, shares: np.ndarray) -> np.ndarray:
+        """(paintings, hypotheses)."""
+        sizes = self._by_kind(self.groups.sizes.astype(np.float32)).paintings[:, None]
+        marked = self._by_kind(shares).paintings * sizes
+        f1 = (2 * marked[::2] + 1) / (sizes[::2] + marked[::2] + marked[1::2] + 1)
+        for row, painting in zip(f1, self._paintings, strict=True):
+            row[:] = tuning.OUTLINE * painting.strokes**0.5 * (row - painting.bar)
+        return f1
+
+    def _by_kind(self, per_group: np.ndarray) -> _Groups:
+        counts = [len(self._strokes), len(self._unseen), len(self._unseen)]
+        return _Groups(*np.split(per_group, np.cumsum(counts)))
+
+
+def _mostly_right(right: np.ndarray, size: float, way: Way) -> np.ndarray:
+    """A stroke spills, so it need only be mostly right, and gains little from being wholly so."""
+    if way is Way.JUDGED:
+        return logistic((right - tuning.VERDICT_RIGHT) / tuning.SOFTNESS)
+    needed = tuning.MOSTLY_RIGHT - tuning.SPILL_SITES / max(size, tuning.SMALLEST_BRUSH)
+    return logistic((right - needed) / tuning.SOFTNESS) + tuning.TOUCH * right
+
+
+def _up_to_the_border(right: np.ndarray, beside: np.ndarray | float) -> np.ndarray:
+    """A neat stroke is wholly right, and often stops where what it means stops."""
+    odds = np.minimum(tuning.NEAT_INSIDE + tuning.NEAT_SLOPE * (1 - beside), tuning.NEAT_AT_BORDER)
+    return logistic((right - tuning.NEAT_RIGHT) / tuning.NEAT_SOFTNESS) * odds.astype(np.float32)
+
+
+def _some(strokes: tuple[SampledStroke, ...]) -> list[SampledStroke]:
+    """A bounded number, in which those made by hand come before the parts of imports."""
+    shuffled = np.random.default_rng(0).permutation(len(strokes))
+    order = sorted(shuffled, key=lambda index: strokes[index].way is Way.IMPORTED)
+    return [strokes[index] for index in order[: tuning.MOST_STROKES]]
+
+
+def _paintings(sample: Sample, wanted: np.ndarray) -> list[Painting]:
+    """The reviewed steps, those of each import, and those drawn on. Verdicts alone make none, as
+    their outline is the avatar's own; nor do steps with nothing left unpainted."""
+    reviewed = np.unique(sample.steps[sample.reviewed])
+    paintings = [Painting(reviewed, len(reviewed), bar=-1)] if len(reviewed) else []
+    is_open = np.bincount(sample.steps, sample.levels == UNPAINTED) > 0
+    is_open[reviewed] = False
+    imports: dict[str, list[int]] = {}
+    drawn = []
+    for stroke in sample.strokes:
+        step = sample.steps[stroke.rows[0]]
+        if stroke.way is Way.IMPORTED:
+            imports.setdefault(stroke.id, []).append(step)
+        elif stroke.way is Way.DRAWN and wanted[stroke.rows[0]]:
+            drawn.append(step)
+    ways = [(steps, tuning.COMPLETE_IMPORTED) for steps in imports.values()]
+    for steps, bar in [*ways, (drawn, tuning.COMPLETE_DRAWN)]:
+        if kept := [step for step in steps if is_open[step]]:
+            paintings.append(Painting(np.unique(kept), min(len(kept), tuning.MOST_STROKES), bar))
+            is_open[kept] = False
+    return paintings

@@ -1,0 +1,68 @@
+"""What the user probably means, given their strokes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.learning import tuning
+from avatar.learning.binning import TOP
+from avatar.learning.evidence.forest import forest_votes
+from avatar.learning.evidence.hypotheses import CUTS, draw_hypotheses, threshold_prior
+from avatar.learning.evidence.likelihood import StrokeModel
+from avatar.learning.folds import stratified
+from avatar.learning.sample import Sample
+
+
+class Posterior(NamedTuple):
+    """Draws of the answer to one question, as masks of (draws, rows)."""
+
+    marks: np.ndarray
+    #: The same, but with each row judged by a look that was learned without its stroke.
+    held_out_marks: np.ndarray
+    complete_steps: list[int]
+
+
+def posteriors(
+    sample: Sample,
+    codes: np.ndarray,
+    questions: np.ndarray,
+    fragility: np.ndarray,
+    prior: tuning.Prior,
+    workers: int | None,
+) -> list[Posterior]:
+    """One per row of `questions`, which is a mask of the levels whose answer is yes."""
+    chances = threshold_prior(codes, sample.weights, fragility)
+    if not chances.any():  # every feature is constant
+        nothing = np.zeros((1, len(sample)), bool)
+        return [Posterior(nothing, nothing, []) for _ in questions]
+    votes = None
+    if prior.look:
+        folds = stratified(sample.regions, sample.levels, "strokes").folds(tuning.FOREST_FOLDS)
+        votes = forest_votes(sample, folds, workers)
+        chances = np.hstack([(1 - prior.look) * chances, prior.look * _look_prior()])
+    found = []
+    for question in questions:
+        # The look is one more feature. Its evidence comes from held-out votes only.
+        held_out_codes, all_codes = [codes, codes]
+        if votes:
+            held_out_codes, all_codes = (np.vstack([codes, _look(v, question)]) for v in votes)
+        model = StrokeModel(sample, question[sample.levels] & (sample.levels >= 0), prior)
+        drawn = draw_hypotheses(held_out_codes, chances, model.groups, model.log_likelihood)
+        held_out_marks = np.array([hypothesis.marks(held_out_codes) for hypothesis in drawn])
+        marks = np.array([h.marks(all_codes) for h in drawn]) if votes else held_out_marks
+        found.append(Posterior(marks, held_out_marks, model.complete_steps(held_out_marks)))
+    return found
+
+
+def _look(votes: np.ndarray, question: np.ndarray) -> np.ndarray:
+    """As bins, how the leading level of a question's yes does against that of its no."""
+    yes = votes[question[: len(votes)]].max(axis=0, initial=0)
+    no = votes[~question[: len(votes)]].max(axis=0, initial=0)
+    return (1 + (TOP - 1) * yes / np.maximum(yes + no, 1e-9)).astype(np.uint8)
+
+
+def _look_prior() -> np.ndarray:
+    """A look is what gets more than about half of the votes."""
+    distances = (np.arange(CUTS) / CUTS - tuning.LOOK_VOTE) / tuning.LOOK_VOTE_SPREAD
+    bell = np.exp(-(distances**2) / 2)
+    return np.stack([bell / bell.sum(), np.zeros(CUTS)])[:, None]

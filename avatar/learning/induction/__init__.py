@@ -1,0 +1,1 @@
+"""From targets to rules: trees on disjoint partitions, merged into one scorecard."""

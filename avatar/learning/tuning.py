@@ -1,0 +1,154 @@
+"""Every number that steers learning, with its reason."""
+
+from typing import NamedTuple
+
+from avatar.features import Change
+
+
+class Prior(NamedTuple):
+    """What is believed of one kind of data before any stroke is seen."""
+
+    #: The chance that what the user means is a look, and not one or two thresholds.
+    look: float
+    #: The chance that the first stroke, and the latest, says nothing about what is meant.
+    first_slip: float
+    last_slip: float
+    #: Neighbours are near copies, so the rarer side counts as at most this many independent rows.
+    evidence: float
+
+
+#: An event in a simulation is mostly a threshold on some quantity. A class in a photograph is a
+#: look, which no hypothesis fits everywhere and which takes more rules to copy.
+PRIORS = {
+    "mesh": Prior(look=0, first_slip=0.004, last_slip=0.001, evidence=1500),
+    "volume": Prior(look=0.5, first_slip=0.03, last_slip=0.01, evidence=3000),
+    "image": Prior(look=0.999, first_slip=0.5, last_slip=0.45, evidence=15_000),
+}
+
+# What a stroke says.
+#: A stroke is meant if this share of it is right, give or take the softness. On a coarse mesh even
+#: a good aim takes in wrong sites, so one of n sites may fall short by SPILL_SITES / n.
+MOSTLY_RIGHT = 0.65
+SOFTNESS = 0.07
+SPILL_SITES = 0.8
+SMALLEST_BRUSH = 4
+#: Credit for a stroke that merely touches what it means, as where the event is thinner than it.
+TOUCH = 0.06
+#: A verdict is on a region that the user has looked at whole, so more of it is right.
+VERDICT_RIGHT = 0.8
+#: An explanation gains nothing from marking less than this many times a stroke's own size.
+TIGHTEST = 4
+#: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
+STROKE_TRUST = 0.4
+CORRECTION_TRUST = 0.8
+#: However small, a stroke weighs this share of all that is salient, so that the rules heed it.
+STROKE_WEIGHT = 0.01
+#: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
+NEAT_HAND = 0.0
+NEAT_RIGHT = 0.95
+NEAT_SOFTNESS = 0.025
+#: The odds that such a stroke is neat rise with the share of the sites beside it that are low.
+NEAT_INSIDE = 0.4
+NEAT_SLOPE = 6.0
+NEAT_AT_BORDER = 2.2
+
+#: Of the cuts on the posterior that reach this share of the best F1, the highest is taken.
+NEARLY_BEST = 0.97
+
+# What the rest says.
+#: Events are rare over the whole run. Once there are several strokes, that counts as one more.
+RARITY = 1.0
+#: The log odds against an explanation that marks all of a step on which nobody saw anything.
+FLOOD = 3.0
+#: A painting is complete if an explanation draws it with this F1, since no feature knows where a
+#: hand stops. Imports are more often complete. OUTLINE is the log odds per unit of F1.
+COMPLETE_DRAWN = 0.8
+COMPLETE_IMPORTED = 0.62
+OUTLINE = 40.0
+#: A row of a complete step counts as this many whose level is only inferred.
+COMPLETE_WEIGHT = 20.0
+COMPLETE_EVIDENCE = 3000
+LEAST_EVIDENCE = 100
+
+# Which features are preferred.
+#: The log odds against a feature for each change between runs that alters its values.
+FRAGILITY = {
+    Change.ROTATION: 3.0,
+    Change.MOTION: 1.0,
+    Change.OFFSET: 1.0,
+    Change.SCALE: 1.0,
+    Change.MESH: 1.0,
+    Change.RATE: 1.0,
+    Change.EXTREMES: 1.0,
+    Change.RESOLUTION: 0.3,
+}
+#: What a feature must gain in log-likelihood to enter the rules: any, per nanosecond that it takes
+#: at a site, and per unit of fragility. Few features are easy to read and quick to apply.
+FEATURE_PRICE = 5.0
+COST_PRICE = 0.1
+FRAGILITY_PRICE = 4.0
+#: An optional family must cut the held-out error by this share, and by more per nanosecond.
+FAMILY_GAIN = 0.10
+FAMILY_GAIN_PER_NANOSECOND = 2e-4
+FAMILY_FOLDS = 3
+
+# The hypotheses. The sizes keep an answer within a second; larger ones gained nothing.
+#: Most events need one condition. Pairs are tried for this many likely first conditions.
+PAIR_PRIOR = 0.2
+PAIR_BASES = 4
+POSTERIOR_DRAWS = 128
+EVIDENCE_ROWS = 16_000
+MOST_STROKES = 64
+#: A look's forest tries few features and keeps large leaves, so that every feature gets a say.
+FOREST_FOLDS = 4
+FOREST_TREES = 12
+FOREST_ROWS_PER_LEVEL = 500
+FOREST_LEAF_ROWS = 20
+FOREST_FEATURES = 3
+#: All unpainted rows together count as this many strokes of low in the forest.
+BACKGROUND_STROKES = 3.0
+#: The share of votes at which a look starts. Held-out strokes fall short of an even vote.
+LOOK_VOTE = 0.42
+LOOK_VOTE_SPREAD = 0.04
+
+# The rules. The sizes bound the time of a round; larger ones gained nothing.
+#: The rules that each round may add, before and after the held-out labels join.
+ROUNDS = (4, 8, 10, 10, 10)
+LAST_ROUNDS = (8, 6)
+#: What a rule, and each of its conditions, must gain in log-likelihood.
+RULE_PRICE = 1.0
+CONDITION_PRICE = 1.0
+#: On √(1 + logit²). Unlike a square, that gains nothing from splitting one rule into two copies.
+POINTS_PENALTY = 2.0
+#: Rounding a threshold may cost this much log-likelihood.
+ROUNDING_LOSS = 0.5
+#: More conditions are hard to read.
+MAX_CONDITIONS = 4
+#: Each split tries a share of the features, so that the partitions offer different rules.
+SPLIT_FEATURE_SHARE = 0.3
+LEAST_SPLIT_FEATURES = 8
+LEAST_TREES = 4
+TREE_LEAVES = 12
+LEAST_PARTITION_ROWS = 32
+ACTIVE_ROWS = 16_000
+SELECTION_ROWS = 16_384
+TREE_ROWS = 8_000
+BINNING_ROWS = 4096
+#: The committee is only a hint of doubt, so it is small.
+COMMITTEE_MEMBERS = 8
+COMMITTEE_ROWS = 600
+COMMITTEE_LEAVES = 8
+
+# The score.
+#: Strokes that are imagined to have been missed, so that a few lucky ones prove little.
+DOUBTED_STROKES = 1.0
+#: The range of F1 that is stated, as quantiles.
+RANGE = (0.1, 0.9)
+#: Rules explain nothing if held-out recall exceeds the rate of false alarms by less than this.
+LEAST_LIFT = 0.15
+#: Unless they fit their own labels this well: then it is the held-out steps that are unlike them.
+FITTED_LIFT = 0.6
+#: With nothing held out, chance alone gives some lift.
+LEAST_STROKE_LIFT = 0.3
+#: The rules contradict a stroke if they agree with less than this share of it.
+CONFLICT = 0.25
