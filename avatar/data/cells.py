@@ -58,6 +58,7 @@ class Block:
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where lists of these lengths start when laid end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -121,6 +122,7 @@ def join_blocks(blocks: list[Block], order: np.ndarray) -> Block:
 
 
 def are_distinct(ids: np.ndarray) -> bool:
+    """Whether no id occurs twice."""
     return bool((np.diff(ids) > 0).all() or np.diff(np.sort(ids)).all())
 
 

@@ -138,7 +138,7 @@ class Dataset(Displayed, ABC):
         """This data, arranged to suit that geometry where the file can be understood two ways."""
         return self
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Release any open files."""
 
     @property

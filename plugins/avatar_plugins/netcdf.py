@@ -30,12 +30,15 @@ def signature(path: Path) -> bytes:
 
 
 def open_hdf5(path: Path) -> "h5py.File":
-    """For reading. HDF5 wants all who open a file through one driver to agree on locking, so this
-    takes another driver than the default."""
+    """For reading.
+
+    HDF5 wants all who open a file through one driver to agree on locking, so this takes another
+    driver than the default.
+    """
     import h5py
 
     for handle in h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_FILE):
-        is_writing = handle.valid and handle.get_intent() != h5py.h5f.ACC_RDONLY
+        is_writing = handle.valid and handle.get_intent() & h5py.h5f.ACC_RDWR
         if is_writing and Path(os.fsdecode(handle.name)).resolve() == path.resolve():
             h5py.h5f.flush(handle)  # or we would not see what the caller has written
             return h5py.File(handle.reopen())

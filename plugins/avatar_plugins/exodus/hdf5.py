@@ -8,19 +8,21 @@ import netCDF4
 import numpy as np
 
 from avatar.plugin import AvatarError
+from avatar_plugins.exodus.chunks import ChunkIndex, filters_of
 from avatar_plugins.exodus.container import Container, Content, Schema, Variable
 from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5, open_netcdf
 
 
 class Hdf5File(Container):
-    """netCDF4 describes the file, and h5py reads the values.
+    """netCDF4 describes the file. The values are read by offset if they can be, or else by h5py.
 
-    h5py opens a file so quickly that it can do so for each read, and a run of thousands of pieces
-    holds no descriptors.
+    Neither library keeps it open, so a run of thousands of pieces holds no descriptors.
     """
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        #: By variable: when the file had last been changed, and its chunks then.
+        self._indices: dict[str, tuple[int, ChunkIndex]] = {}
         with NETCDF_LOCK:
             try:
                 file = open_netcdf(path)
@@ -38,18 +40,15 @@ class Hdf5File(Container):
                 )
 
     def read(self, name: str, *index: int) -> np.ndarray:
-        self._check_identity(self.path.stat())
-        dtype = self.schema.variables[name].dtype
-        with NETCDF_LOCK:
-            if self._suits_h5py(name):
-                with open_hdf5(self.path) as file:
-                    stored = file[name]
-                    # One that is shorter than its dimension needs netCDF's fill.
-                    if np.greater_equal(stored.shape, self.schema.shape(name)).all():
-                        spans = map(slice, self.schema.shape(name)[len(index) :])
-                        return np.asarray(stored[(*index, *spans)], dtype)
-            with open_netcdf(self.path) as file:
-                return np.asarray(file.variables[name][(*index, ...)], dtype)
+        status = self.path.stat()
+        self._check_identity(status)
+        variable = self.schema.variables[name]
+        values = None
+        if index and len(index) == len(variable.dimensions) - 1 and self._suits_h5py(name):
+            values = self._chunks_of(name, status.st_mtime_ns).read_row(self.path, index)
+        if values is None:
+            values = self._read_by_library(name, index)
+        return np.asarray(values, variable.dtype)
 
     def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         packed = {
@@ -62,6 +61,23 @@ class Hdf5File(Container):
         self._write(target, schema, {n: contents[n] for n in schema.variables if n not in packed})
         if packed:
             self._copy_chunks(target, schema, packed)
+
+    def _chunks_of(self, name: str, changed: int) -> ChunkIndex:
+        if name not in self._indices or self._indices[name][0] != changed:
+            with NETCDF_LOCK, open_hdf5(self.path) as file:
+                self._indices[name] = changed, ChunkIndex(file[name])
+        return self._indices[name][1]
+
+    def _read_by_library(self, name: str, index: tuple[int, ...]) -> Any:
+        shape = self.schema.shape(name)
+        with NETCDF_LOCK:
+            if self._suits_h5py(name):
+                with open_hdf5(self.path) as file:
+                    stored = file[name]
+                    if stored.shape[:1] >= shape[:1]:  # or it lacks steps, which netCDF fills
+                        return stored[(*index, *map(slice, shape[len(index) :]))]
+            with open_netcdf(self.path) as file:
+                return file.variables[name][(*index, ...)]
 
     def _suits_h5py(self, name: str) -> bool:
         variable = self.schema.variables[name]
@@ -118,9 +134,7 @@ class Hdf5File(Container):
 
 def _packing(stored: Any) -> tuple[object, ...]:
     """What must agree for one HDF5 dataset's chunks to be valid in another."""
-    properties = stored.id.get_create_plist()
-    filters = [properties.get_filter(n)[0] for n in range(properties.get_nfilters())]
-    return stored.dtype, stored.chunks, filters
+    return stored.dtype, stored.chunks, filters_of(stored)
 
 
 def _write_plainly(file: netCDF4.Dataset) -> None:
