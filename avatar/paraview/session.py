@@ -132,7 +132,7 @@ class Session:
 
 
 def _open(files: list[Path], current: Path) -> Dataset:
-    """A series that one file does not open, such as numbered images, is the folder that it fills."""
+    """A series that no one file opens, such as of images, is the folder that it fills."""
     dataset = inputs.open(current)
     if not _holds(dataset, files):
         with suppress(AvatarError):
