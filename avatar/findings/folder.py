@@ -61,12 +61,11 @@ class Place:
     def held(self) -> Iterator[None]:
         """Keep other jobs out, and leave nothing behind but a whole result."""
         with locked(self._lock_path), blaming(self.folder, "cannot write there"):
-            self._finish_commit()
+            self._tidy()
             try:
                 yield
             finally:
-                self._finish_commit()
-                self.store.sweep()
+                self._tidy()
 
     def settle(self) -> None:
         """Before reading: finish a commit that is under way, or that a killed job left."""
@@ -133,6 +132,10 @@ class Place:
             else:
                 log.warning("%s is from an earlier result, but was edited, so it is kept", path)
         return stale
+
+    def _tidy(self) -> None:
+        self._finish_commit()
+        self.store.sweep()
 
     def _finish_commit(self) -> None:
         if pending := read_sealed(self._pending_path):

@@ -1,8 +1,7 @@
 """What a run is like apart from its events. An avatar keeps this of each run that it learned on."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import lru_cache, partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -32,6 +31,7 @@ _LATE_STEPS = 2.5
 class FieldProfile:
     """One field at some steps, from first to last. Steps at which it has no values are left out."""
 
+    times: list[float]
     low: list[float]
     median: list[float]
     high: list[float]
@@ -41,13 +41,15 @@ class FieldProfile:
     complete: bool = True
 
     @classmethod
-    def of(cls, table: np.ndarray, complete: bool = True) -> Self | None:
+    def of(cls, times: np.ndarray, table: np.ndarray, complete: bool = True) -> Self | None:
         """From a row of `quantiles` per step. `None` if the field has no values at all."""
-        known = table[np.isfinite(table).all(axis=1)]
+        is_known = np.isfinite(table).all(axis=1)
+        known = table[is_known]
         if not len(known):
             return None
         low, median, high = (known[:, column].tolist() for column in (LOW, MEDIAN, HIGH))
-        return cls(low, median, high, float(np.ptp(known, axis=1).max()), complete)
+        span = float(np.ptp(known, axis=1).max())
+        return cls(times[is_known].tolist(), low, median, high, span, complete)
 
     @property
     def spreads(self) -> np.ndarray:
@@ -60,7 +62,8 @@ class FieldProfile:
 
     def __post_init__(self) -> None:
         table = np.array([self.low, self.median, self.high], float)
-        if not (table.ndim == 2 and table.size and np.isfinite(table).all() and self.span >= 0):
+        is_whole = table.ndim == 2 and table.shape[1] == len(self.times) > 0
+        if not (is_whole and np.isfinite(table).all() and self.span >= 0):
             raise ValueError("its background is damaged")
 
 
@@ -77,32 +80,30 @@ class Background:
     fields: dict[str, FieldProfile]
 
     @classmethod
-    def of(cls, dataset: Dataset, fields: Mapping[str, FieldProfile | None], step: int) -> Self:
-        """With the geometry of `step`."""
+    def of(
+        cls,
+        dataset: Dataset,
+        fields: Mapping[str, FieldProfile | None],
+        step: int = 0,
+        length_factor: float = 1,
+        time_factor: float = 1,
+    ) -> Self:
+        """With the geometry of `step`. The factors convert the data's lengths and times."""
         geometry = dataset.geometry(step)
         size = np.linalg.norm(np.ptp(geometry.bounds, axis=0)) if geometry.dimension else 0
         intervals = np.diff(dataset.times if dataset.temporal else [0])
+        interval = max(float(np.median(intervals)), 0.0) if len(intervals) else 0.0
         return cls(
-            size=float(size),
-            element_size=float(geometry.element_size),
-            start_time=float(dataset.times[0]),
-            interval=max(float(np.median(intervals)), 0.0) if len(intervals) else 0.0,
+            size=float(size) * length_factor,
+            element_size=float(geometry.element_size) * length_factor,
+            start_time=float(dataset.times[0]) * time_factor,
+            interval=interval * time_factor,
             fields={name: profile for name, profile in fields.items() if profile},
         )
 
     def starts_after(self, time: float, interval: float) -> bool:
         """Whether several steps of this `interval` would fit between `time` and its first."""
         return self.start_time > time + _LATE_STEPS * interval
-
-    def converted(self, length_factor: float, time_factor: float) -> Self:
-        """With its sizes and times in other units."""
-        return replace(
-            self,
-            size=self.size * length_factor,
-            element_size=self.element_size * length_factor,
-            start_time=self.start_time * time_factor,
-            interval=self.interval * time_factor,
-        )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -126,12 +127,16 @@ def background_of(dataset: Dataset, recipe: Recipe) -> Background:
     """What an avatar with this recipe keeps of a dataset that it is trained on."""
     used = [name for name in recipe.fields if dataset.find(name) in dataset.fields]
     others = [name for name, field in dataset.fields.items() if field.is_feature]
-    has_history = dataset.temporal and dataset.step_count > 1
-    names = list(dict.fromkeys(used + (others[:_MOST_WITNESSES] if has_history else [])))
-    names = [name for name in names if not dataset.field(name).categories]
+    names = list(used)
+    for group in dataset.groups.values():
+        if set(used).intersection(group.fields):
+            names += group.fields
+    if dataset.temporal and dataset.step_count > 1:
+        names += others[:_MOST_WITNESSES]
+    names = [name for name in dict.fromkeys(names) if not dataset.field(name).categories]
     known = _profiles.setdefault(dataset, {})
     known |= profile_fields(dataset, [name for name in names if name not in known])
-    return Background.of(dataset, {name: known[name] for name in names}, 0)
+    return Background.of(dataset, {name: known[name] for name in names})
 
 
 def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldProfile | None]:
@@ -144,20 +149,22 @@ def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldPro
         valid = dataset.valid(frame.step, frame.window)
         return sample_sites(frame, evaluator.values(frame), valid)
 
-    samples: dict[int, list[np.ndarray]] = defaultdict(list)
+    samples = {}
     for step in spread_over(range(dataset.step_count), _SAMPLED_STEPS):
         try:
             frames = evaluator.map(sample, [step], partial(sampled_tiles, dataset))
-            samples[step] += [part for _, _, part in frames]
+            samples[step] = np.concatenate([part for _, _, part in frames], axis=1)
         except AvatarError:
-            if dataset.temporal or dataset.step_count == 1:
+            if dataset.temporal:
                 raise  # one bad image of a folder, though, stops nothing
-    joined = [np.concatenate(parts, axis=1) for parts in samples.values() if parts]
-    tables = np.array([quantiles(sample) for sample in joined]).reshape(-1, len(names), 5)
-    complete = np.isfinite(np.concatenate(joined or [np.empty((len(names), 0))], 1)).all(axis=1)
+    if not samples:
+        return dict.fromkeys(names)
+    tables = np.stack([quantiles(values) for values in samples.values()], axis=1)
+    complete = np.isfinite(np.concatenate(list(samples.values()), axis=1)).all(axis=1).tolist()
+    times = dataset.times[list(samples)]
     return {
-        name: FieldProfile.of(tables[:, index], bool(complete[index]))
-        for index, name in enumerate(names)
+        name: FieldProfile.of(times, table, is_complete)
+        for name, table, is_complete in zip(names, tables, complete, strict=True)
     }
 
 

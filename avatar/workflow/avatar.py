@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from avatar.data import Steps
@@ -20,6 +20,9 @@ from avatar.rules import Model
 from avatar.workflow import inputs
 from avatar.workflow.applying.result import Result
 from avatar.workflow.applying.search import ApplyJob, ApplyOptions, Progress
+
+if TYPE_CHECKING:
+    from avatar.workflow.training.evaluate import Evaluation
 
 SUFFIX = ".avatar.json"
 
@@ -92,7 +95,7 @@ class Avatar(Displayed, Model):
         folds: int | None = None,
         split: float | None = None,
         compare: bool = False,
-    ) -> dict[str, Any]:
+    ) -> "Evaluation":
         """Score the avatar against labels, as ``avatar evaluate --json`` does.
 
         Parameters

@@ -12,6 +12,7 @@ from distributed import Client, LocalCluster
 
 import avatar
 from tests.core.conftest import SAMPLE, SAMPLE_LABELS
+from tests.core.studies import moving, read_nodal, write_run
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +48,18 @@ def test_the_command_writes_the_same_files(client, run, avatar_file, shared):
         "noh.saliency.exo.3.2",
     ):
         assert Path("there", name).read_bytes() == Path("here", name).read_bytes()
+
+
+def test_a_run_grows_and_gets_its_features_on_the_cluster(client, run):
+    Path("rules.txt").write_text("peak(T) > 0.5")
+    command = ("apply", "rules.txt", "a.e", "-o", "out", "--scheduler", client.scheduler.address)
+    for count in (4, 6):
+        write_run("a.e", T=moving(steps=count))
+        output = run(*command, "--write", "exodus", "--features")
+    peaks = np.maximum.accumulate(moving())
+    assert "(2 new, 4 kept)" in output
+    assert np.array_equal(read_nodal("out/a.saliency.e"), peaks > 0.5)
+    assert np.allclose(read_nodal("out/a.saliency.e", "peak(T)"), peaks)
 
 
 def test_a_worker_killed_mid_job_loses_nothing(client, trained, tmp_path):

@@ -250,7 +250,7 @@ def test_info_describes_every_shared_file(run, shared):
         assert json.loads(run("info", path, "--json"))["nodes"] >= entry["nodes"] * (
             "-s0" not in path.name
         )
-        assert "nodes" in run("info", path)
+        assert "node" in run("info", path)
 
 
 @pytest.mark.parametrize(

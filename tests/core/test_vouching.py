@@ -67,6 +67,32 @@ def test_a_difference_that_the_rules_ignore_or_a_mapping_undoes_is_no_cause(sear
     assert search("peak(T) > 360", heating(times=TIMES[::4]), TIMES[::4]).vouched
 
 
+def test_a_turned_load_is_named_but_a_missing_sideways_event_is_not(tmp_path):
+    push = heating()["swell"]
+    mine = typed("u_y > 0.006", tmp_path, like=in_memory(TIMES, u_x=push / 5, u_y=push))
+    assert "seems turned" in mine.apply(in_memory(TIMES, u_x=push, u_y=push / 5)).warnings[0]
+    assert mine.apply(in_memory(TIMES, u_x=push / 5, u_y=push / 100)).vouched
+
+
+def test_another_initial_state_or_clock_is_not_missing_history(search):
+    fields = heating()
+    assert search("peak(T) > 360", fields, TIMES + 100).vouched
+    assert search("peak(T) > 360", fields | {"T": fields["T"][::-1]}).vouched
+    assert not search("peak(T) > 360", heating(times=TIMES + 0.6)).vouched
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_a_slow_drift_that_hides_the_event_is_named(tmp_path, trained, remembers):
+    stretch = TIMES[:, None] ** 2 * (plate(25).points[:, 0] - 0.5)
+    still = {"disp_x": stretch, "disp_y": 0 * stretch, "T": heating()["T"]}
+    mine = typed("T > 340 and magnitude(disp) < 0.1", tmp_path, like=in_memory(TIMES, **still))
+    if not remembers:
+        mine = replace(mine, backgrounds=[], trained_on=trained.trained_on)
+    drifting = still | {"disp_x": stretch + 0.5 * TIMES[:, None]}
+    assert mine.apply(in_memory(TIMES, **still)).vouched
+    assert "moving as a whole" in mine.apply(in_memory(TIMES, **drifting)).warnings[0]
+
+
 def test_rings_on_another_mesh_and_changes_at_another_rate_are_doubted(search):
     assert "element size" in search("contrast(T, 1) > 1", heating(side=70)).warnings[0]
     often = np.linspace(0, 1.2, 49)

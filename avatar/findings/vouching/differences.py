@@ -3,8 +3,9 @@
 Only the bulk of each field is compared, and a run that is merely quieter does not differ.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from avatar.rules.background import Background, FieldProfile
 #: greatest width that it has in training.
 _MOVED = 0.5
 _NOTICEABLE = 0.02
+#: The model moves as a whole if its bulk has gone this many times its own width.
+_DRIFTED = 2
 #: A field that varies this many times as much as in training may be in other units. One that
 #: varies far less may well be at peace, so it takes a much greater factor.
 _LOUDER = 8
@@ -23,6 +26,10 @@ _QUIETER = 200
 _AT_REST = 0.1
 #: A run is as lively as the training run if its fields typically vary this much, in proportion.
 _LIVELY = 0.5
+#: A run is under way if this share of the fields that began at rest in training have stirred.
+_UNDER_WAY = 0.75
+#: A component has lost or gained the lead if its variation has changed by this factor.
+_TURNED = 2
 #: Models of one kind do not differ in size by this factor, unless their unit of length does.
 _RESIZED = 20
 
@@ -45,14 +52,13 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A `run`, whose fields were sampled at `times`, beside a `trained` one."""
+    """A `run` beside a `trained` one."""
 
     recipe: Recipe
     trained: Background
     run: Background
-    times: Mapping[str, np.ndarray]
-    #: Whether the first sample of both is of a state that they begin from.
-    has_start: bool
+    #: The components of the displacement and the velocity.
+    motions: Collection[str]
     #: Reads other fields of the run, if they are wanted as witnesses.
     read: Callable[[list[str]], Mapping[str, FieldProfile | None]]
 
@@ -70,22 +76,58 @@ class Comparison:
                 found += filter(None, map(self._other_level, fields))
         return found
 
+    @cached_property
     def lacks_its_beginning(self) -> bool:
-        """Whether a field that began at rest in training has already stirred at the first step.
+        """Whether fields that began at rest in training have already stirred at the first step."""
+        trained = self.trained.fields
+        resting = [name for name in trained if _begins_at_rest(trained[name])]
+        used = [name for name in resting if name in self.run.fields]
+        if self.run.starts_after(self.trained.start_time, self.trained.interval):
+            return not (used and all(_begins_at_rest(self.run.fields[name]) for name in used))
 
-        If none began at rest, only the clock tells.
-        """
-        is_late = self.run.starts_after(self.trained.start_time, self.trained.interval)
-        resting = [name for name in self._shared() if _begins_at_rest(self.trained.fields[name])]
-        for name in resting:
-            here = self.run.fields[name]
-            # A run that starts on time may simply be too quiet to rise above its noise.
-            yardstick = (
-                here.spread if is_late else max(here.spread, self.trained.fields[name].spread)
-            )
-            if here.spreads[0] > _AT_REST * yardstick:
-                return True
-        return is_late and not resting
+        def has_stirred(name: str, here: FieldProfile) -> bool:
+            return bool(here.spreads[0] > _AT_REST * max(here.spread, trained[name].spread))
+
+        # By the clock it is on time, so it may only have another initial state.
+        if not any(has_stirred(name, self.run.fields[name]) for name in used):
+            return False
+        stirred = [has_stirred(name, here) for name, here in self._profiles(resting).items()]
+        return bool(np.mean(stirred) >= _UNDER_WAY)
+
+    @property
+    def has_start(self) -> bool:
+        """Whether the first sample of both runs is of the state that they begin from."""
+        if self.run.interval and self.trained.interval:
+            return not self.lacks_its_beginning
+        return all(len(profile.median) == 1 for profile in self._both())
+
+    def turned(self, components: Sequence[str]) -> tuple[str, str] | None:
+        """The component that varies most here and the one in training, if they have swapped."""
+        there = {
+            name: self.trained.fields[name].spread
+            for name in components
+            if name in self.trained.fields
+        }
+        used = [name for name in there if name in self.run.fields]
+        if all(
+            there[name] / _TURNED <= self.run.fields[name].spread <= there[name] * _TURNED
+            for name in used
+        ):
+            return None
+        here = {name: profile.spread for name, profile in self._profiles(list(there)).items()}
+        now = max(here, key=here.__getitem__)
+        before = max(there, key=there.__getitem__)
+        has_traded = here[now] > _TURNED * max(here.get(before, np.inf), there[now])
+        return (now, before) if has_traded and here[now] > _LIVELY * there[before] else None
+
+    def _both(self) -> list[FieldProfile]:
+        return [*self.run.fields.values(), *self.trained.fields.values()]
+
+    def _profiles(self, names: list[str]) -> dict[str, FieldProfile]:
+        """Of those of the fields that the run has. The rules need not use them."""
+        found = {**self.read([name for name in names if name not in self.run.fields])}
+        found |= self.run.fields
+        return {name: profile for name in names if (profile := found.get(name))}
 
     def _shared(self) -> list[str]:
         return [name for name in self.run.fields if name in self.trained.fields]
@@ -108,8 +150,10 @@ class Comparison:
         usual_span = max(profile.span for profile in there)
         if len(fields) == 1 and self._ambient_ratio(fields[0]) is not None:
             return None  # its level tells more surely
-        if 0 < _LOUDER * usual_span < span:
-            ratio = spread / usual if spread > _LOUDER * usual > 0 else span / usual_span
+        if 0 < _LOUDER * usual < spread and _LOUDER * usual_span < span:
+            ratio = spread / usual
+        elif 0 < _LOUDER**2 * usual_span < span:  # a local event, though, may well be far stronger
+            ratio = span / usual_span
         elif spread * _QUIETER < usual and span * _QUIETER < usual_span:
             if not span:
                 return self._left_out(name, fields)
@@ -146,9 +190,8 @@ class Comparison:
         names = [
             name for name in trained if name not in excepted and _begins_at_rest(trained[name])
         ]
-        found = {**self.read([name for name in names if name not in self.run.fields])}
-        found |= self.run.fields
-        return [here.spread / trained[name].spread for name in names if (here := found.get(name))]
+        profiles = self._profiles(names).items()
+        return [here.spread / trained[name].spread for name, here in profiles]
 
     def _ambient_ratio(self, field: str) -> float | None:
         """Of a field that starts well clear of 0: its starting level here over that in training."""
@@ -184,29 +227,71 @@ class Comparison:
             if ratio := self._ambient_ratio(field):
                 return Difference(field, cause, [field], factor=1 / ratio)
             return Difference(field, cause, [field], offset=there.median[0] - here.median[0])
-        beyond = np.maximum(
-            np.subtract(here.low, max(there.high)), min(there.low) - np.array(here.high)
-        )
-        if np.mean(beyond > least) < 0.5:
-            return None
-        return self._strayed(field, here.median[int(beyond.argmax())])
+        return self._strayed(field, least) or self._drifted(field, least)
 
-    def _strayed(self, field: str, furthest: float) -> Difference:
+    def _strayed(self, field: str, least: float) -> Difference | None:
         """For a bulk that mostly lies where the training run's never did."""
         here = self.run.fields[field]
         there = self.trained.fields[field]
-        times = self.times[field]
-        course = np.linspace(0, len(there.median) - 1, len(times))
-        shifts = np.interp(course, np.arange(len(there.median)), there.median) - here.median
-        drift = 0.0
-        if self.run.interval and np.ptp(times):
-            drift = float(np.polyfit(times - times[0], shifts, 1)[0])
+        lowest = min(there.low)
+        highest = max(there.high)
+        beyond = np.maximum(np.array(here.low) - highest, lowest - np.array(here.high))
+        if np.mean(beyond > least) < 0.5:
+            return None
         cause = (
-            f"{field} lies around {furthest:.6g} here, against {min(there.low):.6g} to "
-            f"{max(there.high):.6g} in training"
+            f"{field} lies around {here.median[int(beyond.argmax())]:.6g} here, against "
+            f"{lowest:.6g} to {highest:.6g} in training"
         )
-        offset = float(np.mean(shifts - drift * times))
-        return Difference(field, cause, [field], offset=offset, drift=drift)
+        if not self.run.interval:
+            offset = float(np.median(there.median) - np.median(here.median))
+            return Difference(field, cause, [field], offset=offset)
+        return _undo_drift(field, cause, here, self._usual_medians(field))
+
+    def _drifted(self, field: str, least: float) -> Difference | None:
+        """For a displacement or a velocity whose bulk has, at some time, left the usual behind."""
+        if field not in self.motions or not (self.run.interval and self.trained.interval):
+            return None
+        here = self.run.fields[field]
+        there = self.trained.fields[field]
+        moments = self._training_times(field)
+        is_sampled = np.abs(np.subtract.outer(moments, here.times)).min(axis=1) <= self.run.interval
+        medians = np.interp(moments, here.times, here.median)
+        widths = np.maximum(np.interp(moments, here.times, here.spreads), there.spreads)
+        is_apart = np.abs(medians - there.median) > _DRIFTED * widths + least
+        if not (is_sampled & is_apart & (np.abs(medians) > np.abs(there.median))).any():
+            return None
+        cause = f"{field} shows the model moving as a whole, unlike in training"
+        return _undo_drift(field, cause, here, self._usual_medians(field))
+
+    def _training_times(self, field: str) -> np.ndarray:
+        """When the field was sampled in training, on this run's clock."""
+        delay = self.run.start_time - self.trained.start_time if self.has_start else 0
+        return np.array(self.trained.fields[field].times) + delay
+
+    def _usual_medians(self, field: str) -> np.ndarray:
+        """The field's median in training, at the times that it has here."""
+        times = self.run.fields[field].times
+        return np.interp(times, self._training_times(field), self.trained.fields[field].median)
+
+
+def rigid_motions(run: Background, motions: Collection[str]) -> list[Difference]:
+    """With no training run to compare with: the `motions` in which the whole model takes part."""
+    found = []
+    for field in motions:
+        here = run.fields.get(field)
+        if here and (np.abs(here.median) > _DRIFTED * here.spreads).any():
+            cause = f"{field} shows the model moving as a whole"
+            found.append(_undo_drift(field, cause, here, np.zeros(len(here.times))))
+    return found
+
+
+def _undo_drift(field: str, cause: str, here: FieldProfile, usual: np.ndarray) -> Difference:
+    """By the straight line through the shifts that would bring its medians to the `usual`."""
+    times = np.array(here.times)
+    shifts = usual - here.median
+    drift = float(np.polyfit(times - times[0], shifts, 1)[0]) if np.ptp(times) else 0.0
+    offset = float(np.mean(shifts - drift * times))
+    return Difference(field, cause, [field], offset=offset, drift=drift)
 
 
 def _begins_at_rest(profile: FieldProfile) -> bool:

@@ -20,7 +20,7 @@ from avatar.features.changes import Change
 from avatar.features.sensitivity import altered_by
 from avatar.findings.digests import lookback
 from avatar.findings.store import StepSummary, diverged_from
-from avatar.findings.vouching.differences import Comparison
+from avatar.findings.vouching.differences import Comparison, Difference, rigid_motions
 from avatar.findings.vouching.ranges import outside_ranges
 from avatar.findings.vouching.trials import Outcome, Trials
 from avatar.rules.background import (
@@ -73,7 +73,7 @@ class Doubts:
             return found or [f"No {self._site} that was searched holds data."]
         try:
             found += self._other_fields() if self._comparison else self._outside_ranges()
-            found += [*self._history(), *self._other_mesh()]
+            found += [*self._turned(), *self._history(), *self._other_mesh()]
         except AvatarError as error:
             found.append(f"The run could not be compared with those in training: {error}.")
         return found
@@ -107,8 +107,8 @@ class Doubts:
             yield f"Rule {listing(idle)} cannot fire, since {terms} is missing everywhere."
 
     @cached_property
-    def _run(self) -> tuple[Background, dict[str, np.ndarray]]:
-        """This run in the avatar's units, and the times at which each field was sampled."""
+    def _run(self) -> Background:
+        """This run, in the avatar's units."""
         dataset = self._dataset
         bindings = self._searcher.evaluator.bindings
         names = self._searcher.fields.names
@@ -119,11 +119,12 @@ class Doubts:
             table = np.concatenate([[self._first_quantiles()], table])
             steps.insert(0, 0)
         times = dataset.times[steps] * bindings.time_factor
-        columns = dict(zip(names, table.swapaxes(0, 1), strict=True))
-        profiles = {name: FieldProfile.of(column) for name, column in columns.items()}
-        run = Background.of(dataset, profiles, steps[0])
-        sampled = {name: times[np.isfinite(column).all(axis=1)] for name, column in columns.items()}
-        return run.converted(bindings.length_factor, bindings.time_factor), sampled
+        profiles = {
+            name: FieldProfile.of(times, table[:, index]) for index, name in enumerate(names)
+        }
+        return Background.of(
+            dataset, profiles, steps[0], bindings.length_factor, bindings.time_factor
+        )
 
     def _first_quantiles(self) -> np.ndarray:
         fields = self._searcher.fields
@@ -140,15 +141,11 @@ class Doubts:
             intervals = _ratio(comparison.run.interval, comparison.trained.interval)
             return len(comparison.differences()), abs(math.log(sizes)) + abs(math.log(intervals))
 
-        comparisons = [self._compare(trained) for trained in self._model.backgrounds]
+        comparisons = [
+            Comparison(self._model.recipe, trained, self._run, self._motions, self._witnesses)
+            for trained in self._model.backgrounds
+        ]
         return min(comparisons, key=unlikeness, default=None)
-
-    def _compare(self, trained: Background) -> Comparison:
-        run, times = self._run
-        is_single = self._dataset.step_count == 1 and not trained.interval
-        has_start = is_single or bool(run.interval and trained.interval)
-        has_start = has_start and not run.starts_after(trained.start_time, trained.interval)
-        return Comparison(self._model.recipe, trained, run, times, has_start, self._witnesses)
 
     def _witnesses(self, names: list[str]) -> dict[str, FieldProfile | None]:
         present = [name for name in names if self._dataset.find(name) in self._dataset.fields]
@@ -164,20 +161,49 @@ class Doubts:
                 yield f"The rules on {difference.name} cannot fire: {difference.cause}."
         undoable = [difference for difference in differences if not difference.is_fatal]
         if undoable and (outcome := self._trials.without(undoable)).agreement < _AGREEMENT:
-            causes = "; ".join(difference.cause for difference in undoable[:_MOST_CAUSES])
-            yield (
-                f"{causes}. The avatar depends on that: with it undone, "
-                f"{outcome.describe(self._site)}. Paint a little on this run too or, if its units "
-                f"differ, convert them, as in {_conversion(undoable[0].name)}."
-            )
+            yield self._blame(undoable, outcome)
+
+    def _blame(self, differences: list[Difference], outcome: Outcome) -> str:
+        causes = "; ".join(difference.cause for difference in differences[:_MOST_CAUSES])
+        return (
+            f"{causes}. The avatar depends on that: with it undone, "
+            f"{outcome.describe(self._site)}. Paint a little on this run too or, if its units "
+            f"differ, convert them, as in {_conversion(differences[0].name)}."
+        )
+
+    @cached_property
+    def _motions(self) -> list[str]:
+        """Those of the rules' fields that are part of the displacement or the velocity."""
+        bindings = self._searcher.evaluator.bindings
+        stored = {name: bindings.field_name(Term(name)) for name in self._model.recipe.fields}
+        dataset = self._dataset
+        groups = filter(None, [dataset.displacement, dataset.velocity])
+        moving = {field for name in groups for field in dataset.groups[name].fields}
+        return [name for name, field in stored.items() if field in moving]
+
+    def _turned(self) -> Iterator[str]:
+        """Rules on single components of a vector or a tensor look along fixed axes."""
+        leaves = {leaf.name for term in self._model.recipe.terms for leaf in term.leaves()}
+        for name, group in self._dataset.groups.items():
+            used = sorted(leaves.intersection(group.fields))
+            if used and self._comparison and (swap := self._comparison.turned(group.fields)):
+                yield (
+                    f"The rules use {listing(used)}, but the model or its load seems turned: "
+                    f"{name} varies most in {swap[0]} here, and in {swap[1]} in training."
+                )
 
     def _outside_ranges(self) -> Iterator[str]:
         table = np.array([summary.features for summary in self._sound.values()])
-        if beyond := outside_ranges(self._model, table):
+        if beyond := outside_ranges(self._model, table, self._dataset):
             yield (
                 "This data lies far outside what the avatar was trained on, so check its units and "
                 f"its ambient level: {'; '.join(beyond[:_MOST_CAUSES])} in training."
             )
+        elif self._model.trained_on and (drifts := rigid_motions(self._run, self._motions)):
+            # The model may have moved in training too, but then that would hide nothing.
+            outcome = self._trials.without(drifts)
+            if outcome.agreement < _ROUGH_AGREEMENT and outcome.tried > 2 * outcome.found:
+                yield self._blame(drifts, outcome)
 
     def _history(self) -> Iterator[str]:
         if not lookback(self._model):
@@ -203,14 +229,13 @@ class Doubts:
 
     def _lacks_its_beginning(self) -> bool:
         if self._comparison:
-            return self._comparison.lacks_its_beginning()
-        run, _ = self._run
-        return run.starts_after(0, run.interval / 2)
+            return self._comparison.lacks_its_beginning
+        return self._run.starts_after(0, self._run.interval / 2)
 
     def _interval_ratio(self) -> float:
         """How much further apart the steps are than in training."""
         if self._comparison:
-            return _ratio(self._run[0].interval, self._comparison.trained.interval)
+            return _ratio(self._run.interval, self._comparison.trained.interval)
         # All that an older avatar knows is that its run had at least so many steps.
         numbers = re.findall(r"\d+", ",".join(source.steps for source in self._model.trained_on))
         return max(1, max(map(int, numbers), default=0) / self._dataset.step_count)

@@ -34,7 +34,7 @@ def search_on_cluster(client: Any, searched: SearchedSteps, steps: list[int], ti
         tasks = [(*shared, run) for run in step_runs(cluster, steps)]
         answers = gather(cluster, _search, tasks, lambda found: tick(len(found.digests)))
     for found in answers:
-        searched.summaries = searched.summaries | found.summaries
+        searched.summaries |= found.summaries
         searched.unreadable = searched.unreadable | found.unreadable
         searched.digests |= found.digests
 

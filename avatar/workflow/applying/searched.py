@@ -30,10 +30,7 @@ class _Observation(NamedTuple):
 
 
 class SearchedSteps:
-    """Steps are searched on demand and kept on disk. One thread searches, and any may read.
-
-    The dictionaries, by step, are replaced and never changed, so a reader may hold on to one.
-    """
+    """Steps are searched on demand and kept on disk. One thread searches, and any may read."""
 
     def __init__(
         self,
@@ -55,13 +52,13 @@ class SearchedSteps:
         self.store = store or Store.temporary()
         self.summaries: dict[int, StepSummary] = {}
         self.digests: dict[int, str] = {}
-        #: Why each of a folder's bad images could not be read.
+        #: Why each of a folder's bad images could not be read. It is replaced, never changed.
         self.unreadable: dict[int, str] = {}
 
     @property
     def counts(self) -> dict[int, list[int]]:
         """For each step that is ready, its sites at each level."""
-        return {step: summary.counts for step, summary in self.summaries.items()}
+        return {step: summary.counts for step, summary in self.summaries.copy().items()}
 
     def searcher(self) -> Searcher:
         """A new one, for use on another thread."""
@@ -106,8 +103,8 @@ class SearchedSteps:
     def warnings(self) -> list[str]:
         """Why what has been searched so far cannot be vouched for; empty if it can."""
         found = []
-        if self.summaries:
-            found = Doubts(self.searcher(), self.rename, self.summaries, self.levels_at).sentences()
+        if summaries := self.summaries.copy():
+            found = Doubts(self.searcher(), self.rename, summaries, self.levels_at).sentences()
         return found + [f"Not searched: {cause}" for cause in self.unreadable.values()]
 
     def _load(self, step: int, row: int) -> np.ndarray:
@@ -171,7 +168,7 @@ class SearchedSteps:
             miss=max(misses, key=lambda miss: miss["nearness"], default=None),
         )
         self.digests[step] = self.digester.of_step(step, [window.checksums for window in seen])
-        self.summaries = self.summaries | {step: summary}
+        self.summaries[step] = summary
 
 
 def _is_blank(values: np.ndarray) -> bool:
