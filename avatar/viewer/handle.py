@@ -1,6 +1,5 @@
 """A running viewer, as Python sees it."""
 
-import html
 from typing import TYPE_CHECKING, Self
 
 from avatar.labels import Labels
@@ -75,7 +74,7 @@ class Viewer:
         from IPython.display import display
 
         frame = (
-            f'<iframe src="{html.escape(self.url)}" title="Avatar viewer" '
+            f'<iframe src="{self._server.frame_url()}" title="Avatar viewer" '
             f'style="width: 100%; height: {int(height)}px; border: 0"></iframe>'
         )
         display({"text/html": frame}, raw=True)

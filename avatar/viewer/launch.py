@@ -163,7 +163,8 @@ def _set_out(bench: Workbench, step: int | None, node: int | None) -> None:
 
 
 def _announce(viewer: Viewer, browser: bool | None) -> None:
-    lines = [f"The viewer is at {viewer.url}"]
+    """A notebook is saved with its output, which must therefore not have the key."""
+    lines = [] if _is_in_notebook() else [f"The viewer is at {viewer.url}"]
     for labels in viewer.all_labels:
         kept = labels.path or "memory only"
         lines.append(f"Labels for {labels.dataset.path.name} are kept in {kept}")

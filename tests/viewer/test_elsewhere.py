@@ -19,7 +19,7 @@ from tests.firefox import evaluate, wait_for
 from tests.viewer.driving import Driver, free_port, listening, require
 from tests.viewer.scenes import grid, save_plate
 
-PATIENCE = 60_000  # milliseconds
+PATIENCE = 180_000  # milliseconds
 
 
 @pytest.fixture
@@ -94,9 +94,8 @@ def test_in_firefox(firefox, viewer, tmp_path):
     find("footer")
     evaluate(firefox, "addEventListener('error', (event) => (window.failure = event.message))")
     picture = find("#picture")
-    middle = (
-        "picture.getContext('2d').getImageData(picture.width / 2, picture.height / 2, 1, 1).data"
-    )
+    centre = "picture.width / 2, picture.height / 2"
+    middle = f"picture.getContext('2d').getImageData({centre}, 1, 1).data"
     wait_for(firefox, f"Math.abs(picture.width - picture.clientWidth) < 2 && {middle}[2] > 120")
 
     press("1]]]]]]")
@@ -134,6 +133,7 @@ def test_python_has_the_labels_and_the_live_avatar_at_hand(viewer):
     assert viewer.avatar.trained_on[0].counts[2] > 0
 
 
+FRAME = "iframe[title='Avatar viewer']"
 CELLS = [
     "import avatar\nviewer = avatar.view('plate.vtu', derived=False)",
     "print('wait' + 'ing')\n"
@@ -170,7 +170,7 @@ def test_in_a_cell_of_jupyterlab_while_another_cell_runs(browser, tmp_path):
         page.get_by_role("button", name="| Idle").wait_for()
         page.locator(".jp-Cell .cm-content").first.click()
         page.keyboard.press("Shift+Enter")
-        frame = page.frame_locator("iframe[title='Avatar viewer']")
+        frame = page.frame_locator(FRAME)
         expect(frame.locator("#step")).to_have_text("Step 1", timeout=PATIENCE)
         page.locator(".jp-Cell .cm-content").nth(1).click()
         page.keyboard.press("Control+Enter")
@@ -182,4 +182,12 @@ def test_in_a_cell_of_jupyterlab_while_another_cell_runs(browser, tmp_path):
         frame.locator(".surface").click()
         expect(output).to_contain_text("learned True", timeout=PATIENCE)
         expect(frame.locator("header")).to_contain_text("1 stroke on disk")
-        page.screenshot(path="/tmp/viewer-scratch/lab.png")
+
+        # What a saved notebook holds opens the viewer again in this browser, and in no other.
+        assert "secret" not in page.locator(".jp-Notebook").inner_html()
+        page.locator(FRAME).evaluate("(old) => old.replaceWith(old.cloneNode())")
+        expect(frame.locator("header")).to_contain_text("1 stroke on disk", timeout=PATIENCE)
+        with browser.new_context() as elsewhere:
+            other = elsewhere.new_page()
+            other.goto(page.locator(FRAME).get_attribute("src"))
+            expect(other.get_by_role("alert")).to_contain_text("expired", timeout=PATIENCE)

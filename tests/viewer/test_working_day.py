@@ -11,13 +11,14 @@ from avatar.labels import Labels, Levels
 from tests.viewer.scenes import save_plate
 
 
-def is_in_reach(tab, locator):
+def is_in_reach(locator):
     """Whether it lies within the window, with nothing over it and no scrolling."""
     return locator.evaluate(
         """(element) => {
         const { left, top, right, bottom } = element.getBoundingClientRect();
         const hit = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
-        return left >= 0 && right <= innerWidth && bottom <= innerHeight && element.contains(hit) }"""
+        const fits = left >= 0 && right <= innerWidth && bottom <= innerHeight;
+        return fits && element.contains(hit) }"""
     )
 
 
@@ -30,7 +31,7 @@ def test_classes_review_apply_and_datasets_at_800_pixels(visit, tmp_path):
     tab = visit(folder, classes=["land", "water"], derived=False, size=(800, 600))
     page = tab.page
     for control in page.locator("header :is(button, select), footer button, .float button").all():
-        assert is_in_reach(tab, control), control.inner_text()
+        assert is_in_reach(control), control.inner_text()
 
     tab.click("Edit…")
     expect(page.get_by_label("Classes: they have no order")).to_be_checked()
@@ -74,7 +75,7 @@ def test_classes_review_apply_and_datasets_at_800_pixels(visit, tmp_path):
     page.get_by_label("Folder").fill(str(tmp_path / "out"))
     tab.click("Apply")
     tab.until("job.files.length >= 60")
-    assert is_in_reach(tab, page.get_by_text("Open the report"))
+    assert is_in_reach(page.get_by_text("Open the report"))
     tab.click("Close")
 
     tab.click("Add data…")
@@ -113,5 +114,6 @@ def test_a_volume_with_a_narrow_range_and_missing_values(visit):
     assert 0.02 < (tab.colours() > 60).any(axis=2).mean() < 0.8 * large
     tab.click("X")
     page.get_by_label("Tilt").fill("30")
+    tab.until("view.display.clip_tilt === 30")
     tab.click("Keep the other side")
     tab.until("view.display.clip_tilt === -30 && view.display.clip_turn === 180")

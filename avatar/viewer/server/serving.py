@@ -3,11 +3,13 @@
 import asyncio
 import io
 import logging
+import math
 import os
 import secrets
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -34,6 +36,7 @@ _NEWS_SECONDS = 0.04
 _TICK_SECONDS = 1.0
 #: The hand should not wait long for Python's lock while the avatar learns or a cell runs.
 _SWITCH_SECONDS = 0.0005
+_TICKET_SECONDS = 60
 _NETWORK_LOGS = ("wslink.protocol", "aiohttp.server", "asyncio")
 
 
@@ -51,6 +54,7 @@ class PageServer:
         self._page: Page
         self._opening: Callable[[], object]
         self._key = secrets.token_urlsafe(24)
+        self._tickets: dict[str, float] = {}  # with when each expires
         self._area = AreaAdapter("picture")
         self._worker = ThreadPoolExecutor(1, "avatar-viewer")
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -79,6 +83,12 @@ class PageServer:
 
         threading.Thread(target=run, name="avatar-server", daemon=True).start()
         listening.result()
+
+    def frame_url(self) -> str:
+        """An address that opens the viewer in one browser, soon, and may then be seen by anyone."""
+        ticket = secrets.token_urlsafe(24)
+        self._tickets[ticket] = time.monotonic() + _TICKET_SECONDS
+        return f"http://{HOST}:{self.port}/avatar/frame.html#{ticket}"
 
     def changed(self) -> None:
         """Have the page drawn again; from any thread."""
@@ -173,6 +183,12 @@ class PageServer:
 
         site.app.middlewares.append(guard)
         site.app.router.add_get("/results/{token}/{name:.+}", self._report)
+        site.app.router.add_post("/key/{ticket}", self._redeem)
+
+    async def _redeem(self, request: web.Request) -> web.Response:
+        if self._tickets.pop(request.match_info["ticket"], -math.inf) < time.monotonic():
+            raise web.HTTPForbidden(text="This ticket is spent.")
+        return web.Response(text=self._key)
 
     async def _report(self, request: web.Request) -> web.StreamResponse:
         """A token of its own guards this, since a viewer in a notebook's frame gets no cookie."""
