@@ -189,3 +189,15 @@ def test_a_mapping_is_about_the_rules_where_they_use_its_name():
     ours = {"DISP": "u", "temp": "T", "time": "time/60"}
     labels = {"255": "temp", "x": "interesting"}
     assert recipe.split_mapping(ours | labels) == (ours, labels)
+
+
+@pytest.mark.parametrize("stride", [1, 3])
+def test_a_tip_is_where_it_is_at_any_output_rate(stride):
+    points, blocks = square(41)
+    reaches = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.6, 0.6, 0.6])[::stride, None]
+    damage = (points[:, 0] < reaches - 1e-9) & (np.abs(points[:, 1] - 0.5) < 0.03)
+    data = ArrayDataset(Mesh(points, blocks), {"damage": damage.astype(float)})
+    evaluator = Evaluator(data, [parse("tip_distance(damage)")])
+    assert np.isinf(evaluator.columns(0)[0]).all()
+    expected = np.linalg.norm(points - [0.57, 0.5, 0], axis=1)
+    assert evaluator.columns(data.step_count - 1)[0] == pytest.approx(expected, abs=0.02)

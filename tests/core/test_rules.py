@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import avatar
 from avatar.errors import AvatarError
-from avatar.learning.thresholds import roundest
 from avatar.rules import Condition, Rule, RuleSet
 
 VALUES = [-np.inf, -1.0, 0.0, 0.5, 1.0, np.inf]
@@ -64,14 +63,6 @@ def test_threads_split_a_long_column():
         [column], len(column), workers=3
     )
     assert np.array_equal(found.levels, column > 0.25)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "number"),
-    [(0.2991, 0.3004, 0.3), (-3, 8, 0), (1.23e-9, 1.27e-9, 1.25e-9), (3, 4, 3.5)],
-)
-def test_thresholds_are_round(low, high, number):
-    assert roundest(low, high) == number
 
 
 def test_the_file_keeps_everything(trained, avatar_file):

@@ -5,6 +5,7 @@ import numpy as np
 from avatar.plugin import FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.filters import stencils, windows
 from avatar_plugins.filters.arguments import odd, whole
+from avatar_plugins.filters.cells import MAX_LEVELS
 from avatar_plugins.filters.channels import raised, texture_channels
 
 _ROUND_OFF = 1e-7  # so that a flat area is all of the middle level
@@ -33,9 +34,9 @@ def quantised(frame: Frame, term: Term, side: float, spreads: float) -> np.ndarr
 def level_share(frame: Frame, term: Term, side: int, level: float) -> np.ndarray:
     shares = frame.shared(
         ("level shares", term, side),
-        lambda: windows.histograms(windows.levels(frame, term), windows.MAX_LEVELS, side),
+        lambda: windows.histograms(windows.levels(frame, term), MAX_LEVELS, side),
     )
-    return shares[whole(level, 0, windows.MAX_LEVELS - 1)]
+    return shares[whole(level, 0, MAX_LEVELS - 1)]
 
 
 def quantised_channels(survey: Survey) -> list[Term]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from avatar.plugin.kernels import kernel
-from avatar_plugins.filters.windows import CELL, MAX_LEVELS
+from avatar_plugins.filters.cells import CELL, MAX_LEVELS
 
 
 @kernel

@@ -7,10 +7,9 @@ import numpy as np
 from avatar.plugin import AvatarError, Frame, Operator, Term
 from avatar_plugins.filters import stencils
 from avatar_plugins.filters.arguments import odd
+from avatar_plugins.filters.cells import CELL, MAX_LEVELS
 from avatar_plugins.filters.channels import image
 
-CELL = 8
-MAX_LEVELS = 16
 #: The side of the windows that families propose.
 SIDE = 24.0
 

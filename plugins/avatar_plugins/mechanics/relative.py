@@ -1,12 +1,13 @@
 """A quantity against the ambient level or the range of its own step."""
 
+import math
 from functools import reduce
 
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar_plugins.mechanics.history import rates_and_others
-from avatar_plugins.mechanics.sizes import painted_lengths
+from avatar_plugins.mechanics.sizes import node_spacings, painted_lengths
 from avatar_plugins.mechanics.stencil import coordinates_of, lengths
 
 #: The median of a larger step is taken from an even sample of about this many sites.
@@ -18,6 +19,10 @@ _MAX_FRONTS = 2
 _AS_HOT = 1 - 1e-4
 #: More of them are a plateau, which has no distance to speak of.
 _MAX_HOT_SPOTS = 16
+#: A site is affected beyond this share of the step's greatest departure from the ambient level.
+_AFFECTED = 0.2
+#: A part with less than this share of the largest one's sites is a flank filling in, not a tip.
+_MINOR = 0.25
 _OF_THE_RANGE = {"whole": True, "survives": Change.LEVEL, "depends_on": Change.EXTREMES}
 
 
@@ -50,13 +55,52 @@ def hot_spot_distance(frame: Frame, scalar: Term) -> np.ndarray:
     if not 0 < len(hottest) <= _MAX_HOT_SPOTS:
         return np.where(share >= _AS_HOT, 0, np.inf)
     points = coordinates_of(frame.intact)
-    return reduce(np.minimum, (lengths(points - points[:, [site]]) for site in hottest))
+    return _distances_to(points[:, hottest].T, points)
+
+
+@operator(
+    "distance to the tip of where {0} has spread",
+    whole=True,
+    lookback=math.inf,
+    survives=Change.LEVEL,
+    cost=40,
+)
+def tip_distance(frame: Frame, scalar: Term) -> np.ndarray:
+    """A tip is the far end of a newly affected part, so it is where it is at any output rate.
+
+    Tips stay until the field spreads again. The distance is infinite until it first does.
+    """
+    from scipy.spatial import KDTree
+
+    before = frame.before(scalar)
+    if before is None:
+        return np.full(frame.intact.size, np.inf)
+    ambient = _median(frame[scalar])
+    departure = np.abs(frame[scalar] - ambient)
+    least = _AFFECTED * departure.max(where=np.isfinite(departure), initial=0)
+    was_affected = np.abs(before - ambient) > least
+    parts, count = frame.intact.components((departure > least) & ~was_affected)
+    if not count:
+        return np.asarray(frame.before(Term("tip_distance", (scalar,))))
+
+    points = coordinates_of(frame.intact)
+    roots = was_affected & frame.intact.grow(parts > 0, 1)
+    earlier = KDTree(points[:, roots].T) if roots.any() else None
+    sizes = np.bincount(parts)[1:]
+    tips = []
+    for part in np.flatnonzero(sizes >= _MINOR * sizes.max())[:_MAX_HOT_SPOTS] + 1:
+        sites = np.flatnonzero(parts == part)
+        if earlier is not None:
+            advances, _ = earlier.query(points[:, sites].T)
+            sites = sites[advances >= advances.max() - 1.5 * node_spacings(frame.intact)[sites]]
+        tips.append(points[:, sites].mean(axis=1))
+    return _distances_to(np.array(tips), points)
 
 
 class Relative(FeatureFamily):
     """Values against the ambient level or the range of their own step."""
 
-    operators = (relative, excess, normalised, hot_spot_distance)
+    operators = (relative, excess, normalised, hot_spot_distance, tip_distance)
     builds_on = "rates"
 
     def propose(self, survey: Survey) -> list[Term]:
@@ -68,7 +112,12 @@ class Relative(FeatureFamily):
             if quantity in survey.scalars and (changes := survey.altered_by(quantity)):
                 name = "relative" if Change.SCALE in changes else "excess"
                 terms.append(Term(name, (quantity,)))
-        for quantity in others.leading(_MAX_NORMALISED) + _fronts(rates):
+        # A field with an ambient level is left out, since its mere noise would look like a front.
+        spreading = [r for r in rates.leading(_MAX_FRONTS) if not survey.altered_by(r.inputs[0])]
+        terms += [Term("tip_distance", rate.args) for rate in spreading]
+        near, _ = painted_lengths(survey)
+        fronts = [Term("mean_within", (Term("abs", (rate,)), near)) for rate in spreading if near]
+        for quantity in others.leading(_MAX_NORMALISED) + fronts:
             terms += [Term(name, (quantity,)) for name in ("normalised", "hot_spot_distance")]
         return terms
 
@@ -76,15 +125,9 @@ class Relative(FeatureFamily):
         return []
 
 
-def _fronts(rates: Survey) -> list[Term]:
-    """How fast fields such as damage are changing nearby. Those with an ambient level are left
-    out, since its mere noise would look like a front."""
-    near, _ = painted_lengths(rates)
-    return [
-        Term("mean_within", (Term("abs", (rate,)), near))
-        for rate in rates.leading(_MAX_FRONTS)
-        if near and not rates.altered_by(rate.inputs[0])
-    ]
+def _distances_to(places: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """From each column of `points` to the nearest row of `places`."""
+    return reduce(np.minimum, (lengths(points - place[:, None]) for place in places))
 
 
 def _median(values: np.ndarray) -> np.floating:
