@@ -88,6 +88,18 @@ def test_ensight_keeps_its_steps_and_ids(tmp_path):
     assert len(run.files) == 5
 
 
+@pytest.mark.parametrize("name", ["bar.p002", "bar.geo", "cylinder_Re35.vel", "cylinder_Re35.geo"])
+@pytest.mark.parametrize("share", [0.3, 0.8])
+def test_ensight_files_that_are_cut_short_are_refused(shared, tmp_path, name, share):
+    flows.write_ensight(tmp_path, bar(), TIMES)
+    for file in (shared / "cfd/cylinder").iterdir():
+        (tmp_path / file.name).write_bytes(file.read_bytes())
+    cut = tmp_path / name
+    cut.write_bytes(cut.read_bytes()[: int(share * cut.stat().st_size)])
+    with pytest.raises(AvatarError, match=r"truncated|damaged"):
+        avatar.open(cut.with_suffix(".case"))
+
+
 def test_fluent_takes_each_data_file_as_a_step(tmp_path):
     case = flows.write_fluent(tmp_path, bar(), TIMES)
     for path in case, tmp_path / "bar-1-00010.dat.h5":

@@ -1,7 +1,6 @@
 """The results of flow solvers, through VTK's own readers."""
 
 import re
-import shlex
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 import pyvista as pv
 
 from avatar.plugin import AvatarError, listing
-from avatar_plugins.meshes.loading import raising_vtk_errors, times_of
+from avatar_plugins.meshes.loading import load_at, times_of
 from avatar_plugins.meshes.numbered import natural_order
 from avatar_plugins.meshes.source import Source
 from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
@@ -40,7 +39,7 @@ def openfoam(path: Path) -> Source:
     def load(time: float) -> Any:
         regions: dict[str, list[pv.DataSet]] = {}
         for reader in readers:
-            output = pv.wrap(_load(reader, time))
+            output = pv.wrap(load_at(reader, time))
             for name, grid in output.recursive_iterator("items", prepend_names=True):
                 regions.setdefault(name.partition("::")[0], []).append(grid)
         return regions
@@ -55,24 +54,6 @@ def openfoam(path: Path) -> Source:
     return source
 
 
-def ensight(path: Path) -> Source:
-    from vtkmodules.vtkIOEnSight import vtkEnSightGoldCombinedReader, vtkGenericEnSightReader
-
-    case = path.read_text("utf-8-sig", "replace")
-    is_gold = re.search(r"(?im)^\s*type:\s*ensight\s+gold", case)
-
-    def make_reader() -> Any:
-        reader = vtkEnSightGoldCombinedReader() if is_gold else vtkGenericEnSightReader()
-        reader.SetCaseFileName(str(path.absolute()))
-        return reader
-
-    files = [path]
-    for entry in re.findall(r"(?im)^\s*(?:model|measured|\w[\w ]* per [\w ]+):(.*)", case):
-        name = [word for word in shlex.split(entry) if not word.startswith("change_coords")][-1]
-        files += sorted(path.parent.glob(name.replace("*", "[0-9]")))
-    return _timed("EnSight", make_reader, files)  # one that is used twice forgets the node ids
-
-
 def cgns(path: Path) -> Source:
     from vtkmodules.vtkIOCGNSReader import vtkCGNSReader
 
@@ -83,7 +64,10 @@ def cgns(path: Path) -> Source:
     reader.EnableAllBases()
     reader.EnableAllPointArrays()
     reader.EnableAllCellArrays()
-    return _timed("CGNS", lambda: reader, [path])
+    times = times_of(reader)
+    steps: list[Callable[[], Any]] = [partial(load_at, reader, time) for time in times]
+    steady = partial(load_at, reader, None)
+    return Source("CGNS", times or [0.0], steps or [steady], [path], joined=True)
 
 
 def vtkhdf(path: Path) -> Source:
@@ -95,7 +79,7 @@ def vtkhdf(path: Path) -> Source:
 
     def load(step: int) -> Any:
         reader.SetStep(step)  # by number, since times may repeat
-        return _load(reader, None)
+        return load_at(reader, None)
 
     return Source("VTKHDF", times, [partial(load, n) for n in range(len(times))], [path])
 
@@ -121,28 +105,6 @@ def fluent(path: Path) -> Source:
     steps: list[Callable[[], Any]] = [partial(_load_fluent, case, stated[t]) for t in times]
     bare = [partial(_load_fluent, case, None)]
     return Source("Fluent", times or [0.0], steps or [*bare], [case, *data], name=stem)
-
-
-def _timed(format: str, get_reader: Callable[[], Any], files: list[Path]) -> Source:
-    def load(time: float | None) -> Any:
-        return _load(get_reader(), time)
-
-    times = times_of(get_reader())
-    steps: list[Callable[[], Any]] = [partial(load, time) for time in times]
-    return Source(format, times or [0.0], steps or [partial(load, None)], files, joined=True)
-
-
-def _load(reader: Any, time: float | None) -> Any:
-    """A deep copy, since readers reuse their output for the next time."""
-    with raising_vtk_errors():
-        if time is None:
-            reader.Update()
-        else:
-            reader.UpdateTimeStep(time)
-    output = reader.GetOutputDataObject(0)
-    copy = output.NewInstance()
-    copy.DeepCopy(output)
-    return copy
 
 
 def _time_folders(case: Path) -> list[Path]:
@@ -189,7 +151,7 @@ def _load_fluent(case: Path, data: Path | None) -> Any:
             Path(folder, "step.dat.h5").symlink_to(data.absolute())
         reader = vtkFLUENTCFFReader()
         reader.SetFileName(str(Path(folder, "step.cas.h5")))
-        zones = pv.wrap(_load(reader, None))
+        zones = pv.wrap(load_at(reader, None))
     for zone in zones:  # each holds every node of the case
         zone.point_data["GlobalNodeId"] = np.arange(1, zone.n_points + 1)
     return zones

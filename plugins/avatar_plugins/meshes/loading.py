@@ -53,6 +53,19 @@ def times_of(reader: Any) -> list[float]:
     return list(reader.GetOutputInformation(0).Get(Pipeline.TIME_STEPS()) or ())
 
 
+def load_at(reader: Any, time: float | None) -> Any:
+    """A reader's output, as a deep copy, since readers reuse it for the next time."""
+    with raising_vtk_errors():
+        if time is None:
+            reader.Update()
+        else:
+            reader.UpdateTimeStep(time)
+    output = reader.GetOutputDataObject(0)
+    copy = output.NewInstance()
+    copy.DeepCopy(output)
+    return copy
+
+
 def pieces_of(path: Path) -> list[Path]:
     """The files that a parallel or multi-block file names. VTK passes over one that is missing."""
     if path.suffix.lower() not in COLLECTIONS:

@@ -28,7 +28,7 @@ _LISTS = (".pvd", ".series")
 #: By the end of a file's name, the module and the function that read it. They load heavy libraries.
 _READERS = {
     (".foam", ".openfoam"): ("cfd", "openfoam"),
-    (".case", ".encas"): ("cfd", "ensight"),
+    (".case", ".encas"): ("ensight", "ensight"),
     (".cgns",): ("cfd", "cgns"),
     (".vtkhdf",): ("cfd", "vtkhdf"),
     (".cas.h5", ".dat.h5"): ("cfd", "fluent"),

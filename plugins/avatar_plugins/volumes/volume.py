@@ -15,14 +15,17 @@ MAX_COMPONENTS = 64
 class Volume(Dataset):
     def valid(self, step: int, window: Window) -> np.ndarray | None:
         """A site is valid unless every field is missing there."""
+        living = super().valid(step, window)
         known = None
         for field in self.fields.values():
             if field.is_feature:
                 here = ~np.isnan(self.read_window(step, field.name, window))
                 known = here if known is None else known | here
                 if known.all():
-                    return None
-        return known
+                    return living
+        if known is None or living is None:
+            return living if known is None else known
+        return np.asarray(known & living)
 
 
 def component_names(name: str, count: int) -> list[str]:
