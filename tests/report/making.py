@@ -70,7 +70,7 @@ class Eroding(ElementDataset):
         self.files = []
         self._mesh = mesh
         self._heat = heat
-        self._status = np.array(alive, np.float32)
+        self._flags = np.array(alive, np.float32)
 
     def geometry(self, step=0):
         return self._mesh
@@ -79,4 +79,4 @@ class Eroding(ElementDataset):
         return self._heat
 
     def read_elements(self, step, field):
-        return self._status[step]
+        return self._flags[step]

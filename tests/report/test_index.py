@@ -6,6 +6,7 @@ import pytest
 import avatar
 from avatar.data import Mesh
 from avatar.data.memory import ArrayDataset
+from avatar_plugins.report import ReportWriter
 from tests.report.making import avatar_for, blob, cube
 
 #: Per run: the nodes along each side of a cube of side 5, the width of its hot spot, and the steps.
@@ -73,3 +74,10 @@ def test_it_reads_on_a_phone(index, visit):
         "cells => cells.map(cell => cell.getBoundingClientRect().right)"
     )
     assert max(edges) <= 360
+
+
+def test_another_package_gets_a_page_in_the_same_style():
+    template = """{% extends "base.html" %}{% block body %}<h1>{{ title }}</h1>{% endblock %}"""
+    page = ReportWriter().page(template, {"title": "a <b>"})
+    assert "<h1>a &lt;b&gt;</h1>" in page
+    assert "--accent" in page

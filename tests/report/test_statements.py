@@ -149,7 +149,6 @@ def test_classes_named_by_numbers_link_to_themselves(written, visit):
     assert [row[1] for row in report.ask(level="1").cells()] == ["1", "1", "1"]
 
 
-@pytest.mark.xfail(reason="an avatar does not yet keep the digest of each step")
 def test_a_training_image_is_known_inside_a_folder(written, tmp_path):
     (folder := tmp_path / "scenes").mkdir()
     rng = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no server, no network and no GL."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from avatar.plugin import Annotation, Outputs, Writer
@@ -23,3 +24,9 @@ class ReportWriter(Writer):
         from avatar_plugins.report.index_page import write_index
 
         write_index(annotations, outputs, errors)
+
+    def page(self, template: str, context: Mapping[str, Any]) -> str:
+        """Another page in the report's style, from a template's text that extends base.html."""
+        from avatar_plugins.report.templating import fill
+
+        return fill(template, context)

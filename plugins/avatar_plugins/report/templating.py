@@ -25,6 +25,11 @@ def render(template: str, path: Path, context: Mapping[str, Any]) -> None:
     _environment().get_template(template).stream(context).dump(str(path), "utf-8", "replace")
 
 
+def fill(template: str, context: Mapping[str, Any]) -> str:
+    """A page from the text of a template that is kept elsewhere."""
+    return _environment().from_string(template).render(context)
+
+
 def _source(name: str) -> str:
     return (_FOLDER / "static" / name).read_text("utf-8")
 
