@@ -16,7 +16,7 @@ import numpy as np
 from avatar.features import Evaluator, operators
 from avatar.findings.regions import Region
 from avatar.findings.stored import StoredResult
-from avatar.learning.thresholds import roundest
+from avatar.learning.induction.thresholds import roundest
 
 #: More would no longer be a summary.
 _MOST_KINDS = 6
