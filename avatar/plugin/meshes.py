@@ -1,7 +1,6 @@
 """For readers of meshes."""
 
 from avatar.data import visibility
-from avatar.data.cache import Cache
 from avatar.data.cells import (
     POLYGON,
     SHAPES,
@@ -16,7 +15,6 @@ from avatar.data.cells import (
 )
 from avatar.data.copies import RESULT_FIELDS, result_arrays, result_names
 from avatar.data.dataset import Former
-from avatar.data.elements import ElementDataset
 from avatar.data.groups import component_suffixes
 from avatar.data.mesh_cache import MeshCache, same_cells
 from avatar.data.numbering import Numbering
@@ -25,8 +23,6 @@ __all__ = [
     "POLYGON",
     "RESULT_FIELDS",
     "SHAPES",
-    "Cache",
-    "ElementDataset",
     "Former",
     "MeshCache",
     "Numbering",

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import Field, Mesh, counted
-from avatar.plugin.meshes import ElementDataset, Former, MeshCache, element_field_names
+from avatar.plugin import ElementDataset, Field, Mesh, counted
+from avatar.plugin.meshes import Former, MeshCache, element_field_names
 from avatar_plugins.exodus.family import Member, find_stages
 from avatar_plugins.exodus.piece import FormerPiece, Piece, text
 from avatar_plugins.exodus.stage import SplitStage, Stage

@@ -87,7 +87,7 @@ def _check_complete(file: Path, entry: _Entry, parts: list[pv.DataSet]) -> None:
             is_nodal = entry.kind.endswith("node")
             values = (part.point_data if is_nodal else part.cell_data).get(entry.name)
             if values is not None and (known := np.count_nonzero(~np.isnan(values))):
-                numbers += known + 1  # with the part's number
+                numbers += int(known) + 1  # with the part's number
                 lines += 2  # "part", and "coordinates" or a type of element
     with file.open("rb") as stream:
         if re.search(rb"[^\s\x20-\x7e]", stream.read(4 * _LINE_BYTES)[_LINE_BYTES:]):
