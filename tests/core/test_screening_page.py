@@ -35,4 +35,4 @@ def test_the_worked_example(run, trained):
     assert after["microns/out"]["severity"] == pytest.approx(
         after["full/out"]["severity"], rel=0.02
     )
-    assert list(after)[-1] == "gentle/out"
+    assert list(after)[-1] == "idle/out" and after["idle/out"]["severity"] == 0

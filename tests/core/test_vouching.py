@@ -93,6 +93,11 @@ def test_a_slow_drift_that_hides_the_event_is_named(tmp_path, trained, remembers
     assert "moving as a whole" in mine.apply(in_memory(TIMES, **drifting)).warnings[0]
 
 
+def test_a_find_that_any_run_would_give_is_doubted_in_a_weak_one(search):
+    assert search("normalised(stress) > 0.9", heating(load=0.7)).vouched
+    assert "most active place" in search("normalised(stress) > 0.9", heating(load=0.1)).warnings[0]
+
+
 def test_rings_on_another_mesh_and_changes_at_another_rate_are_doubted(search):
     assert "element size" in search("contrast(T, 1) > 1", heating(side=70)).warnings[0]
     often = np.linspace(0, 1.2, 49)

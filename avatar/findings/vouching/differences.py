@@ -101,6 +101,15 @@ class Comparison:
             return not self.lacks_its_beginning
         return all(len(profile.median) == 1 for profile in self._both())
 
+    def strength(self) -> float:
+        """How much the liveliest field varies, for its ambient level, as a share of the usual."""
+        ratios = [
+            self.run.fields[name].span / usual / (self._ambient_ratio(name) or 1)
+            for name in self._shared()
+            if (usual := self.trained.fields[name].span)
+        ]
+        return max(ratios, default=1)
+
     def turned(self, components: Sequence[str]) -> tuple[str, str] | None:
         """The component that varies most here and the one in training, if they have swapped."""
         there = {

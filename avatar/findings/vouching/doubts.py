@@ -12,15 +12,15 @@ from functools import cached_property
 
 import numpy as np
 
-from avatar.data import describe_steps
-from avatar.errors import AvatarError, advice, counted, listing
-from avatar.features import Frame, Term, operators
+from avatar.errors import AvatarError, advice, listing
+from avatar.features import Frame, Operator, Term, operators
 from avatar.features.bindings import COORDINATES
 from avatar.features.changes import Change
 from avatar.features.sensitivity import altered_by
 from avatar.findings.digests import lookback
-from avatar.findings.store import StepSummary, diverged_from
+from avatar.findings.store import StepSummary
 from avatar.findings.vouching.differences import Comparison, Difference, rigid_motions
+from avatar.findings.vouching.missing import idle_rules, lost_values
 from avatar.findings.vouching.ranges import outside_ranges
 from avatar.findings.vouching.trials import Outcome, Trials
 from avatar.rules.background import (
@@ -42,6 +42,8 @@ _ROUGH_AGREEMENT = 0.5
 _ALIKE = 1.5
 #: Output intervals that differ by more than this factor suggest another unit of time.
 _OTHER_TIME_UNIT = 50
+#: A run whose fields vary by less than this share of the usual may well hold no event.
+_WEAK = 1 / 3
 _MOST_CAUSES = 3
 
 
@@ -68,43 +70,16 @@ class Doubts:
         self._site = self._dataset.geometry(next(iter(self._steps))).site_name
 
     def sentences(self) -> list[str]:
-        found = [*self._lost_data(), *self._blank_features()]
+        found = list(lost_values(self._steps, self._dataset.temporal, self._site))
+        found += idle_rules(self._steps, self._model)
         if not any(any(summary.counts) for summary in self._steps.values()):
             return found or [f"No {self._site} that was searched holds data."]
         try:
             found += self._other_fields() if self._comparison else self._outside_ranges()
-            found += [*self._turned(), *self._history(), *self._other_mesh()]
+            found += [*self._turned(), *self._weak(), *self._history(), *self._other_mesh()]
         except AvatarError as error:
             found.append(f"The run could not be compared with those in training: {error}.")
         return found
-
-    def _lost_data(self) -> Iterator[str]:
-        lost = {step: summary for step, summary in self._steps.items() if summary.lost}
-        start = diverged_from(self._steps) if self._dataset.temporal else None
-        if start is not None:
-            when = "at" if start - 1 in self._steps else "at or before"
-            yield (
-                f"The run diverged {when} step {start + 1} (time {lost[start].time:.6g}): from "
-                f"there on it holds NaN, infinite or fill values, and those {self._site}s get no "
-                "level."
-            )
-        if earlier := [step for step in lost if start is None or step < start]:
-            most = counted(max(lost[step].lost for step in earlier), self._site)
-            yield (
-                f"Step {describe_steps(earlier)}: up to {most} hold NaN, infinite or fill values, "
-                "and get no level."
-            )
-
-    def _blank_features(self) -> Iterator[str]:
-        blank = set.intersection(*(set(summary.blank) for summary in self._steps.values()))
-        idle = [
-            number
-            for number, rule in enumerate(self._model.rules, 1)
-            if any(test.feature in blank and not test.missing for test in rule.conditions)
-        ]
-        if idle:
-            terms = listing((self._model.recipe.terms[index] for index in sorted(blank)), 3)
-            yield f"Rule {listing(idle)} cannot fire, since {terms} is missing everywhere."
 
     @cached_property
     def _run(self) -> Background:
@@ -192,6 +167,27 @@ class Doubts:
                     f"{name} varies most in {swap[0]} here, and in {swap[1]} in training."
                 )
 
+    def _weak(self) -> Iterator[str]:
+        """A feature that goes by its step's own extremes marks something even where all is calm."""
+        if not (self._comparison and self._model.rules and any(self._trials.salient.values())):
+            return
+        relative = {
+            index: term
+            for index, term in enumerate(self._model.recipe.terms)
+            if any(Change.EXTREMES in operator.depends_on for operator in _operators_in(term))
+        }
+        fired = np.sum([summary.fired for summary in self._sound.values()], axis=0)
+        rules = self._model.rules
+        points = fired * [max(rule.points, 0) for rule in rules]
+        uses = [any(test.feature in relative for test in rule.conditions) for rule in rules]
+        strength = self._comparison.strength()
+        if strength < _WEAK and 2 * points[uses].sum() > points.sum():
+            yield (
+                f"The fields vary only {strength:.2g} times as much as in training, and what was "
+                f"found rests on {listing(relative.values(), 2)}, which marks the most active "
+                "place even in a run with no event. Paint such a run as low, and train on both."
+            )
+
     def _outside_ranges(self) -> Iterator[str]:
         table = np.array([summary.features for summary in self._sound.values()])
         if beyond := outside_ranges(self._model, table, self._dataset):
@@ -262,21 +258,20 @@ class Doubts:
         ratio = _ratio(run.element_size, trained.element_size)
         if 1 / _ALIKE < ratio < _ALIKE:
             return
-        is_resized = self._comparison.is_resized
         terms = self._model.recipe.terms
-        powers = [
-            float(_spans_space(term)) if is_resized else self._mesh_power(term) for term in terms
-        ]
-        if not self._if_rescaled([ratio**power for power in powers]):
-            return
-        remedy = "Paint a little on this mesh too."
-        if is_resized:
+        if self._comparison.is_resized:
+            affected = list(filter(_spans_space, terms))
             remedy = f"If the unit of length differs, convert it, as in {_conversion('x')}."
-        term = terms[int(np.argmax(powers))]
-        yield (
-            f"The element size is {run.element_size:.3g} here, against {trained.element_size:.3g} "
-            f"in training, and the rules depend on it through {term}. {remedy}"
-        )
+        else:
+            outcome = self._if_rescaled([ratio ** self._mesh_power(term) for term in terms])
+            affected = [max(terms, key=self._mesh_power)] if outcome else []
+            remedy = "Paint a little on this mesh too."
+        if affected:
+            yield (
+                f"The element size is {run.element_size:.3g} here, against "
+                f"{trained.element_size:.3g} in training, and the rules depend on it through "
+                f"{affected[0]}. {remedy}"
+            )
 
     def _mesh_power(self, term: Term) -> float:
         """Roughly the power of the element size, or of its inverse, that a feature goes with."""
@@ -305,17 +300,21 @@ def _ratio(value: float, usual: float) -> float:
     return value / usual if value > 0 and usual > 0 else 1
 
 
+def _operators_in(term: Term) -> list[Operator]:
+    return [operators.operator_of(call) for call in operators.calls([term])]
+
+
 def _is_a_difference(term: Term) -> bool:
     """Whether it is made of the change between successive steps."""
-    calls = operators.calls([term])
-    return any(0 < operators.operator_of(call).lookback < math.inf for call in calls)
+    return any(0 < operator.lookback < math.inf for operator in _operators_in(term))
 
 
 def _spans_space(term: Term) -> bool:
     """Whether it may depend on the unit of length."""
-    called = map(operators.operator_of, operators.calls([term]))
     has_coordinates = any(leaf.name in COORDINATES for leaf in term.leaves())
-    return has_coordinates or any(operator.halo or operator.whole for operator in called)
+    return has_coordinates or any(
+        operator.halo or operator.whole for operator in _operators_in(term)
+    )
 
 
 def _conversion(name: str) -> str:
