@@ -183,11 +183,7 @@ def test_in_a_cell_of_jupyterlab_while_another_cell_runs(browser, tmp_path):
         expect(output).to_contain_text("learned True", timeout=PATIENCE)
         expect(frame.locator("header")).to_contain_text("1 stroke on disk")
 
-        # What a saved notebook holds opens the viewer again in this browser, and in no other.
+        # What a saved notebook holds does not open the viewer again.
         assert "secret" not in page.locator(".jp-Notebook").inner_html()
-        page.locator(FRAME).evaluate("(old) => old.replaceWith(old.cloneNode())")
-        expect(frame.locator("header")).to_contain_text("1 stroke on disk", timeout=PATIENCE)
         with browser.new_context() as elsewhere:
-            other = elsewhere.new_page()
-            other.goto(page.locator(FRAME).get_attribute("src"))
-            expect(other.get_by_role("alert")).to_contain_text("expired", timeout=PATIENCE)
+            assert elsewhere.new_page().goto(page.locator(FRAME).get_attribute("src")).status == 403

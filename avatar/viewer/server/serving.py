@@ -85,10 +85,10 @@ class PageServer:
         listening.result()
 
     def frame_url(self) -> str:
-        """An address that opens the viewer in one browser, soon, and may then be seen by anyone."""
+        """An address that leads to the key only once, and soon, so that a notebook may keep it."""
         ticket = secrets.token_urlsafe(24)
         self._tickets[ticket] = time.monotonic() + _TICKET_SECONDS
-        return f"http://{HOST}:{self.port}/avatar/frame.html#{ticket}"
+        return f"http://{HOST}:{self.port}/frame/{ticket}"
 
     def changed(self) -> None:
         """Have the page drawn again; from any thread."""
@@ -183,12 +183,11 @@ class PageServer:
 
         site.app.middlewares.append(guard)
         site.app.router.add_get("/results/{token}/{name:.+}", self._report)
-        site.app.router.add_post("/key/{ticket}", self._redeem)
+        site.app.router.add_get("/frame/{ticket}", self._redeem)
 
     async def _redeem(self, request: web.Request) -> web.Response:
-        if self._tickets.pop(request.match_info["ticket"], -math.inf) < time.monotonic():
-            raise web.HTTPForbidden(text="This ticket is spent.")
-        return web.Response(text=self._key)
+        is_valid = time.monotonic() < self._tickets.pop(request.match_info["ticket"], -math.inf)
+        raise web.HTTPFound(f"/?{auth.SECRET_PARAM}={self._key}" if is_valid else "/")
 
     async def _report(self, request: web.Request) -> web.StreamResponse:
         """A token of its own guards this, since a viewer in a notebook's frame gets no cookie."""
