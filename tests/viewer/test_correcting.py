@@ -12,7 +12,7 @@ from PIL import Image
 
 import avatar
 from avatar.labels import Labels
-from tests.viewer.scenes import pixel, wait
+from tests.viewer.scenes import wait
 
 WATER = (0xE2, 0xA9, 0x29)
 UNLABELLED = (0x9B, 0x9B, 0x9B)
@@ -68,13 +68,12 @@ def judge(page, sites, accepted):
 
 
 def reject_a_false_alarm(page, step, truths):
-    """The largest; if the step has none, a dab of low at its start, where nothing folds."""
+    """The largest; if the step has none, the verdict that a speck of four nodes would get."""
     is_salient, _ = truths[step]
     for sites in regions_at(page, step):
         if is_salient[sites].mean() < 0.1 and (page.document.painted()[sites] < 0).any():
             return judge(page, sites, accepted=False)
-    page.run("find", int(page.document.geometry.ids_of(np.flatnonzero(~is_salient))[0]))
-    page.run("stroke", "brush", [(320, 240)], 6, {}, 0)
+    page.document.labels.paint(step, np.flatnonzero(~is_salient)[:4], 0, "reject")
 
 
 @pytest.fixture
@@ -89,7 +88,6 @@ def test_rejecting_the_grazed_block_does_not_mark_it(grazed, shared):
     before = figures(grazed, truths)
     assert grazed.run("redo") == "Redid low on 496 nodes at step 42."
     after = figures(grazed, truths)
-    print(before, after, grazed.state()["avatar"]["score"], grazed.state()["places"]["conflict"])
     assert after["precision"] > before["precision"] - NOISE
     assert after["f1"] > max(before["f1"] - NOISE, 0.7)
     block = next(block for block in grazed.document.geometry.blocks if block.name != "can")
@@ -107,7 +105,6 @@ def test_rejecting_specks_on_a_second_run_keeps_the_folds(grazed, shared):
     for step in (12, 22, 32, 42):
         reject_a_false_alarm(grazed, step, truths)
     after = figures(grazed, truths)
-    print(before, after, [grazed.document.labels.describe(s)+s.tool for s in grazed.document.labels.strokes])
     assert len(grazed.document.labels.strokes) == 4
     assert not grazed.document.labels.reviewed
     assert after["recall"] > before["recall"] - 2 * NOISE
@@ -127,7 +124,6 @@ def test_accepting_true_water_loses_none(show, shared, tmp_path):
     sites = next(sites for sites in regions_at(page, 0) if truths[0][0][sites].mean() > 0.8)
     judge(page, sites, accepted=True)
     after = figures(page, truths)
-    print(before, after, page.state()["avatar"]["score"])
     assert page.document.labels.strokes[-1].tool == "accept"
     assert not page.document.labels.reviewed
     assert before["recall"] > 0.25

@@ -151,6 +151,21 @@ def test_a_stroke_in_conflict_is_gone_to_in_its_own_dataset_and_erased(show):
     assert not painted(page)
 
 
+def test_a_slip_is_listed_and_one_dab_earns_no_score(show):
+    page = show(hot_spots(), view="+z")
+    paint(page, "brush", [(8, 8, 1)], radius=1.2)
+    score = wait(page)["avatar"]["score"]
+    assert score is None or score["tooEarly"]
+    for step in range(4):
+        page.run("go", step)
+        paint(page, "brush", [(8 + 2 * step, 8, 1)], radius=2.5)
+        paint(page, "brush", [(30, 22, 1)], radius=2.5)
+    paint(page, "brush", [(30, 5, 1)], radius=2.5)
+    slip = page.document.labels.strokes[-1]
+    wait(page)
+    assert [place.stroke for place in page.review.places("conflict")] == [slip.id]
+
+
 def test_undo_goes_to_the_slice_and_painted_slices_are_listed(show):
     page = show(grid((7, 8, 9)))
     page.run("adjust", {"axis": 0, "slice": 2})
