@@ -1,13 +1,17 @@
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from avatar.cli import options
 from avatar.cli.output import print_csv, print_json, print_table
 
+if TYPE_CHECKING:
+    from avatar.findings.table import Row
+
 #: Left to --csv and --json, so that the table fits a terminal.
 _DETAILS = ("avatar", "steps_searched", "end_step", "end_time", "peak_time", "data", "warnings")
+_KIND_DETAILS = ("kind_name", "kind_rule", "typical")
 
 
 @click.command()
@@ -47,9 +51,22 @@ def command(
     elif not rows:
         click.echo("No region was found.")
     else:
-        filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-        columns = [name for name in filled if name not in _DETAILS]
-        print_table(columns, ([row[name] for name in columns] for row in rows), ".4g")
-        for row in rows:
-            if row.get("warnings"):
-                click.echo(f"\n{row['run']}: {row['warnings']}")
+        _print_for_reading(rows)
+
+
+def _print_for_reading(rows: list["Row"]) -> None:
+    """The main columns, and below them the kinds of event and the warnings."""
+    filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    columns = [name for name in filled if name not in _DETAILS + _KIND_DETAILS]
+    print_table(columns, ([row[name] for name in columns] for row in rows), ".4g")
+    kinds = [
+        (row["kind"], row["kind_name"], row["kind_rule"], f"{row['run']}, region {row['region']}")
+        for row in rows
+        if row.get("typical") and row["kind_rule"]
+    ]
+    if kinds:
+        click.echo()
+        print_table(["kind", "name", "rule", "most typical"], sorted(kinds))
+    for row in rows:
+        if row.get("warnings"):
+            click.echo(f"\n{row['run']}: {row['warnings']}")

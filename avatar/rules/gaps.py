@@ -64,8 +64,8 @@ class GapFinder:
         elif geometry is dataset.geometry(0):
             undefined = self._undefined_at_first(frame.window)
         else:
-            had_gaps = self._undefined_at_first(Window(dataset.geometry(0))).any(axis=1)
-            undefined = missing & had_gaps[:, None] & _has_values(missing, frame.window, geometry)
+            had_gaps = self._undefined_at_first(Window(dataset.geometry(0))).any(1, keepdims=True)
+            undefined = missing & had_gaps & _has_values(missing, frame.window, geometry)
         if (alive := dataset.alive(frame.step)) is not None:
             # The elements that gave a node its value may have died, and others live on.
             undefined = undefined | frame.window.take(geometry.touched_by(~alive))

@@ -181,3 +181,13 @@ def test_another_unit_of_length_is_named(tmp_path):
     in_millimetres = ArrayDataset(Mesh(mesh.points[:, :2] * 1000, mesh.blocks), heating(), TIMES)
     assert "unit of length" in mine.apply(in_millimetres).warnings[0]
     assert mine.apply(in_millimetres, rename={"x": "x/1000"}).vouched
+
+
+def test_a_run_whose_mesh_changes_can_diverge_too(tmp_path):
+    write_run(tmp_path / "a.e", T=moving(steps=1))
+    heat = moving(steps=3, side=15)
+    heat[2, :30] = np.nan
+    write_run(tmp_path / "a.e-s002", T=heat)
+    result = typed("T > 0.5", tmp_path).apply(tmp_path / "a.e")
+    assert result.diverged_step == result.steps[-1]
+    assert np.array_equal(result.levels(result.steps[-1]) < 0, np.isnan(heat[2]))

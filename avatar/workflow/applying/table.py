@@ -10,6 +10,7 @@ from avatar.errors import AvatarError, listing
 from avatar.findings.reopening import DataChangedError
 from avatar.findings.stored import StoredResult, stored_results
 from avatar.findings.table import Row, region_rows, run_rows, step_rows
+from avatar.mining.kinds import kind_columns, profiles_of
 from avatar.workflow.applying.result import Result
 
 log = logging.getLogger("avatar")
@@ -58,7 +59,8 @@ def table(
     for result in stored:
         try:
             rows = _rows(result, by, peaks)
-            ranked.append((result.figures["severity"], rows))
+            profiles = profiles_of(result) if by == "region" else []
+            ranked.append((result.figures["severity"], rows, profiles))
         except AvatarError as error:
             failures.append(error)
         if isinstance(results, str | os.PathLike):
@@ -68,7 +70,10 @@ def table(
     for failure in failures:
         log.warning("left out of the table: %s", failure)
     ranked.sort(key=lambda entry: -entry[0])
-    return DisplayedRows(_with_all_columns([row for _, rows in ranked for row in rows]))
+    rows = [row for _, of_run, _ in ranked for row in of_run]
+    if profiles := [profile for *_, of_run in ranked for profile in of_run]:
+        rows = [{**row, **kind} for row, kind in zip(rows, kind_columns(profiles), strict=True)]
+    return DisplayedRows(_with_all_columns(rows))
 
 
 def _rows(result: StoredResult, by: str, peaks: Sequence[str]) -> list[Row]:
