@@ -28,7 +28,7 @@ PRIORS = {
 # What a stroke says.
 #: A stroke is meant if this share of it is right, give or take the softness. On a coarse mesh even
 #: a good aim takes in wrong sites, so one of n sites may fall short by SPILL_SITES / n.
-MOSTLY_RIGHT = 0.65
+MOSTLY_RIGHT = 0.6
 SOFTNESS = 0.07
 SPILL_SITES = 0.8
 SMALLEST_BRUSH = 4
@@ -36,13 +36,13 @@ SMALLEST_BRUSH = 4
 TOUCH = 0.06
 #: A verdict is on a region that the user has looked at whole, so more of it is right.
 VERDICT_RIGHT = 0.8
-#: An explanation gains nothing from marking less than this many times a stroke's own size.
-TIGHTEST = 4
+#: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
+ROOM = 2.5
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.8
 #: However small, a stroke weighs this share of all that is salient, so that the rules heed it.
-STROKE_WEIGHT = 0.01
+STROKE_WEIGHT = 0.02
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
 NEAT_HAND = 0.0
 NEAT_RIGHT = 0.95
@@ -73,20 +73,20 @@ LEAST_EVIDENCE = 100
 # Which features are preferred.
 #: The log odds against a feature for each change between runs that alters its values.
 FRAGILITY = {
-    Change.ROTATION: 3.0,
-    Change.MOTION: 1.0,
-    Change.OFFSET: 1.0,
-    Change.SCALE: 1.0,
-    Change.MESH: 1.0,
-    Change.RATE: 1.0,
-    Change.EXTREMES: 1.0,
-    Change.RESOLUTION: 0.3,
+    Change.ROTATION: 4.0,
+    Change.MOTION: 1.5,
+    Change.OFFSET: 1.5,
+    Change.SCALE: 1.5,
+    Change.MESH: 2.5,
+    Change.RATE: 2.5,
+    Change.EXTREMES: 1.5,
+    Change.RESOLUTION: 0.5,
 }
 #: What a feature must gain in log-likelihood to enter the rules: any, per nanosecond that it takes
 #: at a site, and per unit of fragility. Few features are easy to read and quick to apply.
 FEATURE_PRICE = 5.0
 COST_PRICE = 0.1
-FRAGILITY_PRICE = 4.0
+FRAGILITY_PRICE = 10.0
 #: An optional family must cut the held-out error by this share, and by more per nanosecond.
 FAMILY_GAIN = 0.10
 FAMILY_GAIN_PER_NANOSECOND = 2e-4
@@ -141,7 +141,7 @@ COMMITTEE_LEAVES = 8
 
 # The score.
 #: Strokes that are imagined to have been missed, so that a few lucky ones prove little.
-DOUBTED_STROKES = 1.0
+DOUBTED_STROKES = 1.5
 #: The range of F1 that is stated, as quantiles.
 RANGE = (0.1, 0.9)
 #: Rules explain nothing if held-out recall exceeds the rate of false alarms by less than this.

@@ -66,8 +66,8 @@ class StrokeModel:
             if self._is_wanted[index] and stroke.way is not Way.JUDGED:
                 neat = _up_to_the_border(right, marked.rims[step] if sizes.rims[step] else 1)
                 # The size principle: the less is salient, the likelier a stroke at just this place.
-                tightest = min(tuning.TIGHTEST * size / sizes.steps[step], 1)
-                extent = np.maximum(marked.steps[step], tightest)
+                margin = tuning.ROOM * size / sizes.steps[step]
+                extent = (marked.steps[step] + margin) / (1 + margin)
                 sloppy = sloppy / extent
                 neat = neat / extent
             slip = self._prior.first_slip ** (1 - stroke.recency)
@@ -122,8 +122,8 @@ def _some(strokes: tuple[SampledStroke, ...]) -> list[SampledStroke]:
 
 
 def _paintings(sample: Sample, wanted: np.ndarray) -> list[Painting]:
-    """The reviewed steps, those of each import, and those drawn on. Verdicts alone make none, as
-    their outline is the avatar's own; nor do steps with nothing left unpainted."""
+    """The reviewed steps, those of each import, and those drawn on. A step with an accepted region
+    is in none, as that outline is the avatar's own; nor is one with nothing left unpainted."""
     reviewed = np.unique(sample.steps[sample.reviewed])
     paintings = [Painting(reviewed, len(reviewed), bar=-1)] if len(reviewed) else []
     is_open = np.bincount(sample.steps, sample.levels == UNPAINTED) > 0
@@ -136,6 +136,8 @@ def _paintings(sample: Sample, wanted: np.ndarray) -> list[Painting]:
             imports.setdefault(stroke.id, []).append(step)
         elif stroke.way is Way.DRAWN and wanted[stroke.rows[0]]:
             drawn.append(step)
+        elif wanted[stroke.rows[0]]:
+            is_open[step] = False
     ways = [(steps, tuning.COMPLETE_IMPORTED) for steps in imports.values()]
     for steps, bar in [*ways, (drawn, tuning.COMPLETE_DRAWN)]:
         if kept := [step for step in steps if is_open[step]]:

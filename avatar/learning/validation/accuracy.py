@@ -37,7 +37,7 @@ def measure(said: np.ndarray, hidden: Sample, targets: Targets, method: str) -> 
 
 def estimate(said: np.ndarray, sample: Sample, targets: Targets) -> HeldOut:
     """Of the levels `said` at all rows, against each draw from the posterior. The posterior takes
-    some hypothesis to be right, so this is marked down by how much of the strokes it misses."""
+    some hypothesis to be right, so this is marked down by its Brier score on the strokes."""
     rng = np.random.default_rng(0)
     few = sample.take(targets.inferred)
     weights = targets.weights[targets.inferred]
@@ -49,7 +49,7 @@ def estimate(said: np.ndarray, sample: Sample, targets: Targets) -> HeldOut:
         belief = posterior.held_out_marks.mean(axis=0)
         # An accepted region was the avatar's own idea, and so is no test of it.
         tests = [s for s in few.strokes if s.way is not Way.JUDGED or not question[s.level]]
-        missed = sum(abs(question[test.level] - belief[test.rows].mean()) for test in tests)
+        missed = sum((question[test.level] - belief[test.rows].mean()) ** 2 for test in tests)
         reliability = _reliability(len(tests) - missed, missed, rng)
         draws.append(_scores(hits, found.sum(), meant) * reliability)
     return _summary(np.array(draws), "how well it explains the strokes", complete=False)

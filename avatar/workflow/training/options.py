@@ -6,7 +6,7 @@ from typing import Any
 
 from avatar.data import Steps
 from avatar.errors import AvatarError
-from avatar.rules.model import MAX_RULES
+from avatar.rules.ruleset import MAX_RULES
 
 MAX_PARTITIONS = 1024
 
