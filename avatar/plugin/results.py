@@ -20,6 +20,7 @@ from avatar.findings.overview import (
 from avatar.findings.regions import Region, ranks_at
 from avatar.findings.stored import StoredResult
 from avatar.findings.table import run_row
+from avatar.mining.kinds import event_kinds
 from avatar.rules import Model
 from avatar.rules.provenance import precision_text, trust_text
 from avatar.rules.text import condition_text, decision_text
@@ -31,6 +32,7 @@ __all__ = [
     "StoredResult",
     "condition_text",
     "decision_text",
+    "event_kinds",
     "has_background",
     "headline",
     "labelled_at",

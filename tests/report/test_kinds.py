@@ -67,7 +67,7 @@ def test_a_large_run_keeps_every_level_and_says_what_it_left_out(written, visit,
     assert all(words in report.text("#limits") for words in ("merges", "around the peaks"))
     assert len(report.cells("#why")) == 2
     assert len(report.salient_pixels()) > 50
-    assert report.page.locator(".card canvas[data-inset]").count() == 6
+    assert report.page.locator("#regions canvas[data-inset]").count() == 6
     assert (report.go("region=1").salient_pixels()[:, 0] > 300).sum() > 500  # below the inset
     found = {
         (int(r["step"]), int(r["node"])): r["level"] for r in report.ask(level="salient").csv()
@@ -175,7 +175,7 @@ def test_classes_have_a_background_and_no_rank(geometry, written, visit):
     result, path = written(dataset, avatar_for(dataset, levels=CLASSES))
     report = visit(path)
     assert report.text("#headline") == "2 regions: water 25%, road 17%."
-    assert sorted(report.page.locator(".card h3 span").all_inner_texts()) == ["road", "water"]
+    assert sorted(report.page.locator("#regions h3 span").all_inner_texts()) == ["road", "water"]
     assert report.text("#legend").split() == ["water", "road"]
     assert sorted(row["level"] for row in report.csv()) == sorted(
         CLASSES[number] for number in classes if number
@@ -185,6 +185,20 @@ def test_classes_have_a_background_and_no_rank(geometry, written, visit):
     (row,) = result.query(node=1)["rows"]
     assert row["why"]["points"] == 40
     assert [rule["level"] for rule in row["why"]["rules"]] == ["road", "water"]
+
+
+def test_each_kind_of_event_is_pictured_even_past_the_listed_regions(written, visit):
+    heat = np.zeros((120, 200), np.float32)
+    for place in range(40):
+        row, column = np.multiply(divmod(place, 10), 20)
+        side = 12 if place < 32 else 3
+        heat[row : row + side, column : column + side] = 0.5
+    report = visit(written(ArrayDataset(Grid(heat.shape), {"heat": heat.ravel()}))[1])
+    large, small = report.page.locator("#kinds .card").all_inner_texts()
+    assert "32 regions" in large and "144 pixels" in large
+    assert "8 regions" in small and "9 pixels" in small
+    for place in (1, 2):
+        assert len(report.salient_pixels(f"#kinds .card:nth-child({place}) canvas")) > 200
 
 
 def test_dead_elements_leave_the_picture(written, visit, tmp_path):

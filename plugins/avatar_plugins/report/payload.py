@@ -75,6 +75,11 @@ class Payload:
         }
         regions = {region.rank: self._region(region) for region in listed}
         self._add_findings(listed, regions)
+        unlisted = {
+            region.rank: self._unlisted_region(region)
+            for region in pictured
+            if region.rank not in regions
+        }
         if first.shape:
             for step, backdrop in add_backdrops(result, budget, budget.share(0.4)).items():
                 steps[step]["backdrop"] = backdrop
@@ -83,7 +88,7 @@ class Payload:
             for geometry, scene in scenes.items():
                 geometries[geometry] |= scene
             for rank, close_up in close_ups.items():
-                regions[rank]["closeUp"] = close_up
+                (regions | unlisted)[rank]["closeUp"] = close_up
             self._add_positions(geometries, budget.share(0.5))
         scores = self._add_scores(budget.share(0.9))
         why = self._add_reasons(reasons, budget.share(1))
@@ -106,6 +111,7 @@ class Payload:
             "steps": list(steps.values()),
             "geometries": list(geometries.values()),
             "regions": list(regions.values()),
+            "unlistedRegions": list(unlisted.values()),
             "rankedRegions": len(top_regions(result)),
             "opening": _opening(result, listed),
             "rules": _rules(result.model),
@@ -150,6 +156,14 @@ class Payload:
             "site": region.best.peak,
             "command": region_summary(self._result, region)["command"],
         }
+
+    def _unlisted_region(self, region: Region) -> dict[str, Any]:
+        """The page cannot ask for this one, so its sites at its best step go in for its picture."""
+        step = region.best.step
+        geometry = self._result.dataset.geometry(step)
+        ranks = ranks_at([region], step, geometry, self._result.levels_at(step))
+        self._budget.add({f"members/{region.rank}": encode(np.flatnonzero(ranks))})
+        return self._region(region)
 
     def _add_findings(self, listed: list[Region], entries: dict[int, dict[str, Any]]) -> None:
         """Each site's level and region as one number, since either mostly foretells the other.

@@ -10,6 +10,7 @@ from avatar.plugin.results import (
     Region,
     StoredResult,
     condition_text,
+    event_kinds,
     headline,
     precision_text,
     region_summary,
@@ -35,7 +36,11 @@ def write_report(result: StoredResult, outputs: Outputs) -> None:
     listed = top_regions(result, _LISTED_REGIONS)
     pictured = listed[:_PICTURED_REGIONS]
     reasons = Reasons(result, pictured)
-    payload = Payload(result, listed, pictured, reasons)
+    kinds = event_kinds(result)
+    if len(kinds) == 1:  # the regions are all alike
+        kinds = []
+    drawn = {region.rank: region for region in [*pictured, *(kind.typical for kind in kinds)]}
+    payload = Payload(result, listed, list(drawn.values()), reasons)
     folder = str(outputs.folder.absolute())
     command = shlex.join(["avatar", "query", folder, f"--name={result.name}"])
     context = {
@@ -50,6 +55,7 @@ def write_report(result: StoredResult, outputs: Outputs) -> None:
         "regions": [region_summary(result, region) for region in listed],
         "behind": [reasons.behind(region) for region in pictured],
         "moments": [_moments(region, len(listed) < _CARDS_IN_A_ROW) for region in pictured],
+        "kinds": [(kind, region_summary(result, kind.typical)) for kind in kinds],
         "misses": _nearest_misses(result),
         "wordings": [
             [condition_text(test, terms[test.feature], words=True) for test in rule.conditions]

@@ -187,8 +187,10 @@ addEventListener("click", ({ target }) => {
   if (location.hash && target.closest("a")?.hash === location.hash) jumpToAnswer();
 });
 
-for (const [index, card] of document.querySelectorAll(".card").entries()) {
+const regions = [...report.regions, ...report.unlistedRegions];
+for (const card of document.querySelectorAll(".card")) {
+  const region = regions.find(({ rank }) => rank === Number(card.dataset.rank));
   await pause();
-  await drawRegion(report.regions[index], card.querySelectorAll("canvas"));
+  await drawRegion(region, card.querySelectorAll("canvas"));
 }
 document.body.dataset.ready = "";

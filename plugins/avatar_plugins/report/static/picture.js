@@ -4,7 +4,7 @@ import { el } from "./dom.js";
 import { GridShot, sliced } from "./grid.js";
 import { MeshShot } from "./mesh.js";
 import { ask } from "./query.js";
-import { cellOf, isGrid, report, stepNumbered } from "./report.js";
+import { cellOf, column, isGrid, report, stepNumbered } from "./report.js";
 
 const INK = "#1c2430";
 const FINE = 2; // canvas pixels per CSS pixel
@@ -45,12 +45,13 @@ export function paint(canvas, shot, camera, ringed, { density = FINE, overlay = 
   const isClose = camera.radius < CLOSE * shot.whole.overview(camera, aspectOf(canvas)).radius;
   const hasInset = isClose || shot.isPartial;
   canvas.toggleAttribute("data-inset", hasInset);
-  if (hasInset) paintInset(context, shot.whole, camera, density);
+  const subject = ringed.length ? drawing.locate(ringed[0]) : null;
+  if (hasInset) paintInset(context, shot.whole, camera, density, subject);
   return drawing;
 }
 
-/** The whole part in a corner, with a frame around what the camera sees. */
-function paintInset(context, whole, camera, density) {
+/** The whole part in a corner that leaves the `subject` free, with a frame around what the camera sees. */
+function paintInset(context, whole, camera, density, subject) {
   const { canvas } = context;
   const height = Math.ceil(INSET.share * Math.min(canvas.width, canvas.height));
   const width = Math.ceil((4 / 3) * height);
@@ -64,13 +65,16 @@ function paintInset(context, whole, camera, density) {
   frame.rect(x - halfWidth, y - halfHeight, 2 * halfWidth, 2 * halfHeight);
   outline(inset, frame, RINGS.other.width * density);
 
-  const corner = INSET.margin * density;
+  const margin = INSET.margin * density;
+  const wouldHide = subject && subject.x < width + 3 * margin && subject.y < height + 3 * margin;
+  const left = wouldHide ? canvas.width - width - margin : margin;
+  const top = wouldHide ? canvas.height - height - margin : margin;
   context.fillStyle = "#fff";
-  context.fillRect(corner, corner, width, height);
-  context.drawImage(inset.canvas, corner, corner);
+  context.fillRect(left, top, width, height);
+  context.drawImage(inset.canvas, left, top);
   context.strokeStyle = "#c3cad3";
   context.lineWidth = density;
-  context.strokeRect(corner, corner, width, height);
+  context.strokeRect(left, top, width, height);
 }
 
 /** Dark on white, which shows on any picture. */
@@ -83,14 +87,21 @@ function outline(context, path, width) {
   context.stroke(path);
 }
 
+/** A region that the page does not list has only the sites of its best step. */
+async function membersOf({ rank }, step) {
+  const stored = column("members", rank);
+  if (stored) return stored.all();
+  const answer = await ask({ region: `${rank}`, step: `${step.number}` });
+  return answer.sites.get(step) ?? [];
+}
+
 /** A region's pictures share the angles that suit its best step, the last, and one scale. */
 export async function drawRegion(region, canvases) {
   const pictures = [];
   for (const canvas of [...canvases].reverse()) {
     const step = stepNumbered(canvas.dataset.step);
     const isBest = step.index === region.step;
-    const answer = await ask({ region: `${region.rank}`, step: `${step.number}` });
-    const sites = answer.sites.get(step) ?? [];
+    const sites = await membersOf(region, step);
     const shot = await shotOf(step, sites, isBest ? region.closeUp : null);
     const ringed = isBest ? [region.site] : [];
     const facing = shot.facing(sites, aspectOf(canvas), pictures[0]?.camera);
