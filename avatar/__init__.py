@@ -27,7 +27,7 @@ _HOMES = {
     "step": "avatar.workflow.values",
     "suggest": "avatar.workflow.suggest",
     "table": "avatar.workflow.applying.table",
-    "train": "avatar.workflow.training.train",
+    "train": "avatar.workflow.train",
     "view": "avatar.viewer",
 }
 __all__ = list(_HOMES)
@@ -48,7 +48,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from avatar.workflow.library import load as load
     from avatar.workflow.library import save_rules as save_rules
     from avatar.workflow.suggest import suggest as suggest
-    from avatar.workflow.training.train import train as train
+    from avatar.workflow.train import train as train
     from avatar.workflow.values import Step as Step
     from avatar.workflow.values import step as step
 else:

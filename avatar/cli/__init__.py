@@ -12,7 +12,10 @@ from avatar.cli.tuning import tune_memory
 from avatar.errors import AvatarError, command_advice
 
 # In the order of the work. Modules import little until they run, so that --help is quick.
-COMMANDS = "demo info view paraview label train rules apply query table evaluate suggest export list plugins"
+COMMANDS = (
+    "demo info view paraview label train rules apply query table "
+    "evaluate suggest export list plugins"
+)
 
 
 class Commands(click.Group):

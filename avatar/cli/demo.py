@@ -14,7 +14,7 @@ def command(folder: Path) -> None:
 
     from avatar.workflow.export import export
     from avatar.workflow.inputs import open as open_data
-    from avatar.workflow.training.train import train
+    from avatar.workflow.train import train
 
     data, labels = _copy_sample(folder)
     run = open_data(data)

@@ -59,7 +59,7 @@ def command(
     import shlex
 
     from avatar.rules.provenance import trust_text
-    from avatar.workflow.training.train import train
+    from avatar.workflow.train import train
 
     if output and output.resolve() in {path.resolve() for path in (*data, *labels)}:
         raise AvatarError(f"{output} is an input and would be overwritten; write elsewhere")

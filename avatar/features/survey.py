@@ -83,6 +83,12 @@ class Survey:
         examples = [example for example in self.examples() if example.levels.any()]
         return examples[:: len(examples) // _RATED_STEPS + 1]
 
+    def painted_spans(self, terms: list[Term]) -> np.ndarray:
+        """Per term, its usual range on the steps with salient paint; 0 if there are none."""
+        matrices = (_probe(terms, example) for example in self.salient_examples() if terms)
+        spans = [np.ma.masked_invalid(matrix).ptp(axis=1).filled(0) for matrix in matrices]
+        return np.median(spans, axis=0) if spans else np.zeros(len(terms))
+
     def is_on_elements(self, term: Term) -> bool:
         """Whether the term has a value per element, of which nodes get the mean."""
         return bool(Bindings(self.dataset).element_fields(term))
@@ -110,16 +116,22 @@ class Survey:
         return (ratings * np.where(moving, _MOTION_HANDICAP, 1)).round(3)
 
 
-def _separation(terms: list[Term], example: Example) -> list[float]:
-    """Per term, how far out in one tail of the step the salient sites lie: their mean surprisal."""
+def _probe(terms: list[Term], example: Example) -> np.ndarray:
+    """(terms, sites): at the salient sites, and then at sites spread over the step."""
     size = example.dataset.geometry(example.step).size
     salient = example.sites[example.levels > 0]
     sites = np.concatenate([salient, np.arange(0, size, size // _BACKGROUND_SITES | 1)])
     ((_, matrix),) = Evaluator(example.dataset, terms).at({example.step: sites})
+    return matrix
+
+
+def _separation(terms: list[Term], example: Example) -> list[float]:
+    """Per term, how far out in one tail of the step the salient sites lie: their mean surprisal."""
+    salient_count = np.count_nonzero(example.levels > 0)
     separations = []
-    for values in np.nan_to_num(matrix):
-        painted = values[: len(salient)]
-        background = np.sort(values[len(salient) :])
+    for values in np.nan_to_num(_probe(terms, example)):
+        painted = values[:salient_count]
+        background = np.sort(values[salient_count:])
         below = np.searchsorted(background, painted, "right")
         above = len(background) - np.searchsorted(background, painted, "left")
         tails = (np.array([below, above]) + 1) / (len(background) + 1)

@@ -37,7 +37,7 @@ TOUCH = 0.06
 #: A verdict is on a region that the user has looked at whole, so more of it is right.
 VERDICT_RIGHT = 0.8
 #: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
-ROOM = 2.5
+ROOM = 3.0
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.8
@@ -79,8 +79,8 @@ FRAGILITY = {
     Change.SCALE: 1.5,
     Change.MESH: 2.5,
     Change.RATE: 2.5,
-    Change.EXTREMES: 1.5,
-    Change.RESOLUTION: 0.5,
+    Change.EXTREMES: 1.0,
+    Change.RESOLUTION: 1.0,
 }
 #: What a feature must gain in log-likelihood to enter the rules: any, per nanosecond that it takes
 #: at a site, and per unit of fragility. Few features are easy to read and quick to apply.

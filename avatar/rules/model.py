@@ -12,10 +12,8 @@ from avatar.features import Recipe, Term, describe
 from avatar.labels import Levels
 from avatar.rules.background import Background
 from avatar.rules.provenance import HeldOut, Source, steps_seen
-from avatar.rules.ruleset import MAX_RULES, Rule, RuleSet
+from avatar.rules.ruleset import Rule, RuleSet
 from avatar.rules.text import condition_text, model_text
-
-__all__ = ["MAX_RULES", "Model"]
 
 FORMAT = "avatar"
 VERSION = 2

@@ -10,7 +10,7 @@ from avatar.data import Geometry, Mesh
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, Labels
-from avatar.workflow.training.train import Trainer
+from avatar.workflow.train import Trainer
 from tests import events
 from tests.core.conftest import SAMPLE_LABELS
 from tests.events import complete, dabs, f1

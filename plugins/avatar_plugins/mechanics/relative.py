@@ -15,6 +15,8 @@ _MEDIAN_SAMPLE = 2**15
 _MAX_AMBIENT_FIELDS = 6
 _MAX_NORMALISED = 4
 _MAX_FRONTS = 2
+#: A step is calm if a quantity spans less than this share of what it does where it was painted.
+_CALM = 0.1
 #: Sites this close to the top of the range all count as the hot spot, as in a symmetric model.
 _AS_HOT = 1 - 1e-4
 #: More of them are a plateau, which has no distance to speak of.
@@ -37,13 +39,19 @@ def excess(frame: Frame, scalar: Term) -> np.ndarray:
     return values - _median(values)
 
 
+@operator("{0}, or 0 at a step where it spans under {1}", takes=("scalar", "number"), whole=True)
+def unless_calm(frame: Frame, scalar: Term, least_span: float) -> np.ndarray:
+    """Without this, a step's own range would make an event of any noise."""
+    values = frame[scalar]
+    least, greatest = _extremes(values)
+    return values if greatest - least >= least_span else 0 * values
+
+
 @operator("{0} as a share of its range at the step", cost=3, **_OF_THE_RANGE)
 def normalised(frame: Frame, scalar: Term) -> np.ndarray:
     """From 0 at the step's least value to 1 at its greatest; 0 throughout if they are equal."""
     values = frame[scalar]
-    known = np.isfinite(values)
-    least = values.min(where=known, initial=np.inf)
-    greatest = values.max(where=known, initial=-np.inf)
+    least, greatest = _extremes(values)
     return (values - least) / (greatest - least or 1)
 
 
@@ -100,7 +108,7 @@ def tip_distance(frame: Frame, scalar: Term) -> np.ndarray:
 class Relative(FeatureFamily):
     """Values against the ambient level or the range of their own step."""
 
-    operators = (relative, excess, normalised, hot_spot_distance, tip_distance)
+    operators = (relative, excess, unless_calm, normalised, hot_spot_distance, tip_distance)
     builds_on = "rates"
 
     def propose(self, survey: Survey) -> list[Term]:
@@ -117,8 +125,10 @@ class Relative(FeatureFamily):
         terms += [Term("tip_distance", rate.args) for rate in spreading]
         near, _ = painted_lengths(survey)
         fronts = [Term("mean_within", (Term("abs", (rate,)), near)) for rate in spreading if near]
-        for quantity in others.leading(_MAX_NORMALISED) + fronts:
-            terms += [Term(name, (quantity,)) for name in ("normalised", "hot_spot_distance")]
+        quantities = others.leading(_MAX_NORMALISED) + fronts
+        for quantity, span in zip(quantities, survey.painted_spans(quantities), strict=True):
+            active = Term("unless_calm", (quantity, float(f"{_CALM * span:.2g}")))
+            terms += [Term(name, (active,)) for name in ("normalised", "hot_spot_distance")]
         return terms
 
     def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
@@ -128,6 +138,11 @@ class Relative(FeatureFamily):
 def _distances_to(places: np.ndarray, points: np.ndarray) -> np.ndarray:
     """From each column of `points` to the nearest row of `places`."""
     return reduce(np.minimum, (lengths(points - place[:, None]) for place in places))
+
+
+def _extremes(values: np.ndarray) -> tuple[np.floating, np.floating]:
+    known = np.isfinite(values)
+    return values.min(where=known, initial=np.inf), values.max(where=known, initial=-np.inf)
 
 
 def _median(values: np.ndarray) -> np.floating:
