@@ -9,9 +9,13 @@ import platform
 _TRIM_THRESHOLD = -1
 _MMAP_THRESHOLD = -3
 _ARENA_MAX = -8
+#: Python looks for garbage after every 700 new objects. Imports and Numba's compiler make millions
+#: that stay, and looking through them again and again takes a fifth of their time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def tune_memory() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # looking for garbage on the way out takes 0.2 s
     # Each step allocates the arrays that the last one freed. By default glibc hands them back to
     # the system in between, and faulting them in again costs as much as computing the features.

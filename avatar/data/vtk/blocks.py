@@ -32,13 +32,14 @@ def blocks_of(
         grid.clear_data()  # or hidden cells would be emptied
         grid = grid.cast_to_unstructured_grid()
     nodes, offsets = _lists(grid.GetCells(), grid.n_points, source)
-    is_empty = np.diff(offsets) == 0
-    keys = np.where(
-        is_empty if skipped is None else is_empty | skipped, 0, labels * 256 + grid.celltypes
-    )
+    keys = np.add(labels * 256, grid.celltypes, dtype=np.int64)
+    keys[offsets[1:] == offsets[:-1]] = pv.CellType.EMPTY_CELL
+    if skipped is not None:
+        keys[skipped] = pv.CellType.EMPTY_CELL
     order = np.argsort(keys, kind="stable")
+    in_order = keys[order]
     found = []
-    for cells in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+    for cells in np.split(order, np.flatnonzero(in_order[1:] != in_order[:-1]) + 1):
         label, cell_type = divmod(int(keys[cells[0]]), 256)
         if cell_type == pv.CellType.EMPTY_CELL:
             continue
@@ -46,15 +47,28 @@ def blocks_of(
         if cell_type == POLYHEDRON:
             block = _polyhedra(grid, name, cells, source)
         else:
-            block = _block(name, cell_type, *ragged_take(nodes, offsets, cells), source)
+            block = _block(name, cell_type, *_take(nodes, offsets, cells), source)
         found.append((block, cells))
     return found
 
 
+def _take(
+    nodes: np.ndarray, offsets: np.ndarray, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ascending `cells`. Those that follow one another, as most do, need no copy."""
+    first = cells[0]
+    last = cells[-1]
+    if last - first >= len(cells):
+        return ragged_take(nodes, offsets, cells)
+    starts = offsets[first : last + 2]
+    return nodes[starts[0] : starts[-1]], starts - starts[0] if first else starts
+
+
 def _block_labels(grid: pv.DataSet) -> np.ndarray:
+    """For each cell, or one for all."""
     arrays = (grid.cell_data[name] for name in _BLOCK_ARRAYS if name in grid.cell_data)
     whole = (array for array in arrays if array.ndim == 1 and array.dtype.kind in "iu")
-    return np.asarray(next(whole, np.ones(grid.n_cells)), np.int64)
+    return np.asarray(next(whole, 1), np.int64)
 
 
 def _block(
@@ -78,7 +92,8 @@ def _polyhedra(grid: pv.UnstructuredGrid, name: str, cells: np.ndarray, source: 
 def _lists(cells: Any, limit: int, source: object) -> tuple[np.ndarray, np.ndarray]:
     """The entries and offsets of a cell array. Kernels rely on this check."""
     entries, offsets = map(vtk_to_numpy, (cells.GetConnectivityArray(), cells.GetOffsetsArray()))
-    is_ordered = offsets[0] == 0 and offsets[-1] == len(entries) and (np.diff(offsets) >= 0).all()
+    is_ordered = offsets[0] == 0 and offsets[-1] == len(entries)
+    is_ordered &= (offsets[1:] >= offsets[:-1]).all()
     if not is_ordered or entries.min(initial=0) < 0 or entries.max(initial=0) >= limit:
         raise AvatarError(f"{source} is damaged: its cells point outside the mesh")
-    return entries, offsets.astype(np.int64)
+    return entries, offsets.astype(np.int64, copy=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +75,7 @@ class Snapshot:
         blocks = [block if sites is None else renumbered(block, sites) for block, _ in self._blocks]
         element_ids = _find_ids(grid.cell_data, _ELEMENT_IDS)
         if element_ids is None:  # blocks regroup the cells, but ids follow the file
-            element_ids = np.arange(1, grid.n_cells + 1)
+            return Mesh(points, blocks, ids, partial(np.add, self._cells, 1))
         return Mesh(points, blocks, ids, element_ids[self._cells])
 
     @property
@@ -142,7 +142,8 @@ class Snapshot:
         """The cell of the grid that each element is."""
         if self._is_image:
             return slice(None)
-        return np.concatenate([np.zeros(0, int), *(cells for _, cells in self._blocks)])
+        parts = [cells for _, cells in self._blocks]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, int), *parts])
 
     @cached_property
     def _nodes(self) -> _Nodes:

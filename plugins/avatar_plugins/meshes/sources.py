@@ -22,6 +22,7 @@ from avatar_plugins.meshes.loading import (
 )
 from avatar_plugins.meshes.source import Source
 from avatar_plugins.meshes.through_meshio import load_meshio, meshio_formats
+from avatar_plugins.meshes.vtu import VtuLoader
 from avatar_plugins.netcdf import HDF5_SIGNATURE, NETCDF_LOCK, open_hdf5, signature
 
 _LISTS = (".pvd", ".series")
@@ -107,14 +108,16 @@ def _single_source(path: Path) -> Source:
         source: Source = getattr(import_module(f"{__package__}.{module}"), function)(path)
         return source
     if path.suffix.lower() in _LISTS:
-        return _listed_source(path, _load_member)
+        return _listed_source(path, partial(_load_member, VtuLoader()))
     loader = load if path.suffix.lower() in VTK_SUFFIXES else load_meshio
     files = [path, *pieces_of(path)]
     return Source(path.suffix[1:].upper(), [0.0], [partial(loader, path.absolute())], files)
 
 
-def _load_member(path: Path) -> Any:
+def _load_member(vtu: VtuLoader, path: Path) -> Any:
     """A file that a series lists as one step."""
+    if path.suffix.lower() == ".vtu":
+        return vtu.load(path)
     with blaming(path):
         steps = _single_source(path).steps
         if len(steps) > 1:
@@ -149,10 +152,11 @@ def _numbered_source(family: list[Path], named: Path) -> Source:
     stated = [time for time in map(stated_time, family) if time is not None]
     is_clock = len(stated) == len(family) and all(a < b for a, b in pairwise(stated))
     files = [file for member in family for file in (member, *pieces_of(member))]
+    vtu = VtuLoader()
     return Source(
         "file series",
         stated if is_clock else [*map(numbered.number_of, family)],
-        [partial(_load_member, member.absolute()) for member in family],
+        [partial(_load_member, vtu, member.absolute()) for member in family],
         list(dict.fromkeys([named, *files])),
         joined=family[0].suffix.lower() == ".cgns",
         name=named.resolve().name if named.is_dir() else numbered.stem_of(named),

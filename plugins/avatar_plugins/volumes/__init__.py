@@ -42,8 +42,9 @@ class Hdf5Writer(Writer):
 
     def accepts(self, annotation: Annotation) -> bool:
         dataset = annotation.dataset
-        grids = {id(grid): grid for grid in map(dataset.geometry, range(dataset.step_count))}
-        return len(grids) == 1 and bool(dataset.geometry().shape)
+        first = dataset.geometry()
+        grids = map(dataset.geometry, range(dataset.step_count))
+        return bool(first.shape) and all(grid is first for grid in grids)
 
     def is_default(self, annotation: Annotation) -> bool:
         return isinstance(annotation.dataset, ArraysDataset)
