@@ -1,0 +1,1 @@
+"""Items that occur together, or one after another."""

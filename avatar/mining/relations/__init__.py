@@ -1,0 +1,1 @@
+"""Linear relations that hold in a subset of the sites."""
