@@ -17,6 +17,7 @@ from avatar.features import Evaluator, operators
 from avatar.findings.regions import Region
 from avatar.findings.stored import StoredResult
 from avatar.learning.induction.thresholds import roundest
+from avatar.mining.short_rules import best_cut
 
 #: More would no longer be a summary.
 _MOST_KINDS = 6
@@ -203,7 +204,7 @@ def _best_cuts(
     best: tuple[float, list[int]] = (0.0, [])
     cuts: list[int] = []
     for groups in range(2, min(most, _MOST_GROUPS_IN_A_TRAIT, count - 1) + 1):
-        _, cut = max(_halving(ascending, *span) for span in pairwise([0, *cuts, count]))
+        _, cut = max(best_cut(ascending, *span) for span in pairwise([0, *cuts, count]))
         cuts = sorted([*cuts, cut])
         parts = np.split(ascending, cuts)
         if not all(map(len, parts)):
@@ -214,17 +215,6 @@ def _best_cuts(
         price = _SKEW_ALLOWANCE * count + (groups - 1) * math.log(count * trait_count)
         best = max(best, ((count - groups) / 2 * narrowing - naming - price, cuts))
     return best
-
-
-def _halving(ascending: np.ndarray, start: int, stop: int) -> tuple[float, int]:
-    """The most variance that one cut within a span removes, and its place (Otsu's method)."""
-    values = ascending[start:stop]
-    below = np.arange(1, len(values))
-    sums = np.cumsum(values - values.mean())[:-1]
-    removed = sums**2 * len(values) / (below * (len(values) - below)) * (np.diff(values) > 0)
-    if not removed.any():
-        return 0.0, start
-    return float(removed.max()), start + 1 + int(removed.argmax())
 
 
 def _divided(

@@ -1,4 +1,4 @@
-"""A short rule for what sets some sites apart, grown one condition at a time."""
+"""Thresholds, and short rules of them that set some sites apart."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -29,6 +29,17 @@ def correlation(both: Count, first: Count, second: Count, total: Count) -> np.nd
     """Matthews correlation of two sets, from their sizes and that of their overlap."""
     spread = np.sqrt(1.0 * first * (total - first) * second * (total - second))
     return (1.0 * both * total - 1.0 * first * second) / np.maximum(spread, 1)
+
+
+def best_cut(ascending: np.ndarray, start: int, stop: int) -> tuple[float, int]:
+    """The most variance that one cut within a span removes, and its place (Otsu's method)."""
+    values = ascending[start:stop]
+    below = np.arange(1, len(values))
+    sums = np.cumsum(values - values.mean())[:-1]
+    removed = sums**2 * len(values) / (below * (len(values) - below)) * (np.diff(values) > 0)
+    if not removed.any():
+        return 0.0, start
+    return float(removed.max()), start + 1 + int(removed.argmax())
 
 
 def short_rule(columns: Mapping[Term, np.ndarray], inside: np.ndarray) -> ShortRule | None:

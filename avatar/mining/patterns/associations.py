@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TypedDict
 
 import numpy as np
@@ -76,7 +77,9 @@ def find_associations(items: list[Item], panel: Panel, layout: Layout) -> list[A
             confidence, lift = _figures(given & held_out, then & held_out, held_out)
             if confidence < _LEAST_CONFIDENCE or lift < _LEAST_LIFT:
                 continue
-            if _chance(given & held_out, then) < FALSE_ALARMS / len(rules):
+            # Held-out steps may resemble the searched ones, so each further item is charged for.
+            tested = len(rules) * (len(items) if len(valid) > 1 else 1) ** (len(rule.given) - 1)
+            if _chance(given & held_out, then) < FALSE_ALARMS / tested:
                 members = [items[index] for index in (*rule.given, rule.then)]
                 association = _described(members, given, then, valid, confidence)
                 yield _Confirmed(members, given & then, association)
@@ -106,8 +109,11 @@ def _search(items: list[Item], bits: np.ndarray, searched: np.ndarray) -> list[_
     is_event = np.array([item.is_event for item in items])
     rank = np.argsort(np.lexsort([counts, is_event]))
     strengths[restates | (rank[:, None] > rank) | (both < _LEAST_CASES)] = 0
-    pairs = np.argwhere(strengths > _PROMISING).tolist()
-    rules = _best(items, [_Rule((one,), other, strengths[one, other]) for one, other in pairs])
+    places = np.argwhere(strengths > _PROMISING).tolist()
+    pairs = [_Rule((one,), other, strengths[one, other]) for one, other in places]
+    pairs = _best(items, pairs)
+    rules = pairs[:_BEAM]
+    known = {_names(items, rule): rule.strength for rule in pairs}
     # With a further item, either side of a pair may be the consequence.
     beam = rules + [_Rule((rule.then,), rule.given[0], rule.strength) for rule in rules]
     while beam and len(beam[0].given) < _MOST_GIVEN:
@@ -123,17 +129,31 @@ def _search(items: list[Item], bits: np.ndarray, searched: np.ndarray) -> list[_
             for extra in np.flatnonzero(row > _LEAST_GAIN * rule.strength)
             if not restates[extra, [*rule.given, rule.then]].any()
         ]
-        beam = _best(items, longer)
+        longer = _best(items, longer)
+        beam = [rule for rule in longer if _gains(_names(items, rule), rule.strength, known)][
+            :_BEAM
+        ]
+        known |= {_names(items, rule): rule.strength for rule in longer}
         rules += beam
     return rules
 
 
 def _best(items: list[Item], rules: list[_Rule]) -> list[_Rule]:
-    """The strongest, with one choice of thresholds and of direction for each set of names."""
+    """Strongest first, with one choice of thresholds and of direction for each set of names."""
     best: dict[frozenset[str], _Rule] = {}
     for rule in sorted(rules, key=lambda rule: -round(rule.strength, 6)):
-        best.setdefault(frozenset(items[index].name for index in (*rule.given, rule.then)), rule)
-    return list(best.values())[:_BEAM]
+        best.setdefault(_names(items, rule), rule)
+    return list(best.values())
+
+
+def _names(items: list[Item], rule: _Rule) -> frozenset[str]:
+    return frozenset(items[index].name for index in (*rule.given, rule.then))
+
+
+def _gains(names: frozenset[str], strength: float, known: dict[frozenset[str], float]) -> bool:
+    """Whether a rule beats all those that are known on fewer of its items, at any thresholds."""
+    parts = (part for count in range(2, len(names)) for part in combinations(names, count))
+    return all(strength > _LEAST_GAIN * known.get(frozenset(part), 0) for part in parts)
 
 
 def _figures(given: np.ndarray, then: np.ndarray, among: np.ndarray) -> tuple[float, float]:
@@ -146,8 +166,8 @@ def _chance(given: np.ndarray, then: np.ndarray) -> float:
     """Each block's overlap is ranked among those that it has with the others, step for step."""
     given, then = (bits.reshape(len(bits), BLOCKS, -1).swapaxes(0, 1) for bits in (given, then))
     (counts,) = overlaps(given, then)
-    present = np.asarray(given.any(axis=(1, 2)))
-    return chance_of(counts.diagonal()[present], counts[present])
+    present = np.flatnonzero(given.any(axis=(1, 2)))
+    return chance_of(counts[present], present)
 
 
 def _described(

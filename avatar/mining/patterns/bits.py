@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import gammaincc
 
 from avatar.compiled import kernel
 from avatar.mining.panel import Panel
@@ -10,6 +9,11 @@ from avatar.mining.panel import Panel
 #: The model is cut into so many compact blocks, which are taken as independent of each other.
 BLOCKS = 32
 _WORD = 64
+#: So many shifts tell the dependence. An event that recurs would make it seem boundless.
+_LEAST_SHIFTS = 6
+_MOST_DEPENDENCE = 3
+#: Chernoff's bound holds for any tilt, and the best of these is taken.
+_TILTS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2.5)
 
 
 class Layout:
@@ -60,16 +64,27 @@ def overlaps(first: np.ndarray, second: np.ndarray, shifts: range = range(1)) ->
     return counts
 
 
-def chance_of(own: np.ndarray, alternatives: np.ndarray) -> float:
-    """How likely overlaps would rank so high by chance, each among its row of `alternatives`.
+def chance_of(counts: np.ndarray, partners: np.ndarray) -> float:
+    """A bound on the chance that each row of overlaps ranks so high at its own partner's column.
 
-    A row is a piece of the data, and its alternatives pair it with every other piece. However many
-    near copies a piece holds, it has just one rank. The ranks are combined by Fisher's method.
+    A row is a piece of the data, paired with every piece in turn. However many near copies a
+    piece holds, it has just one rank. The ranks' surprisals are added, as in Fisher's method, and
+    the tail of their sum is bounded by Chernoff's, which allows for ties.
     """
-    if not len(own):
+    width = counts.shape[1]
+    shifted = np.take_along_axis(counts, (partners[:, None] + np.arange(width)) % width, axis=1)
+    as_great = [width - np.searchsorted(np.sort(row), row) for row in shifted]
+    surprisals = np.log(width / np.reshape(as_great, shifted.shape))
+    observed = surprisals[:, 0].sum()
+    bounds = (np.log(np.exp(t * surprisals).mean(axis=1)).sum() - t * observed for t in _TILTS)
+    return float(np.exp(min(bounds) / _dependence(surprisals[:, 2:-1])))
+
+
+def _dependence(surprisals: np.ndarray) -> float:
+    """How many pieces act as one, by how much more their sum varies under wrong shifts."""
+    if surprisals.shape[1] < _LEAST_SHIFTS or not (apart := surprisals.var(axis=1).sum()):
         return 1.0
-    shares = (alternatives >= own[:, None]).mean(axis=1)
-    return float(gammaincc(len(own), -np.log(shares).sum()))
+    return float(np.clip(surprisals.sum(axis=0).var() / apart, 1, _MOST_DEPENDENCE))
 
 
 @kernel

@@ -6,22 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from avatar.data import Dataset
-from avatar.features import Evaluator
+from avatar.features import Evaluator, Term, parse
 from avatar.findings.regions import ranks_at
 from avatar.findings.stored import StoredResult
-from avatar.findings.table import term_for
 from avatar.learning.induction.thresholds import roundest
 from avatar.mining.kinds import kinds_among, profiles_of
 from avatar.mining.panel import Panel, Series
 from avatar.mining.relations.equations import Equation
-from avatar.mining.short_rules import threshold_text
+from avatar.mining.short_rules import best_cut, threshold_text
 from avatar.mining.variables import Variable, fields_of
 from avatar.rules.text import condition_text
 
-#: "High" is tried as each of these top shares, and as above half the height of the peaks.
-_TAILS = (0.25, 0.08, 0.02)
+#: "High" is tried as each of these top shares, above the widest gap, and above half the peaks.
+_TAILS = (0.25, 0.08, 0.025, 0.008)
 #: Thresholds whose shares differ by less than this factor are as good as one.
-_DISTINCT_SHARES = 1.6
+_DISTINCT_SHARES = 1.4
 #: What holds more often than this is the background, and less often cannot be confirmed.
 _MOST_SHARE = 0.65
 _LEAST_CELLS = 10
@@ -149,10 +148,10 @@ class AvatarItems:
         result = self._results[0]
         terms = [self._model.recipe.terms[feature] for feature in features]
         names = {name.lower() for name in fields_of(terms, result.dataset)}
-        mapped = (text for name, text in result.record.rename.items() if name.lower() in names)
-        return fields_of(
-            terms + [term_for(text, result.dataset) for text in mapped], result.dataset
-        )
+        for name, text in result.record.rename.items():
+            if name.lower() in names:
+                terms.append(Term(text) if result.dataset.find(text) else parse(text))
+        return fields_of(terms, result.dataset)
 
 
 def _gaps(ascending: np.ndarray) -> list[tuple[float, float]]:
@@ -164,8 +163,9 @@ def _gaps(ascending: np.ndarray) -> list[tuple[float, float]]:
     foot = median if median < peak else ascending[_LEAST_CELLS - 1]
     half_height = foot + 0.499 * (peak - foot)  # not a value that round-off could tip
     tails = (ascending[int((1 - share) * len(ascending))] for share in _TAILS)
+    _, cut = best_cut(ascending, len(ascending) // 2, len(ascending) - _LEAST_CELLS // 2)
     counts: list[int] = []
-    for threshold in (half_height, *tails):
+    for threshold in (ascending[cut - 1], half_height, *tails):
         count = len(ascending) - int(np.searchsorted(ascending, threshold, "right"))
         if count and all(max(count / n, n / count) > _DISTINCT_SHARES for n in counts):
             counts.append(count)

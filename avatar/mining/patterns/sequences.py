@@ -35,7 +35,7 @@ _LEAST_LIFT = 2
 #: Each step counts as so many pieces of evidence: compact parts of the model.
 _PARTS = 4
 #: The chance below which the searched steps count as evidence.
-_WORTH_TESTING = 1e-3
+_WORTH_TESTING = 0.01
 #: A chain must keep this share of its links' strength; and it must gain as much to come first.
 _CHAIN_SHARE = 0.9
 
@@ -114,6 +114,7 @@ class SequenceMiner:
     def find(self) -> list[Succession]:
         """The strongest first, by the correlation of the two sides."""
         candidates = self._candidates() if self._longest and self._items else []
+        candidates = [pair for pair in candidates if self._is_worth_testing(pair)]
         limit = FALSE_ALARMS / max(len(candidates), 1)
         pairs = [self._rated(pair) for pair in candidates if self._is_confirmed(pair, limit)]
         chains = [chain for chain in self._chains(pairs) if self._is_confirmed(chain, limit)]
@@ -195,11 +196,11 @@ class SequenceMiner:
         strength = correlation(size(chain.cases), chances, size(chain.after.bits), size(self._open))
         return replace(chain, strength=float(strength))
 
+    def _is_worth_testing(self, chain: _Chain) -> bool:
+        return self._chance(_halves(chain.before)[0], chain) < _WORTH_TESTING
+
     def _is_confirmed(self, chain: _Chain, limit: float) -> bool:
-        searched, held_out = _halves(chain.before)
-        if self._chance(held_out, chain) >= limit:
-            return False
-        return self._chance(searched, chain) < _WORTH_TESTING
+        return self._chance(_halves(chain.before)[1], chain) < limit
 
     def _chance(self, before: np.ndarray, chain: _Chain) -> float:
         """Each step's overlap at the lag is ranked among those that it has with all other steps.
@@ -212,14 +213,13 @@ class SequenceMiner:
         usual = sizes(moved) @ (sizes(after) / np.maximum(sizes(self._open), 1))
         if size(moved & after) < max(_LEAST_LIFT * usual, _LEAST_CASES):
             return 1.0
-        own = []
-        alternatives = []
+        counts = []
+        partners = []
         for ours, theirs in zip(np.hsplit(moved, _PARTS), np.hsplit(after, _PARTS), strict=True):
             if len(steps := np.flatnonzero(ours.any(axis=1))):
-                (counts,) = overlaps(ours[steps], theirs)
-                own.append(counts[np.arange(len(steps)), steps])
-                alternatives.append(counts[:, 1:])
-        return chance_of(np.concatenate(own), np.concatenate(alternatives))
+                counts.append(overlaps(ours[steps], theirs[1:])[0])  # nothing begins at the first
+                partners.append(steps - 1)
+        return chance_of(np.concatenate(counts), np.concatenate(partners))
 
     def _confidence(self, before: np.ndarray, lag: int, after: _Onsets) -> float:
         moved = later(before, lag) & self._open

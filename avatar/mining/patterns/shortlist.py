@@ -9,8 +9,9 @@ from avatar.findings.overview import percent
 from avatar.mining.patterns.bits import size
 from avatar.mining.patterns.items import Item
 
-#: The chance of any false pattern, which is shared among those that are tested.
-FALSE_ALARMS = 0.002
+#: The chance of a false pattern, to be shared among those that are tested. It is set low because
+#: pieces of a smooth field are not quite independent.
+FALSE_ALARMS = 1e-4
 #: A reader takes in no more.
 _MOST_LISTED = 20
 #: Two patterns are about the same events if this share of either's cases are the other's too.
@@ -30,12 +31,21 @@ Listed = TypeVar("Listed", bound=Pattern)
 
 
 def shortlist(strongest_first: Iterable[Listed]) -> list[Listed]:
-    """Drop each pattern whose sources stronger ones already link in the same events."""
+    """Drop each pattern whose sources a stronger one already links in the same events.
+
+    A pair is also dropped if several stronger ones do so between them, and a longer pattern if it
+    only swaps one item of a stronger one.
+    """
     kept: list[Listed] = []
     for pattern in strongest_first:
         sources = _sources(pattern)
-        alike = (other for other in kept if _sources(other) & sources and _repeats(pattern, other))
-        if not sources <= frozenset().union(*map(_sources, alike)):
+        alike = [other for other in kept if _sources(other) & sources and _repeats(pattern, other)]
+        if len(pattern.items) == 2:
+            is_told = sources <= frozenset().union(*map(_sources, alike))
+        else:
+            longer = [other for other in alike if len(other.items) > 2]
+            is_told = any(len(_names(pattern) - _names(other)) <= 1 for other in longer)
+        if not is_told:
             kept.append(pattern)
         if len(kept) == _MOST_LISTED:
             break
@@ -51,8 +61,12 @@ def _sources(pattern: Pattern) -> frozenset[str | int]:
     return frozenset().union(*(item.sources for item in pattern.items))
 
 
+def _names(pattern: Pattern) -> set[str]:
+    return {item.name for item in pattern.items}
+
+
 def _repeats(pattern: Pattern, other: Pattern) -> bool:
-    if {item.name for item in pattern.items} <= {item.name for item in other.items}:
+    if _names(pattern) <= _names(other):
         return True
     fewer = min(size(pattern.cases), size(other.cases))
     return size(pattern.cases & other.cases) >= _SAME_EVENTS * fewer
