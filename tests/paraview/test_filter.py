@@ -198,11 +198,16 @@ def test_images_whichever_way_up(paraview, tmp_path, name, reader):
     [
         ("cfd/cylinder/cylinder_Re35.case", "pressure > 0", "pressure", [0]),
         ("exodus/moose_grain_amr.e", "gr0 > 0.5", "gr0", [0, -1]),
-        ("exodus/noh.exo.3.0", "DISPLX > -0.2", "DISPL", [10, -1]),
+        ("exodus/noh.exo.3.0", "VELOCITY_X > -0.5", "VELOCITY", [10, -1]),
     ],
 )
 def test_real_files(paraview, shared, tmp_path, file, rule, array, indices):
     least = float(rule.split()[-1])
+
+    def first_component(piece):
+        values = next(values for name, values in piece.items() if name.startswith(array))
+        return values.reshape(len(values), -1)[:, 0]
+
     opening = "reader = OpenDataFile(path)"
     for pieces in shown(paraview, opening, shared / file, write_rules(rule, tmp_path), indices):
-        assert_follows(pieces, lambda p: p[array].reshape(len(p[array]), -1)[:, 0] > least)
+        assert_follows(pieces, lambda p: first_component(p) > least)

@@ -45,7 +45,7 @@ def assert_one_message(paraview, pieces, words):
         ("source = Sphere()", "reads no file"),
         ("source = Slice(Input=source); source.SliceType.Origin = [0.4, 0, 0]", "cannot be traced"),
         ("source = TemporalCache(Input=source)", "vtkTemporalDataSetCache"),
-        ("source = AppendDatasets(Input=[source, OpenDataFile(path)])", "cannot follow the data"),
+        ("source = AppendAttributes(Input=[source, OpenDataFile(path)])", "cannot follow the data"),
     ],
 )
 def test_what_cannot_be_served(paraview, files, script, words):

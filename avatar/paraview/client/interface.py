@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from paraview import servermanager
-
 from .connection import PluginError
 from .pipeline import Reader, lineage
+from .proxies import proxies, proxy_of
 
 
 class Selection(NamedTuple):
@@ -19,14 +18,9 @@ class Selection(NamedTuple):
 
 class Interface:
     def __init__(self, algorithm: Any) -> None:
-        self._manager = (
-            servermanager.vtkSMProxyManager.GetProxyManager().GetActiveSessionProxyManager()
-        )
-        sources = self._proxies("sources") if self._manager else []
-        own = [proxy for proxy in sources if proxy.GetClientSideObject() is algorithm]
-        if not own:
+        self._proxy = proxy_of(algorithm)
+        if self._proxy is None:
             raise PluginError("labelling needs ParaView's built-in server, and not a remote one")
-        self._proxy = own[0]
 
     def typed(self, name: str) -> str:
         """What the panel shows for a property, though Apply may not have been pressed."""
@@ -40,7 +34,7 @@ class Interface:
         """The newest one on the reader's data, at the current time."""
         selected = [
             (proxy, port)
-            for proxy in self._proxies("sources")
+            for proxy in proxies("sources")
             for port in range(proxy.GetNumberOfOutputPorts())
             if proxy.GetSelectionInput(port)
             and lineage(proxy.GetClientSideObject())[-1] is reader.algorithm
@@ -56,25 +50,14 @@ class Interface:
 
     def redraw(self) -> None:
         self._proxy.MarkModified(self._proxy)
-        for view in self._proxies("views"):
+        for view in proxies("views"):
             if view.GetProperty("Representations").GetNumberOfProxies():
                 view.StillRender()
 
     def _time(self, reader: Reader) -> float:
         """The animation's time, unless a script has since updated the pipeline to another."""
-        clock = self._proxies("timekeeper")[0].GetProperty("Time")
+        clock = proxies("timekeeper")[0].GetProperty("Time")
         output = reader.output
         read = output.GetInformation().Get(output.DATA_TIME_STEP())
         is_newer = read is not None and output.GetUpdateTime() > clock.GetMTime()
         return float(read if is_newer else clock.GetElement(0))
-
-    def _proxies(self, group: str) -> list[Any]:
-        iterator = servermanager.vtkSMProxyIterator()
-        iterator.SetSessionProxyManager(self._manager)
-        iterator.SetModeToOneGroup()
-        iterator.Begin(group)
-        found = []
-        while not iterator.IsAtEnd():
-            found.append(iterator.GetProxy())
-            iterator.Next()
-        return found

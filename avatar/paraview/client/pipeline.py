@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
-from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,21 +9,10 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 
 from .connection import PluginError
+from .files import current_file, files_of, import_readers
 
 #: Pedigree ids that a filter gives to points without ids, so that they can be traced downstream.
 SITE_IDS = "avatar_site"
-
-
-def _import_readers() -> None:
-    """A reader has its own methods in Python only once its module has been imported."""
-    for package in ("vtkmodules", "paraview.modules"):
-        for module in pkgutil.iter_modules(import_module(package).__path__):
-            if module.name.startswith(("vtkIO", "vtkPVVTKExtensionsIO")):
-                with suppress(ImportError):
-                    import_module(f"{package}.{module.name}")
-
-
-_import_readers()
 
 
 def lineage(algorithm: Any) -> list[Any]:
@@ -41,12 +27,13 @@ class Reader:
     """The one from which an algorithm gets its data."""
 
     def __init__(self, below: Any) -> None:
+        import_readers()
         *filters, self.algorithm = lineage(below)
         for algorithm in filters:
             name = algorithm.GetClassName()
             if algorithm.GetTotalNumberOfInputConnections() > 1 or _changes_time(name):
                 raise PluginError(f"it cannot follow the data through {name}; put that below it")
-        self.files = _file_names(self.algorithm)
+        self.files = files_of(self.algorithm)
         if not self.files:
             raise PluginError(
                 f"its input comes from {self.algorithm.GetClassName()}, which reads no file; "
@@ -72,9 +59,7 @@ class Reader:
 
     def source(self) -> dict[str, Any]:
         """Its files, and the one that it has read last."""
-        is_series = hasattr(self.algorithm, "GetCurrentFileName")
-        current = self.algorithm.GetCurrentFileName() if is_series else None
-        return {"files": self.files, "current": current or self.files[0]}
+        return {"files": self.files, "current": current_file(self.algorithm) or self.files[0]}
 
     def shown(self) -> dict[str, Any]:
         """The time that it has read, and its pieces."""
@@ -113,18 +98,6 @@ def leaves(data: Any) -> dict[int, Any]:
 
 def _changes_time(class_name: str) -> bool:
     return "Temporal" in class_name or "Time" in class_name
-
-
-def _file_names(reader: Any) -> list[str]:
-    if hasattr(reader, "GetNumberOfFileNames") and hasattr(reader, "GetFileName"):
-        names = [reader.GetFileName(index) for index in range(reader.GetNumberOfFileNames())]
-    elif hasattr(reader, "GetCaseFileName"):
-        names = [(reader.GetFilePath() or "") + (reader.GetCaseFileName() or "")]
-    elif hasattr(reader, "GetFileName"):
-        names = [reader.GetFileName()]
-    else:
-        names = []
-    return [name for name in names if name]
 
 
 def _describe(leaf: Any) -> dict[str, Any]:
