@@ -11,7 +11,8 @@ import webbrowser
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+from weakref import WeakValueDictionary
 
 from avatar.data import Steps
 from avatar.data.steps import step_index
@@ -31,8 +32,8 @@ from avatar.workflow.training.options import TrainOptions
 if TYPE_CHECKING:
     from avatar.viewer.server.serving import PageServer
 
-#: The servers that this process has started, by port.
-_servers: dict[int, "PageServer"] = {}
+#: The servers that this process runs, by port.
+_servers: WeakValueDictionary[int, "PageServer"] = WeakValueDictionary()
 #: How long the file that leads a browser to the viewer is kept.
 _BROWSER_SECONDS = 120
 
@@ -54,12 +55,12 @@ def view(
     category: str | None = None,
     steps: Steps = None,
     derived: bool = True,
-    include: Sequence[str] = (),
-    exclude: Sequence[str] = (),
-    expressions: Sequence[str] = (),
+    include: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    expressions: str | Sequence[str] = (),
     settings: Mapping[str, str] | None = None,
     partitions: int = TrainOptions.partitions,
-    partition_by: str = TrainOptions.partition_by,
+    partition_by: Literal["random", "step", "spatial"] = "random",
     max_rules: int = TrainOptions.max_rules,
     workers: int | None = None,
 ) -> Viewer:
@@ -138,8 +139,8 @@ def view(
     if stored:
         page.bench.files.load(stored, rename)
     _set_out(page.bench, step, node)
-    if port in _servers:
-        _servers[port].stop()
+    if earlier := _servers.get(port):
+        earlier.stop()
     server.start(page, port, lambda: "" if node is None else page.bench.inspector.find(node))
     _servers[server.port] = server
     viewer = Viewer(page.bench.session, server)

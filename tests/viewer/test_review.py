@@ -124,6 +124,7 @@ def test_accepting_gives_the_class_of_that_name(show):
     theirs = Labels(data, levels=Levels.of(None, "plain,hot,cold"))
     for level, sites in enumerate([~is_hot, is_hot & is_left, is_hot & ~is_left]):
         theirs.paint(0, sites, level)
+    theirs.review(0)
     page = show(Labels(data, levels=Levels.of(None, "plain,cold,hot")), view="+z")
     page.run("load", avatar.train(data, theirs, derived=False))
     colours = wait(page)["live"]["colours"]

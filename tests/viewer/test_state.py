@@ -173,16 +173,18 @@ def test_a_cancelled_search_writes_nothing(show, tmp_path):
     read = dataset.read
 
     def slow_read(*args):
-        searching.set()
-        go_on.wait()
+        if threading.current_thread() is not threading.main_thread():
+            searching.set()
+            go_on.wait(60)
         return read(*args)
 
     dataset.read = slow_read
     page.applying.apply(str(tmp_path / "out"), ["flat"])
     assert searching.wait(60)
-    page.applying.current.task.cancel()
-    go_on.set()
+    task = page.applying.current.task
     page.run("cancel")
+    go_on.set()
+    task.close()
     assert not list(tmp_path.glob("out/*.txt"))
     page.applying.apply(str(tmp_path / "out"), ["flat"])
     (file,) = wait(page, lambda state: state["job"]["files"])["job"]["files"]

@@ -111,7 +111,7 @@ class Applying:
         if self.current and self.current.task.done == 1:
             return "The files are being written; they appear whole or not at all."
         if application := self._latest.pop(self._session.document, None):
-            application.task.close()
+            application.task.cancel()
         return ""
 
     def catch_up(self) -> None:

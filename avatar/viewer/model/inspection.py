@@ -166,7 +166,7 @@ def _details(
 ) -> dict[str, Any]:
     """Every field's value, and the rules that hold."""
     sites = {step: np.array([site])}
-    matrix = dict(Evaluator(dataset, map(Term, dataset.fields)).at(sites))[step]
+    matrix = dict(Evaluator(dataset, map(Term, dataset.fields), dtype=np.float64).at(sites))[step]
     return {
         "values": list(zip(dataset.fields, matrix[:, 0].tolist(), strict=True)),
         "why": explain(prediction.searched.searcher(), sites)[step][0] if prediction else None,
@@ -179,7 +179,7 @@ def _history(site: int, dataset: Dataset, geometry: Geometry, text: str) -> list
     meshes = dict.fromkeys(map(dataset.geometry, steps))
     nearest = {mesh: nearest_sites(mesh, geometry, np.array([site])) for mesh in meshes}
     sites = {step: nearest[dataset.geometry(step)] for step in steps}
-    values = Evaluator(dataset, [parse(text)]).at(sites)
+    values = Evaluator(dataset, [parse(text)], dtype=np.float64).at(sites)
     return [[step, float(matrix[0, 0])] for step, matrix in values]
 
 

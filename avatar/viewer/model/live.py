@@ -151,7 +151,7 @@ class LiveAvatar:
         problem = ""
         try:
             # Slow to import, so it is done here, and before the first stroke.
-            from avatar.workflow.training.train import Trainer
+            from avatar.workflow.train import Trainer
 
             if labelled := [document.labels for document in self.teachers]:
                 trainer = self._memo("trainer", labelled, lambda: Trainer(labelled, self._options))

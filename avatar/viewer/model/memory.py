@@ -36,7 +36,9 @@ class Values:
         self._most_bytes = most_bytes
         self._kept: Cache[np.ndarray] = Cache(most_bytes, least=_BANDS)
         # An evaluator that is kept carries a history on from its last step.
-        self._evaluator = lru_cache(_BANDS)(lambda text: Evaluator(dataset, [parse(text)]))
+        self._evaluator = lru_cache(_BANDS)(
+            lambda text: Evaluator(dataset, [parse(text)], dtype=None)
+        )
 
     def __call__(self, step: int, text: str) -> np.ndarray:
         return self._kept.get((step, text), lambda: self._compute(step, text))

@@ -80,18 +80,12 @@ def carry_over(document: Document) -> str:
 
 def undo(document: Document) -> str:
     undone = document.labels.undo()
-    if undone is None:
-        return "There is nothing to undo."
-    _go_to(document, undone)
-    return f"Undid {document.labels.describe(undone)}."
+    return f"Undid {_present(document, undone)}." if undone else "There is nothing to undo."
 
 
 def redo(document: Document) -> str:
     redone = document.labels.redo()
-    if redone is None:
-        return "There is nothing to redo."
-    _go_to(document, redone)
-    return f"Redid {document.labels.describe(redone)}."
+    return f"Redid {_present(document, redone)}." if redone else "There is nothing to redo."
 
 
 def sites_of(document: Document, painted: Stroke, step: int) -> np.ndarray:
@@ -125,9 +119,10 @@ def _levels_to_copy(document: Document, everything: bool) -> np.ndarray:
     return levels
 
 
-def _go_to(document: Document, changed: Stroke) -> None:
-    """Go to the step, and in a volume the slice, on which the change shows."""
+def _present(document: Document, changed: Stroke) -> str:
+    """Go to the step, and in a volume the slice, on which a change shows; and put it in words."""
     if changed.steps and document.step not in changed.steps:
         document.enter(changed.steps[0])
     if document.is_sliced and len(sites := sites_of(document, changed, document.step)):
         document.adjust(document.uncover(sites))
+    return document.labels.describe(changed)

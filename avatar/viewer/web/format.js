@@ -30,7 +30,7 @@ export const stepName = (step) => state.data.stepNames?.[step] ?? `Step ${step +
 // A site's value, as fine as the legend if it has one.
 export function siteValue(text, value) {
   const range = state.view.ranges[state.view.display.channels.indexOf(text)];
-  return range ? within(value, [range[0], range[0] + (range[1] - range[0]) / 10]) : number(value, 6);
+  return range ? within(value, [range[0], range[0] + (range[1] - range[0]) / 10]) : number(value, 7);
 }
 
 // A feature in plain words, where the server has given any.
