@@ -96,7 +96,7 @@ class Session:
 
     def train(self, labels: str) -> Answer:
         """Its name is this data's own, so that it replaces no avatar that was made elsewhere."""
-        from avatar.workflow.training.train import train  # loads scikit-learn
+        from avatar.workflow.train import train  # loads scikit-learn
 
         painting = self._labels(labels)
         if not painting.steps:
