@@ -37,7 +37,10 @@ TOUCH = 0.06
 #: A verdict is on a region that the user has looked at whole, so more of it is right.
 VERDICT_RIGHT = 0.8
 #: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
-ROOM = 3.0
+ROOM = 3.5
+#: The power of the strokes' likelihood. They cluster, above all as corrections, and so repeat
+#: each other.
+TEMPERING = 0.6
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.8
@@ -86,7 +89,7 @@ FRAGILITY = {
 #: at a site, and per unit of fragility. Few features are easy to read and quick to apply.
 FEATURE_PRICE = 5.0
 COST_PRICE = 0.1
-FRAGILITY_PRICE = 10.0
+FRAGILITY_PRICE = 15.0
 #: An optional family must cut the held-out error by this share, and by more per nanosecond.
 FAMILY_GAIN = 0.10
 FAMILY_GAIN_PER_NANOSECOND = 2e-4

@@ -10,6 +10,7 @@ from avatar.data import Geometry, Mesh
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, Labels
+from avatar.learning.induction.thresholds import roundest
 from avatar.workflow.train import Trainer
 from tests import events
 from tests.core.conftest import SAMPLE_LABELS
@@ -284,3 +285,10 @@ def test_breast_cancer_reaches_95_percent(shared):
     models = avatar.train(path).evaluate(path, folds=5, compare=True)["validation"]["models"]
     assert models["avatar"]["accuracy"] >= 0.95
     assert models["naive Bayes"]["accuracy"] == pytest.approx(0.96, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"), [(0.26, 0.34, 0.3), (-1, 1, 0), (1210, 1290, 1250)]
+)
+def test_thresholds_are_rounded_within_their_gap(low, high, expected):
+    assert roundest(low, high) == expected

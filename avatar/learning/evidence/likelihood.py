@@ -74,7 +74,7 @@ class StrokeModel:
             slip *= self._prior.last_slip**stroke.recency
             if_sloppy += np.log((1 - slip) * sloppy + slip)
             if_neat += np.log((1 - slip) * neat + slip)
-        total = if_sloppy + softplus(if_neat - if_sloppy)
+        total = tuning.TEMPERING * (if_sloppy + softplus(if_neat - if_sloppy))
         rarity = tuning.RARITY * (1 - 1 / max(sum(self._is_wanted), 1))
         total -= rarity * np.log(marked.steps.mean(axis=0) + 1 / sizes.steps.sum())
         total -= tuning.FLOOD * np.square(np.square(marked.steps[self._unseen])).sum(axis=0)
