@@ -15,6 +15,8 @@ _HOMES = {
     "AvatarError": "avatar.errors",
     "Dataset": "avatar.data",
     "Labels": "avatar.labels",
+    "Patterns": "avatar.workflow.explaining",
+    "Relations": "avatar.workflow.explaining",
     "Result": "avatar.workflow.applying.result",
     "Step": "avatar.workflow.values",
     "Viewer": "avatar.viewer",
@@ -22,6 +24,8 @@ _HOMES = {
     "label": "avatar.workflow.labelling",
     "load": "avatar.workflow.library",
     "open": "avatar.workflow.inputs",
+    "patterns": "avatar.workflow.explaining",
+    "relations": "avatar.workflow.explaining",
     "results": "avatar.workflow.applying.result",
     "save_rules": "avatar.workflow.library",
     "step": "avatar.workflow.values",
@@ -42,6 +46,10 @@ if TYPE_CHECKING:  # for editors and type checkers
     from avatar.workflow.applying.result import results as results
     from avatar.workflow.applying.table import table as table
     from avatar.workflow.avatar import Avatar as Avatar
+    from avatar.workflow.explaining import Patterns as Patterns
+    from avatar.workflow.explaining import Relations as Relations
+    from avatar.workflow.explaining import patterns as patterns
+    from avatar.workflow.explaining import relations as relations
     from avatar.workflow.export import export as export
     from avatar.workflow.inputs import open as open
     from avatar.workflow.labelling import label as label

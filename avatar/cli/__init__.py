@@ -14,7 +14,7 @@ from avatar.errors import AvatarError, command_advice
 # In the order of the work. Modules import little until they run, so that --help is quick.
 COMMANDS = (
     "demo info view paraview label train rules apply query table "
-    "evaluate suggest export list plugins"
+    "relations patterns evaluate suggest export list plugins"
 )
 
 

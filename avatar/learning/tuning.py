@@ -20,7 +20,7 @@ class Prior(NamedTuple):
 #: An event in a simulation is mostly a threshold on some quantity. A class in a photograph is a
 #: look, which no hypothesis fits everywhere and which takes more rules to copy.
 PRIORS = {
-    "mesh": Prior(look=0, first_slip=0.004, last_slip=0.001, evidence=1500),
+    "mesh": Prior(look=0, first_slip=0.004, last_slip=0.0001, evidence=1500),
     "volume": Prior(look=0.5, first_slip=0.03, last_slip=0.01, evidence=3000),
     "image": Prior(look=0.999, first_slip=0.5, last_slip=0.45, evidence=15_000),
 }
@@ -41,9 +41,10 @@ ROOM = 3.5
 #: The power of the strokes' likelihood. They cluster, above all as corrections, and so repeat
 #: each other.
 TEMPERING = 0.6
+LOW_POWER=1.0
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
-CORRECTION_TRUST = 0.8
+CORRECTION_TRUST = 0.9
 #: However small, a stroke weighs this share of all that is salient, so that the rules heed it.
 STROKE_WEIGHT = 0.02
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
@@ -87,7 +88,7 @@ FRAGILITY = {
 }
 #: What a feature must gain in log-likelihood to enter the rules: any, per nanosecond that it takes
 #: at a site, and per unit of fragility. Few features are easy to read and quick to apply.
-FEATURE_PRICE = 5.0
+FEATURE_PRICE = 30.0
 COST_PRICE = 0.1
 FRAGILITY_PRICE = 15.0
 #: An optional family must cut the held-out error by this share, and by more per nanosecond.
@@ -97,7 +98,7 @@ FAMILY_FOLDS = 3
 
 # The hypotheses. The sizes keep an answer within a second; larger ones gained nothing.
 #: Most events need one condition. Pairs are tried for this many likely first conditions.
-PAIR_PRIOR = 0.2
+PAIR_PRIOR = 0.4
 PAIR_BASES = 4
 POSTERIOR_DRAWS = 128
 EVIDENCE_ROWS = 16_000
@@ -144,7 +145,7 @@ COMMITTEE_LEAVES = 8
 
 # The score.
 #: Strokes that are imagined to have been missed, so that a few lucky ones prove little.
-DOUBTED_STROKES = 1.5
+DOUBTED_STROKES = 1.1
 #: The range of F1 that is stated, as quantiles.
 RANGE = (0.1, 0.9)
 #: Rules explain nothing if held-out recall exceeds the rate of false alarms by less than this.

@@ -61,8 +61,8 @@ def test_one_dab_is_too_early_to_judge_and_counts_only_its_own_nodes(blobs):
     assert (found_by(learned, data)[truth] > 0).sum() > 5 * dab.sum()
     assert learned.held_out.too_early
     assert "too early to say" in str(learned)
-    assert max(rule.support for rule in learned.rules) == dab.sum()
-    assert precision_text(learned.rules[0]) == f"100% of {dab.sum()} labelled"
+    widest = max(learned.rules, key=lambda rule: rule.support)
+    assert precision_text(widest) == f"100% of {dab.sum()} labelled"
 
 
 def test_a_slip_is_forgiven_and_named(blobs):

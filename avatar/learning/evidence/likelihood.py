@@ -15,7 +15,8 @@ class Painting(NamedTuple):
     """Steps that were labelled in one way, and so are all complete or all not."""
 
     steps: np.ndarray
-    strokes: int
+    #: How many strokes' worth of evidence its outline is.
+    strokes: float
     #: The F1 with which a hypothesis must draw it for it to be complete.
     bar: float
 
@@ -42,6 +43,9 @@ class StrokeModel:
         steps = np.unique(sample.steps, return_inverse=True)[1]
         self._step_of = [steps[stroke.rows[0]] for stroke in self._strokes]
         self._unseen = np.bincount(steps, sample.levels != DONT_KNOW) == 0
+        # The sites that a usual row stands for. The sample cannot tell sizes below that apart.
+        grain = np.bincount(steps, sample.weights**2) / np.bincount(steps, sample.weights)
+        self._grain = grain.astype(np.float32)
         self._paintings = _paintings(sample, wanted)
         groups = [stroke.rows for stroke in self._strokes]
         on_steps = [steps == step for step in range(len(self._unseen))]
@@ -66,15 +70,16 @@ class StrokeModel:
             if self._is_wanted[index] and stroke.way is not Way.JUDGED:
                 neat = _up_to_the_border(right, marked.rims[step] if sizes.rims[step] else 1)
                 # The size principle: the less is salient, the likelier a stroke at just this place.
-                margin = tuning.ROOM * size / sizes.steps[step]
+                margin = tuning.ROOM * max(size, self._grain[step]) / sizes.steps[step]
                 extent = (marked.steps[step] + margin) / (1 + margin)
                 sloppy = sloppy / extent
                 neat = neat / extent
             slip = self._prior.first_slip ** (1 - stroke.recency)
             slip *= self._prior.last_slip**stroke.recency
-            if_sloppy += np.log((1 - slip) * sloppy + slip)
-            if_neat += np.log((1 - slip) * neat + slip)
-        total = tuning.TEMPERING * (if_sloppy + softplus(if_neat - if_sloppy))
+            power = tuning.TEMPERING if self._is_wanted[index] else tuning.LOW_POWER
+            if_sloppy += power * np.log((1 - slip) * sloppy + slip)
+            if_neat += power * np.log((1 - slip) * neat + slip)
+        total = if_sloppy + softplus(if_neat - if_sloppy)
         rarity = tuning.RARITY * (1 - 1 / max(sum(self._is_wanted), 1))
         total -= rarity * np.log(marked.steps.mean(axis=0) + 1 / sizes.steps.sum())
         total -= tuning.FLOOD * np.square(np.square(marked.steps[self._unseen])).sum(axis=0)
@@ -125,7 +130,10 @@ def _paintings(sample: Sample, wanted: np.ndarray) -> list[Painting]:
     """The reviewed steps, those of each import, and those drawn on. A step with an accepted region
     is in none, as that outline is the avatar's own; nor is one with nothing left unpainted."""
     reviewed = np.unique(sample.steps[sample.reviewed])
-    paintings = [Painting(reviewed, len(reviewed), bar=-1)] if len(reviewed) else []
+    paintings = []
+    if len(reviewed):  # an outline among sites that are mostly don't know is no outline
+        known = np.average(sample.levels != DONT_KNOW, weights=sample.weights * sample.reviewed)
+        paintings.append(Painting(reviewed, float(len(reviewed) * known**2), bar=-1))
     is_open = np.bincount(sample.steps, sample.levels == UNPAINTED) > 0
     is_open[reviewed] = False
     imports: dict[str, list[int]] = {}

@@ -31,6 +31,8 @@ def posteriors(
     workers: int | None,
 ) -> list[Posterior]:
     """One per row of `questions`, which is a mask of the levels whose answer is yes."""
+    # Hypotheses cut at every few bins, so spread out those of a feature that has few.
+    codes = codes * (TOP // codes.max(axis=1, initial=1, keepdims=True))
     chances = threshold_prior(codes, sample.weights, fragility)
     if not chances.any():  # every feature is constant
         nothing = np.zeros((1, len(sample)), bool)

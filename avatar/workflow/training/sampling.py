@@ -134,6 +134,7 @@ def _describe(
 ) -> Sample:
     geometry = labels.dataset.geometry(step)
     levels = painted[sites]
+    is_labelled = (levels != DONT_KNOW).any()
     positions = geometry.positions(sites).T.astype(np.float32)
     has_neighbours = geometry.dimension and len(sites)
     regions = _regions(geometry, painted, sites, positions) if has_neighbours else sites
@@ -145,7 +146,7 @@ def _describe(
         values=np.empty((0, len(sites)), np.float32),
         levels=levels,
         weights=weights,
-        reviewed=np.full(len(sites), step in labels.reviewed),
+        reviewed=np.full(len(sites), step in labels.reviewed or UNPAINTED not in painted) & is_labelled,
         rim=geometry.grow(drawn, 1)[sites] & ~drawn[sites],
         positions=positions,
         steps=np.zeros(len(sites), np.int64),
