@@ -13,8 +13,8 @@ from avatar.viewer.model.camera import Camera
 from avatar.viewer.model.display import Plane
 from avatar.viewer.render.raster import AMBIENT, DIFFUSE, LAMP, Point
 
-#: A ray crosses a brick of this many voxels a side in one stride, if nothing is inside.
-_BRICK = 8
+#: Rays leap over empty space, which is mapped in bricks of this many voxels a side.
+_BRICK = 4
 #: A ray's stride in voxels: short enough to meet a single one.
 _STRIDE = 0.6
 _BISECTIONS = 5
@@ -30,6 +30,8 @@ class Hits(NamedTuple):
 
 
 def cast(field: np.ndarray, spacing: np.ndarray, camera: Camera, plane: Plane | None) -> Hits:
+    from scipy.ndimage import distance_transform_cdt
+
     shape = camera.size[::-1]
     hits = Hits(
         np.full(shape, -1, np.int32),
@@ -46,7 +48,10 @@ def cast(field: np.ndarray, spacing: np.ndarray, camera: Camera, plane: Plane | 
     rays[3] /= np.linalg.norm(heading)
     lamp = (np.array(LAMP) * (1, -1, 1)) @ camera.axes
     walls = _walls(field.shape, spacing, plane)
-    _march(field, _occupied(field), rays, walls, spacing, lamp, hits)
+    occupied = _occupied(field)
+    if occupied.any():
+        clearance = distance_transform_cdt(~occupied)
+        _march(field, clearance, rays, walls, spacing, lamp, hits)
     return hits
 
 
@@ -75,7 +80,7 @@ def _occupied(field: np.ndarray) -> np.ndarray:
 @kernel
 def _march(
     field: np.ndarray,
-    occupied: np.ndarray,
+    clearance: np.ndarray,
     rays: np.ndarray,
     walls: np.ndarray,
     spacing: np.ndarray,
@@ -93,7 +98,7 @@ def _march(
                 rays[0, 2] + column * rays[1, 2] + row * rays[2, 2],
             )
             entry, leaving, wall = _span(origin, heading, walls)
-            distance = _first_inside(field, occupied, origin, heading, entry, leaving)
+            distance = _first_inside(field, clearance, origin, heading, entry, leaving)
             if distance == np.inf:
                 continue
             x, y, z = _along(origin, heading, distance)
@@ -143,22 +148,26 @@ def _span(origin: Point, heading: Point, walls: np.ndarray) -> tuple[float, floa
 @kernel
 def _first_inside(
     field: np.ndarray,
-    occupied: np.ndarray,
+    clearance: np.ndarray,
     origin: Point,
     heading: Point,
     entry: float,
     leaving: float,
 ) -> float:
-    """The distance at which a ray meets the surface, or infinity."""
+    """The distance at which a ray meets the surface, or infinity.
+
+    `clearance` tells, per brick, how many bricks away the nearest occupied one is.
+    """
     distance = entry
     while distance <= leaving:
         spot = _along(origin, heading, distance)
         brick = (int(spot[0]) // _BRICK, int(spot[1]) // _BRICK, int(spot[2]) // _BRICK)
-        if not occupied[brick[2], brick[1], brick[0]]:
+        reach = clearance[brick[2], brick[1], brick[0]]
+        if reach:
             gap = np.inf
             for axis in range(3):
                 if heading[axis] != 0:
-                    face = (brick[axis] + (1 if heading[axis] > 0 else 0)) * _BRICK
+                    face = (brick[axis] + (reach if heading[axis] > 0 else 1 - reach)) * _BRICK
                     gap = min(gap, (face - spot[axis]) / heading[axis])
             distance += _STRIDE * max(1.0, np.ceil(gap / _STRIDE))
         elif _value(field, spot) > 0:
