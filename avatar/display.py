@@ -63,4 +63,4 @@ def progress_bar(title: str) -> Iterator[Callable[[float, float], None] | None]:
     try:
         yield advance
     finally:
-        handle.update({}, raw=True)
+        handle.update({"text/html": ""}, raw=True)

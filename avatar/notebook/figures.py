@@ -17,6 +17,7 @@ from avatar.data.steps import step_index
 from avatar.errors import AvatarError, counted, listing
 from avatar.findings.overview import has_background
 from avatar.labels import UNPAINTED, Labels, Levels
+from avatar.notebook.markup import PICTURE_WIDTH
 from avatar.viewer.model.camera import VIEWS
 from avatar.viewer.model.document import Document
 from avatar.viewer.model.kinds import open_document
@@ -31,6 +32,7 @@ _DOTS_PER_INCH = 150
 #: Another side is shown only if so many times more findings can be seen from there.
 _BETTER_SIDE = 1.5
 _SIDES = ((-0.45, 1, 0.35), (1, 0.45, -0.35), (-1, -0.45, -0.35))
+_SLICE_AXES = {"+x": 0, "-x": 0, "+y": 1, "-y": 1, "+z": 2, "-z": 2}
 #: A name with two dollar signs in it is no formula.
 _PLAIN_TEXT = {"text.parse_math": False, "font.size": 9}
 
@@ -38,10 +40,13 @@ _PLAIN_TEXT = {"text.parse_math": False, "font.size": 9}
 class NotebookFigure(Figure):
     """It shows itself even where pyplot has not been started."""
 
-    def _repr_png_(self) -> bytes:
+    def to_png(self) -> bytes:
         png = io.BytesIO()
         self.savefig(png, format="png", dpi=_DOTS_PER_INCH)
         return png.getvalue()
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self.to_png(), {"width": PICTURE_WIDTH}
 
 
 @rc_context(_PLAIN_TEXT)
@@ -146,7 +151,7 @@ def _aim(document: Document, overlays: Overlays, found: np.ndarray, view: str | 
         if view == "oblique":
             document.adjust({"solid": True})
             return
-        axis = "xyz".find(view[-1]) % 3 if view else document.display.axis
+        axis = _SLICE_AXES.get(view or "", document.display.axis)
         document.adjust({"axis": axis})
         if len(found):
             layers = document.geometry.indices_of(found)[:, axis]

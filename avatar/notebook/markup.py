@@ -8,6 +8,8 @@ from markupsafe import Markup
 
 from avatar.errors import counted
 
+#: In CSS pixels.
+PICTURE_WIDTH = 640
 #: A longer table would bury the cells below it.
 _MOST_ROWS = 40
 # These classes keep Jupyter from typesetting what lies between two dollar signs.
@@ -35,9 +37,9 @@ def folded(title: str, content: Markup) -> Markup:
 
 
 def picture(png: bytes, description: str) -> Markup:
-    return Markup('<img alt="{}" style="width: 640px; max-width: 100%" src="{}">').format(
-        description, "data:image/png;base64," + base64.b64encode(png).decode()
-    )
+    source = "data:image/png;base64," + base64.b64encode(png).decode()
+    tag = Markup('<img alt="{}" width="{}" style="max-width: 100%" src="{}">')
+    return tag.format(description, PICTURE_WIDTH, source)
 
 
 def table(rows: Sequence[Mapping[str, object]]) -> Markup:

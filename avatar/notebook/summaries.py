@@ -154,6 +154,6 @@ def _picture(plot: Callable[[], NotebookFigure], description: str, is_wanted: bo
     if not is_wanted:
         return Markup()
     try:
-        return markup.picture(plot()._repr_png_(), description)
+        return markup.picture(plot().to_png(), description)
     except AvatarError as error:
         return markup.warnings([str(error)])

@@ -11,7 +11,7 @@ import numpy as np
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, counted
-from avatar.findings.table import Row, region_rows
+from avatar.findings.table import Row
 from avatar.labels import UNPAINTED, Labels
 from avatar.labels.strokes import SELECTION
 from avatar.paraview.matching import Matcher, Piece
@@ -22,6 +22,7 @@ from avatar.viewer.model.memory import Memo
 from avatar.workflow import inputs
 from avatar.workflow.applying.result import Result
 from avatar.workflow.applying.search import Progress
+from avatar.workflow.applying.table import table
 from avatar.workflow.library import load
 
 log = logging.getLogger("avatar")
@@ -57,12 +58,13 @@ class Session:
     def locate(self, times: list[float], time: float | None, pieces: list[Piece]) -> Answer:
         """The step that ParaView's reader shows, and the sites of each of its pieces."""
         matcher = self._memo("matcher", self.dataset, lambda: Matcher(self.dataset))
-        steps = steps_shown(self.dataset, self._current, times, time)
+        own_times = times if _holds(self.dataset, self._files) else []  # else they span others
+        steps = steps_shown(self.dataset, self._current, own_times, time)
         step = matcher.likeliest(steps, pieces)
         return {"step": step, "placements": matcher.place(step, pieces)}
 
     def painted(self, step: int, labels: str) -> Answer:
-        return {"label": self._labels(labels).painted(step)}
+        return {"saliency_label": self._labels(labels).painted(step)}
 
     def search(self, step: int, avatar: str, mapping: str, steps: str) -> Answer:
         """All the chosen steps are searched at once, since regions and warnings span them."""
@@ -72,7 +74,7 @@ class Session:
 
         def apply() -> tuple[Result, Answer]:
             result = model.apply(self.dataset, chosen, rename=rename, progress=self._progress)
-            return result, _columns(region_rows(result.annotation, ()))
+            return result, _columns(table(result, by="region"))
 
         method = self.dataset, model.to_json(), rename, chosen
         result, regions = self._memo("result", method, apply)
@@ -162,8 +164,8 @@ def _columns(rows: list[Row]) -> Answer:
     columns: Answer = {}
     for name in rows[0] if rows else ():
         cells = [row[name] for row in rows]
-        if isinstance(cells[0], str):
-            columns[name] = cells
+        if any(isinstance(cell, str) for cell in cells):
+            columns[name] = [str(cell or "") for cell in cells]
         else:
             is_whole = all(isinstance(cell, int) for cell in cells)
             columns[name] = np.array(cells, np.int64 if is_whole else float)

@@ -13,10 +13,10 @@ _TOLERANCE = 1e-5
 
 def steps_shown(dataset: Dataset, file: Path, times: list[float], time: float | None) -> list[int]:
     """The step of a reader that lists `times` and has read `time`; several if times repeat."""
-    if dataset.step_count == 1:
+    if dataset.step_count == 1 and len(times) <= 1:
         return [0]
     are_alike = len({path.suffix for path in dataset.files}) == 1
-    if are_alike and len(dataset.files) == dataset.step_count:  # a file for each step
+    if are_alike and len(dataset.files) == dataset.step_count > 1:  # a file for each step
         files = [path.resolve() for path in dataset.files]
         if file.resolve() in files:
             return [files.index(file.resolve())]

@@ -49,7 +49,7 @@ def test_a_plot_shows_the_findings_of_its_own_step(run, tmp_path):
     assert marked(first, result)[1].max() < width / 2 < marked(last, result)[1].min()
     count = np.count_nonzero(result.levels(6) > 0)
     assert last.axes[0].get_title() == f"run, step 6, time 0.5\n{count} nodes found"
-    assert last._repr_png_().startswith(b"\x89PNG")
+    assert last.to_png().startswith(b"\x89PNG")
 
 
 def test_a_plot_refuses_what_it_cannot_show(run, tmp_path):

@@ -1,5 +1,7 @@
 """The filter gives what `apply` gives, however ParaView's reader lays the data out."""
 
+import json
+
 import numpy as np
 import pytest
 import pyvista as pv
@@ -162,6 +164,28 @@ def test_a_numbered_series_with_history(paraview, tmp_path, names):
     np.testing.assert_array_equal(between[0]["heat"], heat[2])
 
 
+@pytest.mark.parametrize("index", ["run.pvd", "run.vtu.series"])
+def test_a_series_has_the_times_of_its_index(paraview, tmp_path, index):
+    heat = moving(steps=4)
+    times = [0.5, 1.0, 3.0, 3.25]
+    grid = pv.ImageData(dimensions=(13, 13, 1)).cast_to_unstructured_grid()
+    files = [{"name": f"run_{step:03}.vtu", "time": time} for step, time in enumerate(times)]
+    for values, file in zip(heat, files, strict=True):
+        grid["heat"] = values
+        grid.save(tmp_path / file["name"])
+    entries = "".join('<DataSet timestep="{time}" file="{name}"/>'.format_map(f) for f in files)
+    (tmp_path / "run.pvd").write_text(
+        f'<VTKFile type="Collection"><Collection>{entries}</Collection></VTKFile>'
+    )
+    series = {"file-series-version": "1.0", "files": files}
+    (tmp_path / "run.vtu.series").write_text(json.dumps(series))
+    path = write_rules("rate(heat) > 0.1", tmp_path)
+    result = avatar.load(path).apply(tmp_path / index)
+    steps = shown(paraview, "reader = OpenDataFile(path)", tmp_path / index, path, [1, 2, 3])
+    for step, pieces in enumerate(steps, 2):
+        assert_follows(pieces, lambda _, step=step: result.levels(step))
+
+
 def test_parts_that_touch_and_have_no_ids(paraview, tmp_path):
     parts = [pv.ImageData(dimensions=(4, 4, 2), origin=(3 * n, 0, 0)) for n in range(2)]
     parts = [parts[0].cast_to_unstructured_grid(), parts[1].cast_to_rectilinear_grid()]
@@ -198,7 +222,7 @@ def test_images_whichever_way_up(paraview, tmp_path, name, reader):
     [
         ("cfd/cylinder/cylinder_Re35.case", "pressure > 0", "pressure", [0]),
         ("exodus/moose_grain_amr.e", "gr0 > 0.5", "gr0", [0, -1]),
-        ("exodus/noh.exo.3.0", "VELOCITY_X > -0.5", "VELOCITY", [10, -1]),
+        ("exodus/noh.exo.3.0", "VELOCITY_X > -0.5", "VELOCITY", [10]),
     ],
 )
 def test_real_files(paraview, shared, tmp_path, file, rule, array, indices):

@@ -8,7 +8,7 @@ import avatar
 from avatar.labels import UNPAINTED
 from tests.conftest import ROOT
 from tests.core.studies import blob, moving
-from tests.paraview.runs import write_run
+from tests.paraview.runs import write_rules, write_run
 
 SAMPLE = ROOT / "sample_meshes/crush.ex2"
 OPEN = """
@@ -35,13 +35,14 @@ def test_points_of_two_blocks_are_labelled_and_undone(paraview, source):
         found.LabelSelection()
     """)
     assert "very interesting on 49 nodes at step 30" in paraview.log[-1]
+    assert not paraview.errors
     assert painted_ids(SAMPLE, 30, 2) == set(range(6701, 6750))
     for piece in paraview("answer = pieces(found, time)"):
         is_chosen = (piece["ids"] > 6700) & (piece["ids"] < 6750)
-        np.testing.assert_array_equal(piece["label"], np.where(is_chosen, 2, UNPAINTED))
+        np.testing.assert_array_equal(piece["saliency_label"], np.where(is_chosen, 2, UNPAINTED))
     pieces = paraview("found.UndoLabel(); answer = pieces(found, time)")
     assert not avatar.Labels.own(run).steps
-    assert all((piece["label"] == UNPAINTED).all() for piece in pieces)
+    assert all((piece["saliency_label"] == UNPAINTED).all() for piece in pieces)
 
 
 def test_cells_below_a_filter_at_the_time_of_the_animation(paraview):
@@ -112,3 +113,24 @@ def test_a_named_label_file_and_the_eraser(paraview, tmp_path):
     painted = avatar.Labels(avatar.open(path), tmp_path / "team.labels.jsonl").painted(1)
     assert np.flatnonzero(painted == 1).tolist() == list(range(4, 10))
     assert not painted_ids(path, 2, 1)
+
+
+def test_a_saved_state_brings_the_filter_back_and_presses_no_button(paraview, tmp_path):
+    path = write_run(tmp_path / "run.e", heat=moving())
+    paraview(OPEN, path=path, time=0.1)
+    (piece,) = paraview(
+        """
+        found.Avatar = rules
+        select("ids <= 10", "POINT", found)
+        found.LabelSelection()
+        SaveState(state)
+        Delete(found)
+        Delete(reader)
+        servermanager.LoadState(state)
+        answer = pieces(next(s for s in GetSources().values() if hasattr(s, "Avatar")), 0.2)
+        """,
+        rules=write_rules("heat > 0.5", tmp_path),
+        state=tmp_path / "state.pvsm",
+    )
+    np.testing.assert_array_equal(piece["saliency"], piece["heat"] > 0.5)
+    assert len(avatar.Labels.own(avatar.open(path)).strokes) == 1 and not paraview.errors

@@ -57,7 +57,5 @@ class Interface:
     def _time(self, reader: Reader) -> float:
         """The animation's time, unless a script has since updated the pipeline to another."""
         clock = proxies("timekeeper")[0].GetProperty("Time")
-        output = reader.output
-        read = output.GetInformation().Get(output.DATA_TIME_STEP())
-        is_newer = read is not None and output.GetUpdateTime() > clock.GetMTime()
-        return float(read if is_newer else clock.GetElement(0))
+        is_newer = reader.time is not None and reader.output.GetUpdateTime() > clock.GetMTime()
+        return float(reader.time if is_newer else clock.GetElement(0))

@@ -49,6 +49,13 @@ class Reader:
         information = self.algorithm.GetOutputInformation(0)
         return list(information.Get(vtkStreamingDemandDrivenPipeline.TIME_STEPS()) or ())
 
+    @property
+    def time(self) -> Any:
+        """The one that it has read last, or `None`."""
+        information = self.output.GetInformation()
+        key = self.output.DATA_TIME_STEP()
+        return information.Get(key) if information.Has(key) else None
+
     def time_to_ask(self, time: float) -> float:
         """Between two steps, only the Exodus readers tell which of them they have read."""
         name = self.algorithm.GetClassName()
@@ -58,17 +65,17 @@ class Reader:
         return max((step for step in self.times if step <= time + slack), default=self.times[0])
 
     def source(self) -> dict[str, Any]:
-        """Its files, and the one that it has read last."""
-        return {"files": self.files, "current": current_file(self.algorithm) or self.files[0]}
+        """Its files, and the one of them that it has read last."""
+        current = current_file(self.algorithm)
+        if current not in self.files:
+            has_file_per_time = len(self.times) == len(self.files) and self.time in self.times
+            current = self.files[self.times.index(self.time) if has_file_per_time else 0]
+        return {"files": self.files, "current": current}
 
     def shown(self) -> dict[str, Any]:
         """The time that it has read, and its pieces."""
-        output = self.output
-        return {
-            "times": self.times,
-            "time": output.GetInformation().Get(output.DATA_TIME_STEP()),
-            "pieces": [_describe(leaf) for leaf in leaves(output).values()],
-        }
+        pieces = [_describe(leaf) for leaf in leaves(self.output).values()]
+        return {"times": self.times, "time": self.time, "pieces": pieces}
 
     def trace(self, placements: list[dict[str, Any]], data: Any) -> dict[int, dict[str, Any]]:
         """From the placement of each of its own pieces, that of each piece of filtered data.

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import paraview
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.util.vtkConstants import VTK_ID_TYPE
 from vtkmodules.vtkCommonCore import vtkStringArray
@@ -17,7 +16,11 @@ from .interface import Interface
 from .pipeline import SITE_IDS, Reader, leaves
 
 #: What each array holds at points that are none of the file's, and its type in ParaView.
-_BLANKS = {"label": np.int16(-2), "saliency_score": np.float32(0), "saliency": np.int16(-1)}
+_BLANKS = {
+    "saliency_label": np.int16(-2),
+    "saliency_score": np.float32(0),
+    "saliency": np.int16(-1),
+}
 #: Seconds. Avatar reports only once in each.
 _LEAST_PATIENCE = 3
 
@@ -48,9 +51,7 @@ class Saliency:
         traced = reader.trace(placements, data)
         self._add(output, traced, self._ask("painted", step=step, labels=self._settings["Labels"]))
         if not self._settings["Avatar"]:
-            self._algorithm.say(
-                paraview.print_info, "choose an avatar, or label selections and press Train"
-            )
+            self._algorithm.inform("Choose an avatar, or label selections and press Train")
             return
         found = self._ask(
             "search",
@@ -105,7 +106,7 @@ class Saliency:
         interface.set("Labels", labels)
         answer = self._ask(action, labels=labels, **arguments)
         self._algorithm.Modified()
-        self._algorithm.say(paraview.print_info, answer["done"])
+        self._algorithm.inform(answer["done"])
         return answer
 
     def _ask(self, action: str, **arguments: Any) -> Message:
@@ -120,11 +121,11 @@ class Saliency:
 
     def _hear(self, message: Message) -> None:
         if "warning" in message:
-            self._algorithm.say(paraview.print_warning, message["warning"])
+            self._algorithm.warn(message["warning"])
         else:
             self._algorithm.UpdateProgress(message["progress"])
         if self._algorithm.GetAbortExecute():
-            raise PluginError("stopped")
+            raise PluginError("it was stopped at your request")
 
     @staticmethod
     def _add(output: Any, traced: dict[int, Message], arrays: dict[str, np.ndarray]) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 
 import paraview
 from paraview.util.vtkAlgorithm import VTKPythonAlgorithmBase, smdomain, smproperty, smproxy
+from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 
@@ -146,10 +147,12 @@ class AvatarSaliency(VTKPythonAlgorithmBase):
             self.client.annotate(data, output, vtkDataObject.GetData(outputs, 1))
         return 1
 
-    def say(self, log: Callable[[str], None], text: str) -> None:
-        if text not in self.said:
-            self.said.add(text)
-            log(f"Avatar: {text}")
+    def inform(self, text: str) -> None:
+        # `paraview.print_info` fails in 5.11.
+        self._say(vtkOutputWindow.GetInstance().DisplayText, f"{text}\n")
+
+    def warn(self, text: str) -> None:
+        self._say(paraview.print_warning, text)
 
     @cached_property
     def client(self) -> Any:
@@ -165,9 +168,15 @@ class AvatarSaliency(VTKPythonAlgorithmBase):
             sys.modules[_CLIENT] = util.module_from_spec(spec)
         return import_module(f"{_CLIENT}.saliency").Saliency(self, self.settings, _command())
 
+    def _say(self, log: Callable[[str], None], text: str) -> None:
+        if text not in self.said:
+            self.said.add(text)
+            log(f"Avatar: {text}")
+
     @contextmanager
     def _pressed(self) -> Iterator[None]:
         self.said.clear()
+        self.SetAbortExecute(0)
         with self._reporting():
             yield
 
@@ -176,7 +185,7 @@ class AvatarSaliency(VTKPythonAlgorithmBase):
         try:
             yield
         except Exception as error:
-            self.say(paraview.print_error, str(error) or repr(error))
+            self._say(paraview.print_error, str(error) or repr(error))
 
 
 def _command() -> list[str]:
