@@ -33,6 +33,11 @@ class Variable:
     is_derived: bool = False
 
     @property
+    def is_expression(self) -> bool:
+        """Whether the user wrote it."""
+        return bool(self.term.args) and not self.is_derived
+
+    @property
     def name(self) -> str:
         return str(self.term) if self.term.args else self.term.name
 
@@ -63,7 +68,10 @@ def choose_variables(
         if not is_derived or family in named or (term.name in functions and is_of_a_group):
             variables.append(Variable(term, fields_of([term], dataset), is_derived))
             variables += [Variable(test, variables[-1].fields) for test in _opposite(term, dataset)]
-    return variables
+    # A relation is solved for the last of its variables, which should be a field.
+    return sorted(
+        variables, key=lambda variable: not variable.term.args or variable.term.is_category_test
+    )
 
 
 def fields_of(terms: Sequence[Term], dataset: Dataset) -> frozenset[str]:

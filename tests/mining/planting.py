@@ -55,3 +55,21 @@ def episodes(seed=0, lags=(3,), chance=0.8, steps=44, side=48, count=70, shift=0
             fields[name][start : start + 2, row : row + 3, left : left + 3] += 1
     others = {name: smooth(rng, steps, side) for name in ("p", "rho")}
     return {name: values.reshape(steps, -1) for name, values in fields.items()} | others
+
+
+def baskets(seed=0, rows=5000, items=24):
+    """Columns of 0 and 1, each set in a tenth of the rows; and the sets that also go together."""
+    rng = np.random.default_rng(seed)
+    names = [f"item{index:02}" for index in range(items)]
+    bought = rng.random((items, rows)) < 0.1
+    planted = []
+    for first, count, share in (
+        (0, 2, 0.1),
+        (2, 2, 0.06),
+        (4, 3, 0.05),
+        (7, 3, 0.03),
+        (10, 3, 0.02),
+    ):
+        bought[first : first + count, rng.random(rows) < share] = True
+        planted.append(names[first : first + count])
+    return dict(zip(names, bought.astype(np.float32), strict=True)), planted

@@ -39,8 +39,8 @@ _ALIKE = 2e-3
 _GAIN = 1.02
 _GAIN_SYSTEMATIC = 16
 _GAIN_EVIDENCE = 12
-#: In spreads: a residual this small is not worth another variable.
-_NEGLIGIBLE = 3e-4
+#: In spreads: a systematic residual this small is not worth another variable.
+_NEGLIGIBLE = 3e-3
 #: So many of a plane's rows tell which variables it needs, and whether it is systematic.
 _INSPECTED = 1500
 
@@ -66,7 +66,7 @@ def refine(plane: Plane, space: Space) -> Plane | None:
     """The relation that a proposal leads to, with the variables that it needs; or `None`."""
     rows = _Rows(space, space.unexplained, plane.axes)
     tried = {plane.axes}
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS + len(plane.axes) - 2):
         band = _Band.best(plane, rows)
         if band is None:
             return None
@@ -91,6 +91,17 @@ def refine(plane: Plane, space: Space) -> Plane | None:
         if band.count < among_all.count / 2:
             return None  # it only widens or restates earlier ones
     return replace(fitted, evidence=band.evidence)
+
+
+def in_other_form(plane: Plane, space: Space) -> Plane | None:
+    """The power law through the rows of a linear relation, or the reverse, if that is one too."""
+    others = [other for axis in plane.axes for other in space.forms_of(axis) if other != axis]
+    if len(others) < len(plane.axes):
+        return None
+    points = space.points[others][:, plane.holds(space.unexplained)]
+    target = plane.axes.index(plane.target)
+    normal, offset, _ = _regression(points, np.ones(points.shape[1]), target)
+    return refine(Plane(tuple(others), normal, offset), space)
 
 
 class _Rows:
@@ -222,7 +233,9 @@ class _Band:
             )
             return variance + floor**2, Plane(axes, normal, offset, target=plane.target)
 
-        floor = max(self.rows.floor(plane.normal) / _DEVIATIONS, _NEGLIGIBLE)
+        floor = self.rows.floor(plane.normal) / _DEVIATIONS
+        if self._is_systematic and not self._is_exact:
+            floor = max(floor, _NEGLIGIBLE)
         variance, _ = fit(plane.axes)
         gain = _GAIN_SYSTEMATIC if self._is_systematic else _GAIN
         gain = max(gain, math.exp(2 * _GAIN_EVIDENCE / len(rows)))
@@ -259,17 +272,23 @@ class _Band:
             and self.count >= _LEAST_SHARE_SYSTEMATIC / _LEAST_SHARE * rows.least
         )
 
+    @property
+    def _is_exact(self) -> bool:
+        """Whether nothing but round-off is left."""
+        return self.width <= 1.01 * self.rows.floor(self.plane.normal)
+
     @cached_property
     def _is_systematic(self) -> bool:
         """Whether rows have like residuals if they are near on the plane, or in the model."""
-        if self.width <= 1.01 * self.rows.floor(self.plane.normal):
-            return True  # nothing but round-off is left
+        if self._is_exact:
+            return True
         inspected = np.flatnonzero(self.inside)[:_INSPECTED]
         points = self.rows.points[:, inspected]
         strongest = int(np.abs(self.plane.normal).argmax())
         normal, *_ = _regression(points, np.ones(len(inspected)), strongest)
         residuals = normal @ points
         usual = np.median(np.abs(residuals - np.roll(residuals, len(residuals) // 2)))
+        usual *= math.exp(-2 / math.sqrt(len(residuals)))  # the medians of a few rows are unsure
 
         def is_smooth_over(places: np.ndarray) -> bool:
             pairs = residuals[KDTree(places).query(places, 2)[1]]

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from avatar.mining.relations.fitting import Plane, refine
+from avatar.mining.relations.fitting import Plane, in_other_form, refine
 from avatar.mining.relations.space import Space
 from avatar.mining.relations.voting import best_plane
 from avatar.threads import in_order
@@ -21,21 +21,27 @@ _STAGES = ((2, 3), (4,), (5,))
 _MOST_SETS = 1600
 #: Up to so many variables are also tried all at once, which finds sums such as mass fractions.
 _MOST_AT_ONCE = 16
+#: In spreads: a tolerance that round-off explains.
+_EXACT = 1e-4
 _LEAST_VOTERS = 512
 _MOST_VOTERS = 4096
 #: Voters are given up for trials until a set has so many.
 _WANTED_TRIALS = 600
 #: Rows with a value in a pile narrower than this, in spreads, would outvote the others.
 _SHARP_PILE = 0.01
-#: Each set's trials make so many proposals, lest a curved surface hide a plane.
-_PROPOSALS = 3
+#: Each set's trials make several proposals, lest a curved surface hide a plane. These are the
+#: widths of their peaks, in bins. One looks only for thin planes, which a thick band may hide.
+_PROPOSALS = ((2, 8, 32), (2, 4, 8), (2, 8, 32))
 #: A weaker peak of votes is usual in noise.
 _LEAST_STRENGTH = 2.5
 #: So many proposals are refitted and compared at a time, and so many may fail in a row.
 _BATCH = 6
 _PATIENCE = 18
-#: A power law must beat a linear relation by this factor in evidence.
+#: A power law must beat a linear relation by this factor in evidence; and by more if its power is 1.
 _LOG_HANDICAP = 1.15
+_PROPORTION_HANDICAP = 2
+#: A relation of an expression is the form that the user asked for.
+_EXPRESSION_FAVOUR = 1.5
 
 Axes = tuple[int, ...]
 
@@ -47,17 +53,24 @@ def find_planes(space: Space, is_definition: Callable[[Plane], bool], quick: boo
         [index for index, axis in enumerate(space.axes) if axis.is_log == is_log]
         for is_log in (False, True)
     ]
-    for sizes in _STAGES:
+    linear, logarithms = (_all_at_once(family, space) for family in families)
+    # An exact sum of many goes first, since a few of its terms may nearly hold alone.
+    search.run(linear, loosest=_EXACT)
+    for sizes in _STAGES[:1] if quick else _STAGES:
         search.run([axes for n in sizes for family in families for axes in _sets(family, n, space)])
-        if quick:
-            return search.found
-    for family in families:
-        chosen: list[int] = []
-        for axis in family:
-            chosen += [axis] if space.compatible[axis, chosen].all() else []
-        if max(_EFFORT) < len(chosen) <= _MOST_AT_ONCE:
-            search.run([tuple(chosen)])
+    if not quick:
+        search.run(linear)
+        search.run(logarithms)
     return search.found
+
+
+def _all_at_once(family: list[int], space: Space) -> list[Axes]:
+    """As one set, all the axes that are compatible; unless they are few or very many."""
+    chosen: list[int] = []
+    for axis in reversed(family):
+        if space.compatible[axis, chosen].all():
+            chosen.insert(0, axis)
+    return [tuple(chosen)] if max(_STAGES[0]) < len(chosen) <= _MOST_AT_ONCE else []
 
 
 def _sets(family: list[int], size: int, space: Space) -> list[Axes]:
@@ -75,7 +88,7 @@ def _poll(size: int, set_count: int) -> tuple[int, np.ndarray]:
     all_votes, most_trials = _EFFORT[min(size, max(_EFFORT))]
     votes = all_votes / set_count
     voters = int(np.clip(votes / _WANTED_TRIALS, _LEAST_VOTERS, _MOST_VOTERS))
-    trials = int(np.clip(votes / voters, _PROPOSALS, most_trials))
+    trials = int(np.clip(votes / voters, len(_PROPOSALS), most_trials))
     return voters, np.random.default_rng(0).random((trials, size))
 
 
@@ -87,7 +100,7 @@ class _Search:
         self._definitions: list[set[int]] = []
         self._voters = np.where(space.piling > _SHARP_PILE, space.points, np.nan).astype(np.float32)
 
-    def run(self, sets: list[Axes]) -> None:
+    def run(self, sets: list[Axes], loosest: float = math.inf) -> None:
         """Take every plane that is to be found from these sets."""
         polls = {size: _poll(size, count) for size, count in Counter(map(len, sets)).items()}
         proposals: list[tuple[float, Plane]] = []
@@ -103,15 +116,15 @@ class _Search:
                 return
             batch = [refine(plane, self._space) for _, plane in proposals[:_BATCH]]
             del proposals[:_BATCH]
-            refined += [plane for plane in batch if plane]
+            refined += [plane for plane in batch if plane and plane.tolerance <= loosest]
             refined = [plane for plane in refined if not self._is_defined(plane.axes)]
             stale = []
             if not refined:
                 failures += _BATCH
                 continue
-            best = max(refined, key=self._merit)
+            best = self._best(refined)
             if self._is_definition(best):
-                self._definitions.append(set(best.axes))
+                self._definitions.append({self._space.axes[axis].variable for axis in best.axes})
                 continue
             failures = 0
             self._take(best)
@@ -128,19 +141,39 @@ class _Search:
         points = points.take(rows, axis=1)
         shuffled = np.array([np.roll(row, 1 + 7 * axis) for axis, row in enumerate(points)])
         proposals = []
-        for part in np.array_split(draws, _PROPOSALS):
+        for widths, part in zip(_PROPOSALS, np.array_split(draws, len(_PROPOSALS)), strict=True):
             normal = np.empty(len(axes))
-            strength, offset = best_plane(points, shuffled, part, normal)
+            strength, offset = best_plane(points, shuffled, part, widths, normal)
             if strength > _LEAST_STRENGTH:
                 proposals.append((strength, Plane(axes, normal, offset)))
         return proposals
 
     def _is_defined(self, axes: Axes) -> bool:
-        return any(definition.issubset(axes) for definition in self._definitions)
+        variables = {self._space.axes[axis].variable for axis in axes}
+        return any(definition <= variables for definition in self._definitions)
+
+    def _best(self, planes: list[Plane]) -> Plane:
+        """That with the most evidence, unless it is a thick band that may hold several planes."""
+        best = max(planes, key=self._merit)
+        thinner = [
+            plane
+            for plane in planes
+            if plane.axes == best.axes
+            and plane.tolerance < best.tolerance / 4
+            and plane.evidence > best.evidence / 2
+        ]
+        best = max(thinner, key=self._merit, default=best)
+        return max(best, in_other_form(best, self._space) or best, key=self._merit)
 
     def _merit(self, plane: Plane) -> float:
-        handicap = _LOG_HANDICAP if self._space.axes[plane.target].is_log else 1
-        return round(plane.evidence / handicap, 3)
+        axes = [self._space.axes[axis] for axis in plane.axes]
+        if any(axis.is_expression for axis in axes):
+            return round(plane.evidence * _EXPRESSION_FAVOUR, 3)
+        if not axes[0].is_log:
+            return round(plane.evidence, 3)
+        powers = plane.normal / [axis.spread for axis in axes]
+        is_proportion = len(axes) == 2 and math.isclose(powers[0], -powers[1], rel_tol=0.02)
+        return round(plane.evidence / (_PROPORTION_HANDICAP if is_proportion else _LOG_HANDICAP), 3)
 
     def _take(self, plane: Plane) -> None:
         self.found.append(plane)

@@ -28,6 +28,7 @@ class Axis(NamedTuple):
 
     variable: int
     is_log: bool
+    is_expression: bool
     centre: float
     spread: float
     #: In spreads: the error of its stored values, and the least step between them.
@@ -68,7 +69,7 @@ class Space:
             axis
             for is_log in (False, True)
             for index, values in enumerate(columns)
-            if (axis := _axis(index, values[~np.isnan(values)], is_log))
+            if (axis := _axis(index, variables[index], values[~np.isnan(values)], is_log))
         ]
         shape = (len(axes), len(places))
         points = np.reshape([(a.values(columns) - a.centre) / a.spread for a in axes], shape)
@@ -86,9 +87,9 @@ class Space:
         return [index for index, other in enumerate(self.axes) if other.variable == variable]
 
 
-def _axis(variable: int, values: np.ndarray, is_log: bool) -> Axis | None:
-    """`None` for a variable that is constant, or has no logarithm."""
-    if len(values) < _LEAST_DISTINCT or (is_log and values.min() <= 0):
+def _axis(index: int, variable: Variable, values: np.ndarray, is_log: bool) -> Axis | None:
+    """`None` for a variable that is constant, or has no logarithm. An expression is as it is."""
+    if len(values) < _LEAST_DISTINCT or (is_log and (variable.is_expression or values.min() <= 0)):
         return None
     precision = float(np.finfo(values.dtype).eps)
     values = np.log(values.astype(float)) if is_log else values.astype(float)
@@ -99,7 +100,9 @@ def _axis(variable: int, values: np.ndarray, is_log: bool) -> Axis | None:
         return None
     spread = (high - low) * np.std((np.clip(values, low, high) - centre) / (high - low))
     step = np.diff(distinct).min() / spread
-    return Axis(variable, is_log, centre, spread, max(error / spread, _FINEST), step)
+    return Axis(
+        index, is_log, variable.is_expression, centre, spread, max(error / spread, _FINEST), step
+    )
 
 
 def _piling(values: np.ndarray, axis: Axis) -> np.ndarray:

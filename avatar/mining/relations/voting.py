@@ -11,19 +11,22 @@ import numpy as np
 from avatar.compiled import kernel
 
 _BINS = 256
-#: The widths, in bins, at which a peak of votes is looked for.
-_WIDTHS = (2, 8, 32)
 
 
 @kernel
 def best_plane(
-    points: np.ndarray, shuffled: np.ndarray, draws: np.ndarray, normal: np.ndarray
+    points: np.ndarray,
+    shuffled: np.ndarray,
+    draws: np.ndarray,
+    widths: tuple[int, ...],
+    normal: np.ndarray,
 ) -> tuple[float, float]:
     """The strength and offset of the plane with the clearest peak. Its `normal` is filled in.
 
     `points` is (variables, rows), and `shuffled` the same with each variable in an order of its
-    own. Each row of `draws` has uniform numbers for one trial. The strength is the square root of
-    the votes, less that of those beside the peak or, if they are more, of the shuffled votes.
+    own. Each row of `draws` has uniform numbers for one trial. A peak is any of `widths` bins wide.
+    Its strength is the square root of its votes, less that of the votes beside it or, if they are
+    more, of the shuffled votes.
     """
     size, count = points.shape
     basis = np.empty((size, size))
@@ -38,7 +41,7 @@ def best_plane(
             continue
         _vote(points, anchor, basis, scratch, votes)
         has_chance = False
-        for width in _WIDTHS:
+        for width in widths:
             for start in range(_BINS, 2 * _BINS, width // 2):
                 stop = start + width
                 peak = votes[stop] - votes[start]
