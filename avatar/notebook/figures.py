@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -34,7 +35,7 @@ _BETTER_SIDE = 1.5
 _SIDES = ((-0.45, 1, 0.35), (1, 0.45, -0.35), (-1, -0.45, -0.35))
 _SLICE_AXES = {"+x": 0, "-x": 0, "+y": 1, "-y": 1, "+z": 2, "-z": 2}
 #: A name with two dollar signs in it is no formula.
-_PLAIN_TEXT = {"text.parse_math": False, "font.size": 9}
+_PLAIN_TEXT: Any = {"text.parse_math": False, "font.size": 9}
 
 
 class NotebookFigure(Figure):

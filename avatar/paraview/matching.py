@@ -78,7 +78,7 @@ class Matcher:
         """How many points are no nodes, and then how many nodes are not shown."""
         sites = np.concatenate(self._on_mesh(step, pieces))
         unseen = self._dataset.geometry(step).size - len(np.unique(sites[sites >= 0]))
-        return np.count_nonzero(sites < 0), unseen
+        return int(np.count_nonzero(sites < 0)), unseen
 
     def _on_mesh(self, step: int, pieces: list[Piece]) -> list[np.ndarray]:
         """Ids or the order of the points, if the positions bear them out; or else the positions."""

@@ -222,7 +222,7 @@ def test_images_whichever_way_up(paraview, tmp_path, name, reader):
     [
         ("cfd/cylinder/cylinder_Re35.case", "pressure > 0", "pressure", [0]),
         ("exodus/moose_grain_amr.e", "gr0 > 0.5", "gr0", [0, -1]),
-        ("exodus/noh.exo.3.0", "VELOCITY_X > -0.5", "VELOCITY", [10]),
+        ("exodus/noh.exo.3.0", "VELOCITY_X > 0.5", "VELOCITY", [10]),
     ],
 )
 def test_real_files(paraview, shared, tmp_path, file, rule, array, indices):

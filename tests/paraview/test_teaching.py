@@ -80,10 +80,10 @@ def test_points_without_ids_are_traced_through_a_filter(paraview, tmp_path):
 
 def test_training_updates_the_filter_and_replaces_no_other_avatar(paraview, tmp_path):
     path = write_run(tmp_path / "run.e", heat=moving(side=25))
-    avatar.label(path, where="heat > 0.5", level=1, steps=1)  # as another program might
+    paraview(OPEN, path=path, time=0.3)
+    avatar.label(path, where="heat > 0.5", level=1, steps=1)  # as the viewer might, meanwhile
     earlier = avatar.train(path).save()
     content = earlier.read_bytes()
-    paraview(OPEN, path=path, time=0.3)
     (piece,) = paraview("""
         select("heat > 0.5", "POINT", found)
         found.LabelSelection()

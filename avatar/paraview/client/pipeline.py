@@ -116,8 +116,8 @@ def _describe(leaf: Any) -> dict[str, Any]:
         axes = (leaf.GetXCoordinates(), leaf.GetYCoordinates(), leaf.GetZCoordinates())
         piece["axes"] = [vtk_to_numpy(axis) for axis in axes]
     else:
-        corners = np.reshape(leaf.GetBounds(), (3, 2))
-        piece["axes"] = [np.linspace(*corners[n], leaf.GetDimensions()[n]) for n in range(3)]
+        low, high = np.reshape(leaf.GetBounds(), (3, 2)).T
+        piece["axes"] = [np.linspace(low[n], high[n], leaf.GetDimensions()[n]) for n in range(3)]
     if (ids := leaf.GetPointData().GetGlobalIds()) is not None:
         piece["ids"] = vtk_to_numpy(ids)
     if hasattr(leaf, "GetExtent"):

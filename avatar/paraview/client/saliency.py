@@ -16,7 +16,7 @@ from .interface import Interface
 from .pipeline import SITE_IDS, Reader, leaves
 
 #: What each array holds at points that are none of the file's, and its type in ParaView.
-_BLANKS = {
+_BLANKS: dict[str, Any] = {
     "saliency_label": np.int16(-2),
     "saliency_score": np.float32(0),
     "saliency": np.int16(-1),
