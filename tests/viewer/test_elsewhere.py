@@ -105,12 +105,12 @@ def test_in_firefox(firefox, viewer, tmp_path):
     until("labels.strokes === 1 && live.settled && avatar")
     assert (viewer.labels.painted(0)[5 * 21 + np.array([9, 10, 11])] == 1).all()
     wait_for(firefox, f"{middle}[2] < 80")  # orange
-    assert "heat" in find(".rule").text
+    assert find("#score").text
 
     find("[aria-label=Greatest]").send_keys(Keys.END + Keys.BACK_SPACE + "2" + Keys.ENTER)
     until("view.ranges[0][1] === 2 && document.activeElement === document.body")
-    press("j")
-    until("view.focus")
+    press("p")
+    until("view.display.overlay === 'doubt'")
     press("?")
     assert "Next region" in find("dialog[open]").text
     press(Keys.ESCAPE)
