@@ -1,6 +1,6 @@
 """The report's size, and how long it takes to write, to open and to answer.
 
-python tests/benchmarks/report.py [LARGE.ex2]
+python -m tests.benchmarks.report [DATA...]
 """
 
 import shutil
@@ -58,7 +58,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         model.apply(SAMPLE, steps=44).save(folder, "html")  # loads the compiled code
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for data in (SAMPLE, *map(Path, sys.argv[1:])):
+        for data in map(Path, sys.argv[1:] or [SAMPLE]):
             print("| " + " | ".join(measure(browser, model, data, Path(folder))) + " |")
 
 

@@ -16,6 +16,7 @@ ROOT = Path(__file__).parent.parent.parent
 SAMPLE = ROOT / "sample_meshes/crush.ex2"
 SAMPLE_LABELS = ROOT / "sample_meshes/crush.labels.jsonl"
 AVATAR = (sys.executable, "-m", "avatar")
+PEER = (sys.executable, Path(__file__).with_name("peer.py"))
 
 
 def sample_truth():
@@ -25,9 +26,11 @@ def sample_truth():
 
 def tiled(folder, copies, repeats=1):
     """Copies of the sample side by side, its steps played `repeats` times; and its labels."""
-    path, run = Path(folder, f"crush{copies}x{repeats}.ex2"), avatar.open(SAMPLE)
+    path = Path(folder, f"crush{copies}x{repeats}.ex2")
     if not path.with_suffix(".jsonl").exists():
-        mesh, steps = run.geometry(), list(range(44)) * repeats
+        run = avatar.open(SAMPLE)
+        mesh = run.geometry()
+        steps = list(range(44)) * repeats
         write_exodus(
             path,
             np.concatenate(
