@@ -1,4 +1,4 @@
-"""The decorator for hot loops."""
+"""The decorators for hot loops."""
 
 import logging
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,3 +35,9 @@ def kernel(function: Function) -> Function:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the package nor the user's cache folder is writable
         return numba.njit(**options)(function)
+
+
+def inlined(function: Function) -> Function:
+    """For a function that only kernels call: it becomes part of them. It cannot make arrays."""
+    register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
+    return function

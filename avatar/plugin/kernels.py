@@ -1,6 +1,6 @@
 """For fast plugins: compiled loops and threads. Importing this module loads Numba."""
 
-from avatar.compiled import kernel
+from avatar.compiled import inlined, kernel
 from avatar.threads import cores, in_order
 
-__all__ = ["cores", "in_order", "kernel"]
+__all__ = ["cores", "in_order", "inlined", "kernel"]

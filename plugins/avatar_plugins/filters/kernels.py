@@ -1,81 +1,83 @@
-"""The inner loops of `stencils`, on arrays shaped (before the axis, along it, after it).
+"""The inner loops of `stencils`.
 
 Each value is summed in one fixed order, wherever it lies. So a tile equals the whole to the last
 bit, which neither running sums nor a library's mix of vector and scalar code would give.
+
+Rows are short, so they are found by unsigned offsets: a slice would cost as much as their sums.
 """
 
 import numpy as np
 
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import inlined, kernel
 
 
-@kernel
-def _mirror(index: int, length: int) -> int:
-    if 0 <= index < length:
-        return index
-    index %= 2 * length
-    return min(index, 2 * length - 1 - index)
-
-
-@kernel
-def _combine(values: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """out = Σ weights[t] · values[starts[t]:], four taps to a pass for as long as they last."""
-    out[:] = 0
+@inlined
+def _combine(
+    values: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+    first: np.uint64,
+    count: np.uint64,
+) -> None:
+    """out[first + k] = Σ weights[t] · values[starts[t] + k], four taps to a pass."""
+    for k in range(count):
+        out[first + k] = 0
     singles = len(weights) % 4
     for t in range(singles):
-        a = values[starts[t] :]
+        a = starts[t]
         p = weights[t]
-        for k in range(len(out)):
-            out[k] += p * a[k]
+        for k in range(count):
+            out[first + k] += p * values[a + k]
     for t in range(singles, len(weights), 4):
-        a, b = values[starts[t] :], values[starts[t + 1] :]
-        c, d = values[starts[t + 2] :], values[starts[t + 3] :]
-        p = weights[t]
-        q = weights[t + 1]
-        r = weights[t + 2]
-        s = weights[t + 3]
-        for k in range(len(out)):
-            out[k] += (p * a[k] + q * b[k]) + (r * c[k] + s * d[k])
+        a, b = starts[t], starts[t + 1]
+        c, d = starts[t + 2], starts[t + 3]
+        p, q, r, s = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
+        for k in range(count):
+            near = p * values[a + k] + q * values[b + k]
+            out[first + k] += near + (r * values[c + k] + s * values[d + k])
 
 
 @kernel
-def correlate(
-    source: np.ndarray, weights: np.ndarray, first: int, stride: int, target: np.ndarray
+def sum_rows(
+    source: np.ndarray, weights: np.ndarray, starts: np.ndarray, target: np.ndarray
 ) -> None:
-    """target[:, i] = Σ weights[t] · source[:, stride · i + first + t], mirrored at the ends."""
-    length = source.shape[1]
-    count = target.shape[1]
-    inner = source.shape[2]
-    phases = np.empty((stride, count + len(weights)), source.dtype)
-    starts = np.arange(len(weights))
+    """Row i of each target[n] is the weighted sum of the rows at starts[i] of source[n]."""
+    width = np.uint64(target.shape[1] // len(starts))
     for outer in range(len(source)):
-        values = source[outer].reshape(-1)
-        if inner > 1:
-            for i in range(count):
-                for t in range(len(weights)):
-                    starts[t] = inner * _mirror(stride * i + first + t, length)
-                _combine(values, starts, weights, target[outer, i])
-        else:  # lay the line out so that every tap reads consecutive values
-            for phase in range(stride):
-                _gather(values, first + phase, stride, phases[phase])
-            for t in range(len(weights)):
-                starts[t] = t % stride * phases.shape[1] + t // stride
-            _combine(phases.reshape(-1), starts, weights, target[outer].reshape(-1))
+        values = source[outer]
+        out = target[outer]
+        for row in range(len(starts)):
+            _combine(values, starts[row], weights, out, np.uint64(row) * width, width)
 
 
 @kernel
-def _gather(line: np.ndarray, start: int, stride: int, out: np.ndarray) -> None:
-    """out[i] = line[start + stride · i], mirrored at the ends."""
-    low = min(len(out), max(0, (stride - 1 - start) // stride))
-    high = max(low, min(len(out), (len(line) - start + stride - 1) // stride))
-    inside = out[low:high]
-    values = line[start + stride * low :]
-    for i in range(len(inside)):
-        inside[i] = values[np.uintp(stride * i)]
-    for i in range(low):
-        out[i] = line[_mirror(start + stride * i, len(line))]
-    for i in range(high, len(out)):
-        out[i] = line[_mirror(start + stride * i, len(line))]
+def sum_along_lines(
+    source: np.ndarray,
+    weights: np.ndarray,
+    picks: np.ndarray,
+    ends: int,
+    starts: np.ndarray,
+    line: np.ndarray,
+    target: np.ndarray,
+) -> None:
+    """Each line is laid out by `picks`, so that tap t reads consecutive values from starts[t]."""
+    width = np.uint64(target.shape[1])
+    stride, span = np.uint64(picks.shape[0]), np.uint64(picks.shape[1])
+    # Only so many `ends` are mirrored. Between them, a copy is faster than looking up `picks`.
+    low = np.uint64(ends)
+    high = span - low
+    for outer in range(len(source)):
+        for phase in range(stride):
+            first = phase * span
+            origin = picks[phase, low]
+            for k in range(low):
+                line[first + k] = source[outer, picks[phase, k]]
+            for k in range(high - low):
+                line[first + low + k] = source[outer, origin + stride * k]
+            for k in range(high, span):
+                line[first + k] = source[outer, picks[phase, k]]
+        _combine(line, starts, weights, target[outer], np.uint64(0), width)
 
 
 @kernel

@@ -39,10 +39,11 @@ def _centred(side: int) -> np.ndarray:
 
 
 def _shares(
-    frame: Frame, term: Term, threshold: float, margin: int, weights: list[np.ndarray]
+    frame: Frame, term: Term, threshold: float, margins: np.ndarray, weights: list[np.ndarray]
 ) -> np.ndarray:
-    """Box means of the strong cells, on the frame with an empty margin added."""
-    values = np.pad(image(frame, term) > threshold, margin).astype(np.float32)
+    """Box means of the strong cells, on the frame with an empty margin added along each axis."""
+    is_strong = image(frame, term) > threshold
+    values = np.pad(is_strong, np.column_stack([margins, margins])).astype(np.float32)
     for axis, along in enumerate(weights):
         values = stencils.correlate(values, along / along.sum(), axis)
     return values
@@ -63,10 +64,13 @@ def occupancy(
     if way not in _WAYS[: 2 * dimension]:
         raise AvatarError(f"occupancy looks along {', '.join(_WAYS[: 2 * dimension])}, not {way!r}")
     axis = dimension - 1 - "xyz".index(way[1])
-    margin = int(far) + 1
+    margins = np.where(np.arange(dimension) == axis, int(far) + 1, side // 2)
     weights = [np.ones(side) if n == axis else _centred(side) for n in range(dimension)]
-    shares = _shares(frame, term, threshold, margin, weights)
-    starts = np.full(dimension, margin)
+    shares = frame.shared(  # with the opposite way
+        ("boxes", term, threshold, axis, near, far),
+        lambda: _shares(frame, term, threshold, margins, weights),
+    )
+    starts = margins.copy()
     starts[axis] += int(near if way[0] == "+" else -far) + side // 2
     return shares[tuple(slice(a, a + n) for a, n in zip(starts, frame.geometry.shape, strict=True))]
 
@@ -79,13 +83,18 @@ def _along_flow(name: str, sign: int) -> Operator:
         side = _side(near, far)
         shape = image(frame, term).shape
         margin = int(far) + 1
+        margins = np.full(len(shape), margin)
         shares = frame.shared(
             ("cubes", term, threshold, near, far),
-            lambda: _shares(frame, term, threshold, margin, [_centred(side)] * len(shape)),
+            lambda: _shares(frame, term, threshold, margins, [_centred(side)] * len(shape)),
         )
         heading = frame.shared(("heading", flow), lambda: _heading(frame, flow))
-        offsets = np.rint(heading * np.float32(sign * (near + far) / 2)).astype(np.int32)
-        return np.asarray(shares[tuple(np.indices(shape, np.int32) + margin + offsets)])
+        distance = np.float32(sign * (near + far) / 2)
+        places = np.zeros(shape, np.intp)  # in the flattened shares
+        for axis, here in enumerate(np.indices(shape, np.int32, sparse=True)):
+            places *= shares.shape[axis]
+            places += np.rint(heading[axis] * distance).astype(np.int32) + (here + margin)
+        return shares.take(places)
 
     return Operator(
         name,
@@ -104,18 +113,20 @@ def _heading(frame: Frame, flow: Term) -> np.ndarray:
     return np.asarray(np.nan_to_num(rates / np.sqrt((rates**2).sum(axis=0)), posinf=0, neginf=0))
 
 
-def _strong(survey: Survey, term: Term) -> float | None:
-    """A rounded high quantile, over a sample of a few labelled steps."""
+def _strong(survey: Survey, terms: list[Term]) -> list[tuple[Term, float]]:
+    """Each term that varies with a rounded high quantile, over a sample of a few labelled steps."""
     places = [(example.dataset, example.step) for example in survey.examples()]
     samples = []
     for dataset, step in places[:: len(places) // 3 + 1] or [(survey.dataset, 0)]:
         size = dataset.geometry(step).size
         sites = np.random.default_rng(0).integers(size, size=min(size, 20_000))
-        samples += [values[0] for _, values in Evaluator(dataset, [term]).at({step: sites})]
-    values = np.concatenate(samples)
-    values = values[np.isfinite(values)]
-    varies = len(values) and np.ptp(values)
-    return rounded_quantiles(values, np.array([_STRONG]))[0] if varies else None
+        samples += [values for _, values in Evaluator(dataset, terms).at({step: sites})]
+    known = (values[np.isfinite(values)] for values in np.concatenate(samples, axis=1))
+    return [
+        (term, rounded_quantiles(values, np.array([_STRONG]))[0])
+        for term, values in zip(terms, known, strict=True)
+        if len(values) and np.ptp(values)
+    ]
 
 
 class Occupancy(FeatureFamily):
@@ -129,7 +140,7 @@ class Occupancy(FeatureFamily):
             return []
         swirls = [term for term in survey.quantities if term.name == "swirl" and term.args]
         quantities = dict.fromkeys([*swirls[:1], *survey.leading(2)])
-        strong = [(term, cut) for term in quantities if (cut := _strong(survey, term)) is not None]
+        strong = _strong(survey, list(quantities))
         terms = [
             Term("occupancy", (*first, way, *span))
             for first in strong[:1]

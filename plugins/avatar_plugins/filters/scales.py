@@ -49,21 +49,30 @@ def _curvatures(frame: Frame, term: Term, sigma: float) -> tuple[np.ndarray, np.
         return middle - radius, middle + radius
 
     def solid() -> tuple[np.ndarray, np.ndarray]:
-        """By the trigonometric solution of the cubic, on the deviator scaled to unit size."""
-        a, b, c = (second(axis, axis) for axis in range(3))
-        d, e, f = (second(axis, (axis + 1) % 3) for axis in range(3))
-        middle = (a + b + c) / 3
-        a, b, c = a - middle, b - middle, c - middle
-        radius = np.sqrt((a * a + b * b + c * c + 2 * (d * d + e * e + f * f)) / 6)
-        a, b, c, d, e, f = (part / np.where(radius > 0, radius, 1) for part in (a, b, c, d, e, f))
-        determinant = a * b * c + 2 * d * e * f - a * e * e - b * f * f - c * d * d
-        angle = np.arccos(np.clip(determinant / 2, -1, 1)) / 3
-        least, most = (middle + 2 * radius * np.cos(angle + turn) for turn in (2 * np.pi / 3, 0))
+        parts = [second(axis, axis) for axis in range(3)]
+        parts += [second(axis, (axis + 1) % 3) for axis in range(3)]
+        least, most = np.empty((2, *parts[0].shape), np.float32)
+        for z in range(len(least)):  # a slice at a time stays in the processor's cache
+            least[z], most[z] = _outer_eigenvalues(*(part[z] for part in parts))
         return least, most
 
     return frame.shared(
         ("curvatures", term, sigma), flat if frame.geometry.dimension < 3 else solid
     )
+
+
+def _outer_eigenvalues(*entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of xx, yy, zz, xy, yz and zx, by the trigonometric solution of the cubic."""
+    a, b, c, d, e, f = entries
+    middle = (a + b + c) / 3
+    a, b, c = a - middle, b - middle, c - middle
+    radius = np.sqrt((a * a + b * b + c * c + 2 * (d * d + e * e + f * f)) / 6)
+    unit = np.where(radius > 0, radius, 1)
+    a, b, c, d, e, f = (part / unit for part in (a, b, c, d, e, f))
+    determinant = a * b * c + 2 * d * e * f - a * e * e - b * f * f - c * d * d
+    angle = np.arccos(np.clip(determinant / 2, -1, 1)) / 3
+    least, most = (middle + 2 * radius * np.cos(angle + turn) for turn in (2 * np.pi / 3, 0))
+    return least, most
 
 
 @_filter("{0}, smoothed over {1} px", cost=1.5)

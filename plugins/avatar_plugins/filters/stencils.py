@@ -20,8 +20,23 @@ def correlate(
     from avatar_plugins.filters import kernels
 
     source, target, result = _along(values, axis, -(-values.shape[axis] // stride))
+    weights = np.asarray(weights, values.dtype)
+    outer, length, inner = source.shape
+    count = target.shape[1]
     first = (stride - len(weights)) // 2
-    kernels.correlate(source, np.asarray(weights, values.dtype), first, stride, target)
+    taps = np.arange(len(weights))
+    source = source.reshape(outer, -1)
+    target = target.reshape(outer, -1)
+    if inner > 1:
+        rows = _mirrored(first + stride * np.arange(count)[:, None] + taps, length)
+        kernels.sum_rows(source, weights, rows * np.uint64(inner), target)
+    else:
+        span = count + len(weights) // stride
+        picks = _mirrored(first + np.arange(stride)[:, None] + stride * np.arange(span), length)
+        starts = (taps % stride * span + taps // stride).astype(np.uint64)
+        ends = min(len(weights) // 2 + 2, span // 2)
+        line = np.empty(picks.size, values.dtype)
+        kernels.sum_along_lines(source, weights, picks, ends, starts, line, target)
     return result
 
 
@@ -71,6 +86,11 @@ def gaussian(sigma: float) -> np.ndarray:
     radius = max(1, int(3 * sigma))
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return weights / weights.sum()
+
+
+def _mirrored(indices: np.ndarray, length: int) -> np.ndarray:
+    folded = indices % (2 * length)
+    return np.minimum(folded, 2 * length - 1 - folded).astype(np.uint64)
 
 
 def _skipping_nan(apply: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:

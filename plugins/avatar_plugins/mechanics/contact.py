@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.sizes import patch_widths
@@ -140,7 +140,7 @@ def _distances(
         gaps[node] = math.sqrt(square)
 
 
-@kernel
+@inlined
 def _closest_in_hull(
     arms: np.ndarray, shares: np.ndarray, count: int | np.integer, enough: float
 ) -> m.Vector:
@@ -161,14 +161,13 @@ def _closest_in_hull(
         worst = 0
         least = np.inf
         most = -np.inf
-        for corner in range(count):
+        for corner in range(count):  # without branches, which here cannot be predicted
             height = m.dot(point, m.vector_at(arms, corner, 0))
-            if height < least:
-                best = corner
-                least = height
-            if shares[corner] > 0 and height > most:
-                worst = corner
-                most = height
+            held = height if shares[corner] > 0 else -np.inf
+            best = corner if height < least else best
+            least = height if height < least else least
+            worst = corner if held > most else worst
+            most = held if held > most else most
         square = m.dot(point, point)
         if square - least <= _TOLERANCE * square or least >= enough * math.sqrt(square):
             break

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.motion import deflection
 from avatar_plugins.mechanics.stencil import patch_gradients, projector, stencil_of, to_nodes
@@ -116,7 +116,7 @@ def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> 
     return out
 
 
-@kernel
+@inlined
 def _tensor(strains: np.ndarray, patch: int) -> m.Matrix:
     (xx, yy, zz) = m.vector_at(strains, patch, 0)
     (xy, yz, zx) = m.vector_at(strains, patch, 3)

@@ -10,7 +10,7 @@ import threading
 import numpy as np
 
 from avatar.plugin import Mesh
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.sizes import node_weights
 from avatar_plugins.mechanics.stencil import coordinates_of, per_mesh
@@ -92,7 +92,7 @@ def _places(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(found, places, len(ascending)).astype(np.uint32)
 
 
-@kernel
+@inlined
 def _corner_shares(fractions: np.ndarray, node: int) -> tuple[float, ...]:
     """The trilinear weights of the corners of a node's cell, with z changing fastest."""
     x, y, z = m.vector_at(fractions, node, 0)

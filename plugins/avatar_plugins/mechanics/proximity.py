@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import inlined, kernel
 
 _MAX_CELLS_PER_AXIS = 2**20
 _MAX_CELLS_PER_NODE = 4
@@ -144,7 +144,7 @@ def _runs(
     return runs, starts, boxes
 
 
-@kernel
+@inlined
 def _compare(
     places: np.ndarray,
     ours: tuple[int, int],

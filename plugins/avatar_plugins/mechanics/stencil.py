@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Geometry, Mesh
-from avatar.plugin.kernels import kernel
+from avatar.plugin import AvatarError, Mesh
+from avatar.plugin.kernels import inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 
 Derived = TypeVar("Derived")
@@ -27,7 +27,8 @@ def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
 
     @wraps(derive)
     def cached(mesh: Mesh) -> Derived:
-        _require_mesh(mesh)
+        if mesh.kind != "mesh":
+            raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
         with lock:
             if mesh not in known:
                 known[mesh] = derive(mesh)
@@ -36,15 +37,10 @@ def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
     return cached
 
 
+@per_mesh
 def coordinates_of(mesh: Mesh) -> np.ndarray:
     """(3, nodes), as kernels take vectors."""
-    _require_mesh(mesh)
     return np.ascontiguousarray(mesh.points.T, float)
-
-
-def _require_mesh(geometry: Geometry) -> None:
-    if geometry.kind != "mesh":
-        raise AvatarError(f"a feature needs a mesh, but this data is of the kind {geometry.kind}")
 
 
 class Stencil(NamedTuple):
@@ -104,7 +100,7 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
     return out
 
 
-@kernel
+@inlined
 def projector(rank: int, axis: m.Vector) -> m.Matrix:
     """Onto the space that a patch spans."""
     along = m.outer(axis, axis)

@@ -1,5 +1,6 @@
 """A VTI or PVTI file, or a series of them, as a dataset; and any grid written as such."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -28,6 +29,8 @@ from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
 _SUFFIXES = (".vti", ".pvti")
 _ROW_BYTES = 2**28
+#: An array up to this size is read in one go, since VTK may parse the whole file for each part.
+_VALUES_READ_WHOLE = 2**25
 
 
 def is_vti(path: Path) -> bool:
@@ -134,6 +137,8 @@ class VtiDataset(Volume, ElementDataset):
         file = self.steps[step]
         whole = tuple(slice(0, length) for length in file.shape)
         z, y, x = (whole[0], *(window.extent if isinstance(window, Tile) else whole))[-3:]
+        if math.prod(file.shape) * file.arrays[name] <= _VALUES_READ_WHOLE:
+            return self._rows.get((step, name), lambda: file.read(name, whole))[z, y, x]
         key = step, name, z.start, z.stop, y.start, y.stop
         return self._rows.get(key, lambda: file.read(name, (z, y, whole[2])))[:, :, x]
 
