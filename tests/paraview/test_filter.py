@@ -107,6 +107,22 @@ def test_points_that_were_moved_or_left_out(paraview, folds, change):
     assert_equal_by_id(pieces, result, 31)
 
 
+def test_a_reader_that_has_moved_on_to_another_time(paraview, folds):
+    path, result = folds
+    paraview(READERS["ids"], path=SAMPLE)
+    pieces = paraview(
+        """
+        found = AvatarSaliency(Input=Calculator(Input=reader, Function="1"))
+        found.UpdatePipeline(reader.TimestepValues[30])
+        reader.UpdatePipeline(reader.TimestepValues[3])
+        found.Avatar = path
+        answer = pieces(found, reader.TimestepValues[30])
+        """,
+        path=path,
+    )
+    assert_equal_by_id(pieces, result, 31)
+
+
 def test_displaced_points_without_ids(paraview, tmp_path):
     opening = "reader = ExodusIIReader(FileName=[path], GenerateGlobalNodeIdArray=0)"
     (pieces,) = shown(paraview, opening, SAMPLE, write_rules("VELZ < -3000", tmp_path), [30])

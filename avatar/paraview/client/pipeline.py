@@ -52,9 +52,13 @@ class Reader:
     @property
     def time(self) -> Any:
         """The one that it has read last, or `None`."""
-        information = self.output.GetInformation()
-        key = self.output.DATA_TIME_STEP()
-        return information.Get(key) if information.Has(key) else None
+        return _time_of(self.output)
+
+    def return_to(self, data: Any) -> None:
+        """Read the time of filtered data again, if another branch has since asked for another."""
+        time = _time_of(data)
+        if self.times and time not in (None, self.time):
+            self.algorithm.UpdateTimeStep(time)
 
     def time_to_ask(self, time: float) -> float:
         """Between two steps, only the Exodus readers tell which of them they have read."""
@@ -101,6 +105,12 @@ def leaves(data: Any) -> dict[int, Any]:
         for index, leaf in found.items()
         if leaf.IsA("vtkDataSet") and leaf.GetNumberOfPoints()
     }
+
+
+def _time_of(data: Any) -> Any:
+    information = data.GetInformation()
+    key = data.DATA_TIME_STEP()
+    return information.Get(key) if information.Has(key) else None
 
 
 def _changes_time(class_name: str) -> bool:

@@ -47,8 +47,7 @@ class Saliency:
         reader = self._reader()
         if not leaves(data):
             return
-        step, placements = self._locate(reader)
-        traced = reader.trace(placements, data)
+        step, traced = self._locate(reader, data)
         self._add(output, traced, self._ask("painted", step=step, labels=self._settings["Labels"]))
         if not self._settings["Avatar"]:
             self._algorithm.inform("Choose an avatar, or label selections and press Train")
@@ -68,8 +67,7 @@ class Saliency:
         interface = Interface(self._algorithm)
         selection = interface.selection(self._reader())
         reader = Reader(selection.algorithm)
-        step, placements = self._locate(reader)
-        traced = reader.trace(placements, selection.whole)
+        step, traced = self._locate(reader, selection.whole)
         sites = [np.empty(0, np.int64)]
         for index, part in leaves(selection.part).items():
             if traced[index]["on_cells"]:
@@ -97,9 +95,11 @@ class Saliency:
     def _reader(self) -> Reader:
         return Reader(self._algorithm)
 
-    def _locate(self, reader: Reader) -> tuple[int, list[Message]]:
+    def _locate(self, reader: Reader, data: Any) -> tuple[int, dict[int, Message]]:
+        """The step of some data below the reader, and the sites of each of its pieces."""
+        reader.return_to(data)
         answer = self._ask("locate", **reader.shown())
-        return answer["step"], answer["placements"]
+        return answer["step"], reader.trace(answer["placements"], data)
 
     def _edit(self, interface: Interface, action: str, **arguments: Any) -> Message:
         labels = interface.typed("Labels")
