@@ -10,6 +10,8 @@ class Prior(NamedTuple):
 
     #: The chance that what the user means is a look, and not one or two thresholds.
     look: float
+    #: The chance that it takes two conditions.
+    pair: float
     #: The chance that the first stroke, and the latest, says nothing about what is meant.
     first_slip: float
     last_slip: float
@@ -20,33 +22,32 @@ class Prior(NamedTuple):
 #: An event in a simulation is mostly a threshold on some quantity. A class in a photograph is a
 #: look, which no hypothesis fits everywhere and which takes more rules to copy.
 PRIORS = {
-    "mesh": Prior(look=0, first_slip=0.004, last_slip=0.0001, evidence=1500),
-    "volume": Prior(look=0.5, first_slip=0.03, last_slip=0.01, evidence=3000),
-    "image": Prior(look=0.999, first_slip=0.5, last_slip=0.45, evidence=15_000),
+    "mesh": Prior(look=0, pair=0.4, first_slip=0.004, last_slip=0.0001, evidence=1500),
+    "volume": Prior(look=0.5, pair=0.4, first_slip=0.03, last_slip=0.01, evidence=3000),
+    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=40_000),
 }
 
 # What a stroke says.
-#: A stroke is meant if this share of it is right, give or take the softness. On a coarse mesh even
-#: a good aim takes in wrong sites, so one of n sites may fall short by SPILL_SITES / n.
-MOSTLY_RIGHT = 0.6
-SOFTNESS = 0.07
-SPILL_SITES = 0.8
-SMALLEST_BRUSH = 4
-#: Credit for a stroke that merely touches what it means, as where the event is thinner than it.
-TOUCH = 0.06
-#: A verdict is on a region that the user has looked at whole, so more of it is right.
+#: The share of a stroke that must be right, give or take the softness. Salient strokes spill most.
+#: A stroke of low is aimed at a mistake, and a verdict is on a region that was looked at whole.
+SALIENT_RIGHT = 0.6
+LOW_RIGHT = 0.7
 VERDICT_RIGHT = 0.8
+SOFTNESS = 0.07
+#: On a coarse mesh even a good aim takes in this many wrong sites more, of the smallest brush's.
+SPILL_SITES = 1.33
+SMALLEST_BRUSH = 4
+#: Credit for a salient stroke that only touches what it means, as where that is thinner than it.
+TOUCH = 0.06
 #: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
 ROOM = 3.5
-#: The power of the strokes' likelihood. They cluster, above all as corrections, and so repeat
-#: each other.
+#: The power of a salient stroke's likelihood. They cluster, and so partly repeat each other.
 TEMPERING = 0.6
-LOW_POWER=1.0
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.9
 #: However small, a stroke weighs this share of all that is salient, so that the rules heed it.
-STROKE_WEIGHT = 0.02
+STROKE_WEIGHT = 0.05
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
 NEAT_HAND = 0.0
 NEAT_RIGHT = 0.95
@@ -70,8 +71,8 @@ COMPLETE_DRAWN = 0.8
 COMPLETE_IMPORTED = 0.62
 OUTLINE = 40.0
 #: A row of a complete step counts as this many whose level is only inferred.
-COMPLETE_WEIGHT = 20.0
-COMPLETE_EVIDENCE = 3000
+COMPLETE_WEIGHT = 10.0
+COMPLETE_EVIDENCE = 1500
 LEAST_EVIDENCE = 100
 
 # Which features are preferred.
@@ -88,32 +89,33 @@ FRAGILITY = {
 }
 #: What a feature must gain in log-likelihood to enter the rules: any, per nanosecond that it takes
 #: at a site, and per unit of fragility. Few features are easy to read and quick to apply.
-FEATURE_PRICE = 30.0
+FEATURE_PRICE = 15.0
 COST_PRICE = 0.1
-FRAGILITY_PRICE = 15.0
+FRAGILITY_PRICE = 8.0
 #: An optional family must cut the held-out error by this share, and by more per nanosecond.
 FAMILY_GAIN = 0.10
 FAMILY_GAIN_PER_NANOSECOND = 2e-4
 FAMILY_FOLDS = 3
 
 # The hypotheses. The sizes keep an answer within a second; larger ones gained nothing.
-#: Most events need one condition. Pairs are tried for this many likely first conditions.
-PAIR_PRIOR = 0.4
+#: Pairs are tried for this many likely first conditions.
 PAIR_BASES = 4
 POSTERIOR_DRAWS = 128
-EVIDENCE_ROWS = 16_000
+EVIDENCE_ROWS = 24_000
 MOST_STROKES = 64
 #: A look's forest tries few features and keeps large leaves, so that every feature gets a say.
 FOREST_FOLDS = 4
 FOREST_TREES = 12
 FOREST_ROWS_PER_LEVEL = 500
-FOREST_LEAF_ROWS = 20
-FOREST_FEATURES = 3
-#: All unpainted rows together count as this many strokes of low in the forest.
-BACKGROUND_STROKES = 3.0
-#: The share of votes at which a look starts. Held-out strokes fall short of an even vote.
-LOOK_VOTE = 0.42
-LOOK_VOTE_SPREAD = 0.04
+FOREST_LEAF_ROWS = 12
+FOREST_FEATURES = 5
+#: The share of the forest's low rows that are merely unpainted, so that what is common is low.
+BACKGROUND_SHARE = 0.4
+#: A look starts at about this share of the vote that its strokes get when held out. That vote is
+#: taken to be even until there are more than a few strokes to tell.
+LOOK_START = 0.77
+LOOK_START_SPREAD = 0.04
+EVEN_STROKES = 6
 
 # The rules. The sizes bound the time of a round; larger ones gained nothing.
 #: The rules that each round may add, before and after the held-out labels join.

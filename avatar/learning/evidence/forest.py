@@ -47,8 +47,8 @@ def _masses(sample: Sample) -> np.ndarray:
     masses = np.zeros((sample.levels.max() + 1, len(sample)))
     masses[sample.levels[painted], painted] = weights / np.sqrt(sizes[regions])
     background = sample.weights * (sample.levels < 0)
-    usual_stroke = np.sqrt(sizes[sizes > 0]).mean()
-    masses[0] += tuning.BACKGROUND_STROKES * usual_stroke * background / max(background.sum(), 1)
+    masses[0] *= (1 - tuning.BACKGROUND_SHARE) / max(masses[0].sum(), 1)
+    masses[0] += tuning.BACKGROUND_SHARE * background / max(background.sum(), 1)
     return masses
 
 

@@ -66,6 +66,7 @@ def threshold_prior(codes: np.ndarray, weights: np.ndarray, fragility: np.ndarra
 def draw_hypotheses(
     codes: np.ndarray,
     prior: np.ndarray,
+    pair_prior: float,
     groups: RowGroups,
     log_likelihood: Callable[[np.ndarray], np.ndarray],
 ) -> list[Hypothesis]:
@@ -76,15 +77,15 @@ def draw_hypotheses(
     alone = groups.passing(codes)[:, conditions]
     fits = log_likelihood(alone)
     stems = [Hypothesis(())]
-    scores = [np.log(1 - tuning.PAIR_PRIOR) + log_prior + fits]
+    scores = [np.log(1 - pair_prior) + log_prior + fits]
     # Half of a good pair fits only loosely, so the proposal is flatter than the posterior.
     proposal = log_prior + fits / 2
     proposal -= logsumexp(proposal)
-    for base in draw(np.exp(proposal), tuning.PAIR_BASES, rng) if tuning.PAIR_PRIOR else ():
+    for base in draw(np.exp(proposal), tuning.PAIR_BASES, rng) if pair_prior else ():
         first = (int(conditions[base]),)
         both = groups.passing(codes, Hypothesis(first).marks(codes))[:, conditions]
         either = alone[:, [base]] + alone - both
-        share = np.log(tuning.PAIR_PRIOR / tuning.PAIR_BASES / 2)
+        share = np.log(pair_prior / tuning.PAIR_BASES / 2)
         for join, shares in ((np.logical_and, both), (np.logical_or, either)):
             stems.append(Hypothesis(first, join))
             scores.append(

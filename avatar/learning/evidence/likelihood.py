@@ -65,18 +65,19 @@ class StrokeModel:
         for index, stroke in enumerate(self._strokes):
             step = self._step_of[index]
             size = sizes.strokes[index]
-            right = marked.strokes[index] if self._is_wanted[index] else 1 - marked.strokes[index]
-            sloppy = neat = _mostly_right(right, size, stroke.way)
-            if self._is_wanted[index] and stroke.way is not Way.JUDGED:
+            is_wanted = self._is_wanted[index]
+            right = marked.strokes[index] if is_wanted else 1 - marked.strokes[index]
+            sloppy = neat = _mostly_right(right, size, stroke.way, is_wanted)
+            if is_wanted and stroke.way is not Way.JUDGED:
                 neat = _up_to_the_border(right, marked.rims[step] if sizes.rims[step] else 1)
                 # The size principle: the less is salient, the likelier a stroke at just this place.
                 margin = tuning.ROOM * max(size, self._grain[step]) / sizes.steps[step]
                 extent = (marked.steps[step] + margin) / (1 + margin)
-                sloppy = sloppy / extent
+                sloppy = (sloppy + tuning.TOUCH * right) / extent
                 neat = neat / extent
             slip = self._prior.first_slip ** (1 - stroke.recency)
             slip *= self._prior.last_slip**stroke.recency
-            power = tuning.TEMPERING if self._is_wanted[index] else tuning.LOW_POWER
+            power = tuning.TEMPERING if is_wanted else 1
             if_sloppy += power * np.log((1 - slip) * sloppy + slip)
             if_neat += power * np.log((1 - slip) * neat + slip)
         total = if_sloppy + softplus(if_neat - if_sloppy)
@@ -105,12 +106,13 @@ class StrokeModel:
         return _Groups(*np.split(per_group, np.cumsum(counts)))
 
 
-def _mostly_right(right: np.ndarray, size: float, way: Way) -> np.ndarray:
+def _mostly_right(right: np.ndarray, size: float, way: Way, is_wanted: bool) -> np.ndarray:
     """A stroke spills, so it need only be mostly right, and gains little from being wholly so."""
-    if way is Way.JUDGED:
-        return logistic((right - tuning.VERDICT_RIGHT) / tuning.SOFTNESS)
-    needed = tuning.MOSTLY_RIGHT - tuning.SPILL_SITES / max(size, tuning.SMALLEST_BRUSH)
-    return logistic((right - needed) / tuning.SOFTNESS) + tuning.TOUCH * right
+    needed = tuning.VERDICT_RIGHT
+    if way is not Way.JUDGED:
+        needed = tuning.SALIENT_RIGHT if is_wanted else tuning.LOW_RIGHT
+        needed *= 1 - tuning.SPILL_SITES / max(size, tuning.SMALLEST_BRUSH)
+    return logistic((right - needed) / tuning.SOFTNESS)
 
 
 def _up_to_the_border(right: np.ndarray, beside: np.ndarray | float) -> np.ndarray:

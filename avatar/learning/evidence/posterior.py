@@ -33,25 +33,29 @@ def posteriors(
     """One per row of `questions`, which is a mask of the levels whose answer is yes."""
     # Hypotheses cut at every few bins, so spread out those of a feature that has few.
     codes = codes * (TOP // codes.max(axis=1, initial=1, keepdims=True))
-    chances = threshold_prior(codes, sample.weights, fragility)
-    if not chances.any():  # every feature is constant
+    threshold_chances = threshold_prior(codes, sample.weights, fragility)
+    if not threshold_chances.any():  # every feature is constant
         nothing = np.zeros((1, len(sample)), bool)
         return [Posterior(nothing, nothing, []) for _ in questions]
-    votes = None
     if prior.look:
         folds = stratified(sample.regions, sample.levels, "strokes").folds(tuning.FOREST_FOLDS)
-        votes = forest_votes(sample, folds, workers)
-        chances = np.hstack([(1 - prior.look) * chances, prior.look * _look_prior()])
+        held_out_votes, votes = forest_votes(sample, folds, workers)
     found = []
     for question in questions:
-        # The look is one more feature. Its evidence comes from held-out votes only.
-        held_out_codes, all_codes = [codes, codes]
-        if votes:
-            held_out_codes, all_codes = (np.vstack([codes, _look(v, question)]) for v in votes)
-        model = StrokeModel(sample, question[sample.levels] & (sample.levels >= 0), prior)
-        drawn = draw_hypotheses(held_out_codes, chances, model.groups, model.log_likelihood)
+        wanted = question[sample.levels] & (sample.levels >= 0)
+        held_out_codes = all_codes = codes
+        chances = threshold_chances
+        if prior.look:  # as one more feature, whose evidence comes from held-out votes only
+            held_out_codes = np.vstack([codes, _look(held_out_votes, question)])
+            all_codes = np.vstack([codes, _look(votes, question)])
+            starts = _look_prior(held_out_codes[-1, wanted] / TOP, sample.regions[wanted])
+            chances = np.hstack([(1 - prior.look) * chances, prior.look * starts])
+        model = StrokeModel(sample, wanted, prior)
+        drawn = draw_hypotheses(
+            held_out_codes, chances, prior.pair, model.groups, model.log_likelihood
+        )
         held_out_marks = np.array([hypothesis.marks(held_out_codes) for hypothesis in drawn])
-        marks = np.array([h.marks(all_codes) for h in drawn]) if votes else held_out_marks
+        marks = np.array([h.marks(all_codes) for h in drawn]) if prior.look else held_out_marks
         found.append(Posterior(marks, held_out_marks, model.complete_steps(held_out_marks)))
     return found
 
@@ -63,8 +67,11 @@ def _look(votes: np.ndarray, question: np.ndarray) -> np.ndarray:
     return (1 + (TOP - 1) * yes / np.maximum(yes + no, 1e-9)).astype(np.uint8)
 
 
-def _look_prior() -> np.ndarray:
-    """A look is what gets more than about half of the votes."""
-    distances = (np.arange(CUTS) / CUTS - tuning.LOOK_VOTE) / tuning.LOOK_VOTE_SPREAD
-    bell = np.exp(-(distances**2) / 2)
+def _look_prior(votes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Per condition on the look, given the held-out votes of the salient rows."""
+    strokes = len(np.unique(regions))
+    known = strokes / (strokes + tuning.EVEN_STROKES)
+    usual_vote = known * votes.sum() / max(len(votes), 1) + (1 - known) / 2
+    distances = np.arange(CUTS) / CUTS - tuning.LOOK_START * usual_vote
+    bell = np.exp(-((distances / tuning.LOOK_START_SPREAD) ** 2) / 2)
     return np.stack([bell / bell.sum(), np.zeros(CUTS)])[:, None]
