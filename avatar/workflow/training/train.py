@@ -1,1 +1,0 @@
-from avatar.workflow.train import Trainer, train  # noqa: F401
