@@ -48,14 +48,12 @@ def contrast(frame: Frame, scalar: Term, rings: float) -> np.ndarray:
 
 @operator("mean of {0} within {1}", **_LENGTH)
 def mean_within(frame: Frame, scalar: Term, length: float) -> np.ndarray:
-    if not length > 0:
-        raise AvatarError(f"the length around {scalar} must be above 0, not {length:g}")
-    return lattice_of(frame.intact, length).mean(frame[scalar])
+    return _lattice_mean(frame, scalar, length)
 
 
 @operator("excess of {0} over its mean within {1}", survives=Change.OFFSET, **_LENGTH)
 def contrast_within(frame: Frame, scalar: Term, length: float) -> np.ndarray:
-    return frame[scalar] - frame[Term("mean_within", (scalar, length))]
+    return frame[scalar] - _lattice_mean(frame, scalar, length)
 
 
 @operator("greatest adjoining {0}", depends_on=Change.RESOLUTION, cost=8)
@@ -94,6 +92,14 @@ class Neighbourhood(FeatureFamily):
             else:
                 terms += [Term("mean", (quantity, 4.0)), Term("contrast", (compared, 4.0))]
         return terms
+
+
+def _lattice_mean(frame: Frame, scalar: Term, length: float) -> np.ndarray:
+    if not length > 0:
+        raise AvatarError(f"the length around {scalar} must be above 0, not {length:g}")
+    lattice = lattice_of(frame.intact, length)
+    key = "lattice mean", scalar, length
+    return frame.shared(key, lambda: lattice.mean(frame[scalar]).astype(np.float32))
 
 
 def _ring_mean(
