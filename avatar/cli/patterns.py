@@ -1,4 +1,6 @@
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -47,17 +49,20 @@ def command(
     if as_json:
         print_json(found)
         return
-    sections = {"What comes first": found["sequences"], "What goes together": found["associations"]}
-    for title, listed in sections.items():
-        rows: list[tuple[object, str]] = []
-        for number, pattern in enumerate(listed, 1):
-            meanings = [text for name, text in pattern["meanings"].items() if text != name]
-            rows.append((number, pattern["text"]))
-            rows += [(None, f"({'; '.join(meanings)})")] if meanings else []
-        if rows:
-            print_table(["", title], rows)
-            click.echo()
-    if not any(sections.values()):
+    _print_section("What comes first", found["sequences"])
+    _print_section("What goes together", found["associations"])
+    if not found["sequences"] and not found["associations"]:
         click.echo("No pattern was found.")
     if page:
         click.echo(f"Wrote {page}")
+
+
+def _print_section(title: str, patterns: Sequence[Mapping[str, Any]]) -> None:
+    rows: list[tuple[int | None, str]] = []
+    for number, pattern in enumerate(patterns, 1):
+        rows.append((number, pattern["text"]))
+        if meanings := [text for name, text in pattern["meanings"].items() if text != name]:
+            rows.append((None, f"({'; '.join(meanings)})"))
+    if rows:
+        print_table(["", title], rows)
+        click.echo()

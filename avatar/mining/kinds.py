@@ -77,7 +77,7 @@ def profiles_of(result: StoredResult) -> list[Profile]:
     regions = result.regions if result.record.dimension else []
     if not regions:
         return []
-    columns = {
+    columns: dict[Trait, list[float]] = {
         Trait("sites", ("small", "large"), 1): [max(map(r.size_at, r.steps)) for r in regions]
     }
     times = dict(zip(result.steps, result.times, strict=True))

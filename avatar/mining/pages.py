@@ -77,12 +77,10 @@ def _plot(plots: dict[str, str], title: str) -> Iterator[Axes]:
 def _relation_plots(equation: Equation, panel: Panel) -> dict[str, str]:
     plots: dict[str, str] = {}
     holds = equation.holds
-    known = np.flatnonzero(~np.isnan(equation.observed - equation.predicted))
-    cells = np.random.default_rng(0).permutation(known)[:_PLOTTED]
+    cells = equation.some_cells(_PLOTTED)
     with _plot(plots, "The fit: blue where it holds") as axes:
         for shown, colour in ((~holds, _OTHERS), (holds, _ACCENT)):
-            some = cells[shown.ravel()[cells]]
-            sides = (side.ravel()[some] for side in (equation.predicted, equation.observed))
+            sides = (side[cells][shown[cells]] for side in (equation.predicted, equation.observed))
             axes.plot(*sides, ".", color=colour, markersize=2)
         axes.set(xlabel="by the equation", ylabel=str(equation.target))
     if panel.geometry.dimension:

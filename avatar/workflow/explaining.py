@@ -124,7 +124,8 @@ def patterns(
     """
     datasets = _opened(data)
     write = _page_writer(page, datasets)
-    models = [one if isinstance(one, Avatar) else load(one) for one in inputs.as_list(avatars)]
+    given = [avatars] if isinstance(avatars, Avatar | str | os.PathLike) else avatars
+    models = [one if isinstance(one, Avatar) else load(one) for one in given]
     results = [
         {dataset: model.apply(dataset, steps, rename=rename).annotation for dataset in datasets}
         for model in models

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from avatar.workflow.explaining import patterns
+from avatar import patterns
 from tests.core.studies import typed
 from tests.mining.planting import baskets, episodes, run, smooth, table
 

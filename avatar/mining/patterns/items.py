@@ -26,6 +26,8 @@ _MOST_SHARE = 0.65
 _LEAST_CELLS = 10
 #: So many values place a threshold well enough.
 _SORTED = 2**17
+#: A threshold as it is written may gain or lose this share of an item's sites.
+_ROUNDING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +76,12 @@ def variable_items(variable: Variable, values: np.ndarray) -> Iterator[Item]:
     some = values.ravel()[:: values.size // _SORTED | 1]
     ascending = np.sort(some[~np.isnan(some)]).astype(float)
     for word, sign in (("high", 1), ("low", -1)):
-        for inner, outer in _gaps((sign * ascending)[::sign]):
-            threshold = roundest(*sorted([sign * inner, sign * outer]))
-            mask = sign * values > np.float64((inner + outer) / 2)
+        ordered = (sign * ascending)[::sign]
+        for count in _tail_sizes(ordered):
+            mask = sign * values > (ordered[-count - 1] + ordered[-count]) / 2
+            # Only the text is rounded, so that the item is the same in any units.
+            slack = int(_ROUNDING * min(count, len(ordered) - count))
+            threshold = roundest(*sorted(sign * ordered[[-count - 1 - slack, slack - count]]))
             meaning = threshold_text(term, sign > 0, threshold)
             yield Item(f"{word} {variable.name}", meaning, mask, variable.fields)
 
@@ -154,8 +159,8 @@ class AvatarItems:
         return fields_of(terms, result.dataset)
 
 
-def _gaps(ascending: np.ndarray) -> list[tuple[float, float]]:
-    """For each threshold of "high": the values on either side of it."""
+def _tail_sizes(ascending: np.ndarray) -> list[int]:
+    """For each threshold of "high": how many values lie above it."""
     if len(ascending) < 2 * _LEAST_CELLS:
         return []
     peak = ascending[-_LEAST_CELLS]
@@ -169,7 +174,7 @@ def _gaps(ascending: np.ndarray) -> list[tuple[float, float]]:
         count = len(ascending) - int(np.searchsorted(ascending, threshold, "right"))
         if count and all(max(count / n, n / count) > _DISTINCT_SHARES for n in counts):
             counts.append(count)
-    return [(ascending[-count - 1], ascending[-count]) for count in counts]
+    return counts
 
 
 def _kinds_at(series: Series, result: StoredResult, kind_of: dict[int, int]) -> np.ndarray:

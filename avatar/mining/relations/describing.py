@@ -109,8 +109,7 @@ def _block_members(dataset: Dataset, sites: dict[int, np.ndarray], names: list[s
 
 def _described(equation: Equation, panel: Panel, columns: dict[Term, np.ndarray]) -> Relation:
     holds = equation.holds
-    cells = np.flatnonzero(~np.isnan(equation.observed - equation.predicted))
-    cells = np.unravel_index(np.random.default_rng(0).permutation(cells)[:ROWS], panel.shape)
+    cells = equation.some_cells(ROWS)
     rule = None
     if holds[cells].mean() < _EVERYWHERE:
         rule = short_rule({term: values[cells] for term, values in columns.items()}, holds[cells])
@@ -123,7 +122,7 @@ def _described(equation: Equation, panel: Panel, columns: dict[Term, np.ndarray]
         and (inside := panel.valid & (values > 0)).any()
     }
     places = panel.positions[np.nonzero(holds)[1], : panel.geometry.dimension]
-    bounds = np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0) if places.size else []
+    bounds = np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0) if places.size else np.empty(0)
     return Relation(
         target=_name(equation.target),
         coefficients={_name(term): factor for term, factor in equation.coefficients.items()},
@@ -136,7 +135,7 @@ def _described(equation: Equation, panel: Panel, columns: dict[Term, np.ndarray]
         condition=equation.condition(panel.series[0].dataset),
         steps=describe_steps(_foremost(steps)) if len(steps) > 1 else "",
         blocks=_foremost(blocks),
-        bounds=[corner.tolist() for corner in bounds],
+        bounds=bounds.tolist(),
         rule=rule.text if rule else None,
         rule_precision=rule.precision if rule else None,
         rule_recall=rule.recall if rule else None,

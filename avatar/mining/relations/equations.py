@@ -1,6 +1,7 @@
 """From a panel to planes, and from planes to equations in the data's own units."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,8 +12,8 @@ from avatar.errors import advice, listing
 from avatar.features import Term
 from avatar.features.terms import operand_text
 from avatar.mining.panel import Panel
+from avatar.mining.relations.bands import Plane
 from avatar.mining.relations.definitions import Scrambled, may_be_identity
-from avatar.mining.relations.fitting import Plane
 from avatar.mining.relations.search import find_planes
 from avatar.mining.relations.space import Space
 from avatar.mining.variables import Variable
@@ -22,6 +23,8 @@ log = logging.getLogger("avatar")
 FUNCTIONS = ("mises", "trace", "strain", "dilation")
 #: So many of the panel's cells are searched.
 ROWS = 8192
+#: An expression has so many more digits than are worth reading.
+_SPARE_DIGITS = 4
 #: Beyond this, most sets of three variables would go untried.
 _MOST_VARIABLES = 48
 
@@ -43,9 +46,16 @@ class Equation:
     def holds(self) -> np.ndarray:
         return np.abs(self.observed - self.predicted) <= self.tolerance
 
+    def some_cells(self, most: int) -> tuple[np.ndarray, ...]:
+        """The indices of a sample of the cells in which both sides are known."""
+        known = np.flatnonzero(~np.isnan(self.observed - self.predicted))
+        return np.unravel_index(
+            np.random.default_rng(0).permutation(known)[:most], self.observed.shape
+        )
+
     @property
     def residual(self) -> str:
-        return f"{operand_text(self.target)} - ({self._right_side(15)})"
+        return f"{operand_text(self.target)} - ({self._right_side(self._digits + _SPARE_DIGITS)})"
 
     def condition(self, dataset: Dataset) -> str:
         """The test that it holds. It is of the values at nodes, as they were fitted."""
@@ -55,21 +65,25 @@ class Equation:
         return f"{distance} <= {self.tolerance:.6g}"
 
     def _right_side(self, digits: int, with_constant: bool = True) -> str:
-        parts = [
-            f"{factor:+.{digits}g} * {operand_text(term)}"
-            for term, factor in self.coefficients.items()
-        ]
+        parts = []
+        for term, factor in self.coefficients.items():
+            size = f"{abs(factor):.{digits}g}"
+            product = operand_text(term) if size == "1" else f"{size} * {operand_text(term)}"
+            parts.append(("+" if factor > 0 else "-") + product)
         parts += [f"{self.constant:+.{digits}g}"] if with_constant else []
         first, *rest = parts
         return " ".join([first.lstrip("+"), *(f"{part[0]} {part[1:]}" for part in rest)])
 
+    @property
+    def _digits(self) -> int:
+        """How many the tolerance calls for."""
+        largest = np.abs(self.observed[self.holds]).max(initial=abs(self.constant))
+        return math.ceil(math.log10(largest / self.tolerance + 1)) + 1
+
     def __str__(self) -> str:
-        """With no more digits than the tolerance calls for."""
-        typical = np.abs(self.observed[self.holds]).max(initial=abs(self.constant))
-        digits = int(np.clip(np.ceil(np.log10(typical / self.tolerance + 1)) + 1, 3, 6))
-        return (
-            f"{self.target} = {self._right_side(digits, abs(self.constant) > self.tolerance / 4)}"
-        )
+        digits = min(max(self._digits, 3), 6)
+        right = self._right_side(digits, with_constant=abs(self.constant) > self.tolerance / 4)
+        return f"{self.target} = {right}"
 
 
 def find_equations(

@@ -7,7 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from avatar.mining.relations.fitting import Plane, in_other_form, refine
+from avatar.mining.relations.bands import Plane
+from avatar.mining.relations.fitting import in_other_form, refine
 from avatar.mining.relations.space import Space
 from avatar.mining.relations.voting import best_plane
 from avatar.threads import in_order
@@ -47,7 +48,7 @@ Axes = tuple[int, ...]
 
 
 def find_planes(space: Space, is_definition: Callable[[Plane], bool], quick: bool) -> list[Plane]:
-    """`is_definition` tells whether a plane holds whatever the data. `quick` is the first stage."""
+    """`is_definition` tells whether a plane holds whatever the data. If `quick`, sets are small."""
     search = _Search(space, is_definition)
     families = [
         [index for index, axis in enumerate(space.axes) if axis.is_log == is_log]

@@ -79,7 +79,7 @@ class Space:
 
     def explain(self, axis: int, rows: np.ndarray) -> None:
         """Set a variable aside in some rows, so that the search goes on among the rest."""
-        self.unexplained[np.ix_(self.forms_of(axis), rows)] = np.nan
+        self.unexplained[np.array(self.forms_of(axis))[:, None], rows] = np.nan
 
     def forms_of(self, axis: int) -> list[int]:
         """The axes of the same variable."""
