@@ -58,10 +58,10 @@ NEAT_SLOPE = 6.0
 NEAT_AT_BORDER = 2.2
 
 #: Of the cuts on the posterior that reach this share of the best F1, the highest is taken.
-NEARLY_BEST = 0.97
+NEARLY_BEST = 0.995
 
 # What the rest says.
-#: Events are rare over the whole run. Once there are several strokes, that counts as one more.
+#: Events are rare over the whole run. That counts as half a stroke, rising to a whole one.
 RARITY = 1.0
 #: The log odds against an explanation that marks all of a step on which nobody saw anything.
 FLOOD = 3.0
