@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from avatar.data.groups import Group, find_displacement, find_groups, find_veloc
 from avatar.display import Displayed
 from avatar.errors import AvatarError, listing
 from avatar.files import stamps
+
+if TYPE_CHECKING:
+    from avatar.data.split import SplitMesh
 
 # Fields that say which, when or where, and earlier results. Rules on them would not carry over.
 _BOOKKEEPING = re.compile(
@@ -96,6 +99,15 @@ class Dataset(Displayed, ABC):
     def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
         """Override where part of a step can be read without the rest."""
         return window.take(self.read(step, field))
+
+    @property
+    def split_mesh(self) -> "SplitMesh | None":
+        """The geometry of all steps, if it can be worked on in sections. See `SplitDataset`."""
+        return None
+
+    def narrowed(self, window: Window) -> tuple["Dataset", Window]:
+        """The least data that holds a window and its elements, and the window's place in that."""
+        return self, window
 
     def valid(self, step: int, window: Window) -> np.ndarray | None:
         """False at sites that hold no data and get no level. `None` if all are valid."""
@@ -211,8 +223,9 @@ class Dataset(Displayed, ABC):
         if not len(values) or not np.ptp(values):
             return True  # it tells no more than a coordinate would
         candidates = [geometry.positions(sites)[:, axis]]
-        if (moved := self.displacements(step)) is not None:
-            candidates.append(candidates[0] + moved[sites, axis])
+        if self.displacement and (moving := self.groups[self.displacement].components[axis]):
+            moved = np.nan_to_num(self.read(step, moving)[sites], posinf=0, neginf=0)
+            candidates.append(candidates[0] + moved)
         if name in self.element_fields:  # centres, which are averaged like the field
             centres = geometry.to_elements(geometry.positions(np.arange(geometry.size))[:, axis])
             candidates.append(geometry.to_sites(centres)[sites])

@@ -110,6 +110,10 @@ class ElementDataset(Dataset):
     def _status(self) -> _Status | None:
         for spelling in (_LIFE, _DEATH, _PERHAPS_LIFE):
             for name in filter(spelling.fullmatch, self.element_fields):
-                if status := _Status.of(name, self.read_elements(0, name)):
+                if status := _Status.of(name, self._first_values(name)):
                     return status
         return None
+
+    def _first_values(self, field: str) -> np.ndarray:
+        """Those of all elements at the first step, in any order."""
+        return self.read_elements(0, field)

@@ -1,6 +1,6 @@
 """What every geometry answers. The base class is that of a table, whose rows have no neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -76,6 +76,10 @@ class Geometry:
         return np.ones(len(sites))
 
     @property
+    def total_measure(self) -> float:
+        return float(self.measures_of(np.arange(self.size)).sum())
+
+    @property
     def element_size(self) -> float:
         """The typical length of an element's edge, or of the gap between sites."""
         return 1.0
@@ -93,19 +97,31 @@ class Geometry:
         """Per site, an index into the lists of block names: a node on an interface has several."""
         index = np.zeros(self.size, np.int32)
         sets: list[list[str]] = [[]]
-        for block in self.blocks:
-            before = index[block.nodes]
+        numbers: dict[frozenset[str], int] = {}
+        for name, sites in self._sites_by_block():
+            before = index[sites]
             after = np.arange(len(sets), dtype=np.int32)
             for old in np.flatnonzero(np.bincount(before)):
-                if block.name not in sets[old]:
-                    after[old] = len(sets)
-                    sets.append([*sets[old], block.name])
-            index[block.nodes] = after[before]
+                if name not in sets[old]:
+                    grown = [*sets[old], name]
+                    after[old] = numbers.setdefault(frozenset(grown), len(sets))
+                    if after[old] == len(sets):
+                        sets.append(grown)
+            index[sites] = after[before]
         return index, sets
+
+    def _sites_by_block(self) -> Iterable[tuple[str, np.ndarray]]:
+        """The name of each block in turn with its sites, which may come in several lots."""
+        return ((block.name, block.nodes) for block in self.blocks)
+
+    @property
+    def block_sizes(self) -> list[int]:
+        """How many elements each block has."""
+        return list(map(len, self.blocks))
 
     @property
     def element_count(self) -> int:
-        return sum(map(len, self.blocks))
+        return sum(self.block_sizes)
 
     @property
     def _element_numbering(self) -> Numbering:

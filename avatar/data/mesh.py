@@ -63,14 +63,18 @@ class Mesh(Geometry):
 
     @cached_property
     def element_size(self) -> float:
+        lengths = self.edge_lengths(self.measure_dimension)
+        return float(np.median(np.concatenate(lengths or [self._particle_gaps()]))) or 1.0
+
+    def edge_lengths(self, dimension: int) -> list[np.ndarray]:
+        """For each block of this dimension, about how long the edges of each element are."""
         from avatar.data.measuring import cell_measures, edge_lengths
 
-        lengths = [
+        return [
             edge_lengths(block, cell_measures(block, self.points))
             for block in self._cell_blocks
-            if block.dimension == self.measure_dimension
+            if block.dimension == dimension
         ]
-        return float(np.median(np.concatenate(lengths or [self._particle_gaps()]))) or 1.0
 
     def to_sites(self, values: np.ndarray, how: Reduction = "mean") -> np.ndarray:
         from avatar.data.reducing import to_nodes

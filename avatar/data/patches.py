@@ -48,6 +48,17 @@ class Patches:
             np.concatenate([np.full(len(lengths), span, np.uint8) for _, lengths, span in parts]),
         )
 
+    @classmethod
+    def of_cells(cls, size: int, blocks: Sequence[Block]) -> "Patches":
+        """Of just the elements that have a dimension, which is enough for `components`."""
+        cells = [block for block in blocks if block.dimension and len(block)]
+        return cls(
+            size,
+            np.concatenate([block.nodes for block in cells], dtype=np.uint32, casting="unsafe"),
+            _offsets(np.concatenate([np.diff(block.offsets) for block in cells])),
+            np.concatenate([np.full(len(block), block.dimension, np.uint8) for block in cells]),
+        )
+
     def __len__(self) -> int:
         return len(self.dimensions)
 
@@ -82,6 +93,13 @@ class Patches:
         whole = np.minimum.reduceat(nodes, self.offsets[:-1].astype(np.int64)) >= 0
         nodes = nodes[np.repeat(whole, lengths)].astype(np.uint32)
         return Patches(len(kept), nodes, _offsets(lengths[whole]), self.dimensions[whole])
+
+
+def linked_sets(count: int, pairs: np.ndarray) -> np.ndarray:
+    """Number the sets that `pairs` link among `count` things, from 0, by their first members."""
+    offsets = np.arange(0, pairs.size + 1, 2, dtype=np.uint64)
+    links = Patches(count, pairs.ravel().astype(np.uint32), offsets, np.ones(len(pairs), np.uint8))
+    return links.components(np.ones(count, bool))[0].astype(np.int64) - 1
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:

@@ -34,6 +34,11 @@ def sum_at_nodes(
     return sums, counts
 
 
+def cells_touching(block: Block, inside: np.ndarray) -> np.ndarray:
+    """The indices of the cells that have a node in the mask."""
+    return np.flatnonzero(_touch(block.nodes, block.offsets, inside))
+
+
 def _by_block(blocks: Sequence[Block], values: np.ndarray) -> Iterator[tuple[Block, np.ndarray]]:
     if len(values) != (count := sum(map(len, blocks))):
         raise ValueError(f"there are {count} elements but {len(values)} values")
@@ -53,6 +58,15 @@ def _accumulate(
                 node = np.uint64(nodes[entry])
                 sums[node] += value
                 counts[node] += 1
+
+
+@kernel
+def _touch(nodes: np.ndarray, offsets: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    touched = np.zeros(len(offsets) - 1, np.bool_)
+    for cell in range(len(touched)):
+        for entry in range(np.uint64(offsets[cell]), np.uint64(offsets[cell + 1])):
+            touched[cell] |= inside[np.uint64(nodes[entry])]
+    return touched
 
 
 @kernel

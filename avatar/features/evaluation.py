@@ -1,13 +1,18 @@
 """Walking a dataset frame by frame, on threads, in bounded memory."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from avatar.data import Dataset, Geometry, Window
+from avatar.data.split import Section, SplitMesh
 from avatar.features import operators
-from avatar.features.frame import Frame
+from avatar.features.arithmetic import TESTS
+from avatar.features.frame import Frame, WholeStepNeededError
 from avatar.features.recipe import Recipe
 from avatar.features.terms import Term
 from avatar.threads import cores, in_order
@@ -56,11 +61,50 @@ class Evaluator:
         """Run `work` on each window of each of the ascending `steps`, and yield in that order.
 
         Where features have history, `windows` must be the same for steps that share a geometry.
+        By default a split mesh goes as in `map_sections`, and so in another order.
         """
         if not steps:
             return
-        wanted = set(steps)
+        if windows is None and self.split_mesh():
+            yield from self.map_sections(work, steps)
+            return
         windows = windows or self._tiles_of
+        largest = max((window.geometry.size for window in windows(steps[0])), default=0)
+        yield from self._walk(work, steps, self._frames(steps, windows), largest)
+
+    def split_mesh(self) -> SplitMesh | None:
+        """The dataset's mesh, if the terms are to be computed on it section by section."""
+        mesh = self.dataset.split_mesh
+        return mesh if mesh and mesh.is_piecewise and not self._needs_whole_steps else None
+
+    def map_sections(
+        self,
+        work: Callable[[Frame], Answer],
+        steps: Sequence[int],
+        numbers: Iterable[int] | None = None,
+    ) -> Iterator[tuple[int, Window, Answer]]:
+        """As `map`, on all sections of a split mesh or on these, but each through all the steps.
+
+        So a section's mesh is made once, and memory holds the history of only that section.
+        """
+        mesh = self.dataset.split_mesh
+        assert mesh
+
+        def frames_of(section: Section) -> Iterator[Frame]:
+            yield from self._frames(steps, lambda _: [section])
+            self._resume = []
+
+        frames = chain.from_iterable(map(frames_of, mesh.sections(self._rings, numbers)))
+        return self._walk(work, steps, frames, mesh.size // mesh.section_count)
+
+    def _walk(
+        self,
+        work: Callable[[Frame], Answer],
+        steps: Sequence[int],
+        frames: Iterator[Frame],
+        frame_size: int,
+    ) -> Iterator[tuple[int, Window, Answer]]:
+        wanted = set(steps)
 
         def run(frame: Frame) -> tuple[int, Window, Answer] | None:
             for term in self._historic:
@@ -71,17 +115,18 @@ class Evaluator:
             frame.retire(self._carried)
             return answer
 
-        largest = max((window.geometry.size for window in windows(steps[0])), default=0)
-        room = _FRAME_BYTES // (8 * (len(self.terms) + 8) * max(largest, 1))
+        room = _FRAME_BYTES // (8 * (len(self.terms) + 8) * max(frame_size, 1))
         workers = self._workers or min(cores(), max(2, room))
-        yield from filter(None, in_order(run, self._frames(steps, windows), workers))
+        yield from filter(None, in_order(run, frames, workers))
 
     def columns(self, step: int) -> list[np.ndarray]:
         """Each term at every site of one step."""
         size = self.dataset.geometry(step).size
         whole: list[np.ndarray] = list(np.empty((len(self.terms), size), self._dtype or float))
-        for _, window, values in self.map(self.values, [step]):
-            if window.geometry.size == size:
+        # Callers ask step after step, and only whole steps carry a long history on between calls.
+        windows = self._tiles_of if math.isinf(self._lookback) else None
+        for _, window, values in self.map(self.values, [step], windows):
+            if window.geometry.size == size and not isinstance(window, Section):
                 whole = values
                 continue
             for target, part in zip(whole, values, strict=True):
@@ -91,6 +136,9 @@ class Evaluator:
     def at(self, sites: Mapping[int, np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         """For each step, a (terms, sites) matrix at just those sites, computed only near them."""
         steps = sorted(step for step in sites if len(sites[step]))
+        if steps and (mesh := self.split_mesh()):
+            yield from self._at_by_section(mesh, {step: sites[step] for step in steps}).items()
+            return
         plans = self._plan(sites, steps)
 
         def gather(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
@@ -124,6 +172,63 @@ class Evaluator:
     def field_name(self, term: Term) -> str:
         """What the dataset calls the field that a bare term names."""
         return self.bindings.field_name(term)
+
+    def _at_by_section(
+        self, mesh: SplitMesh, sites: Mapping[int, np.ndarray]
+    ) -> dict[int, np.ndarray]:
+        sections = {step: mesh.sections_of(wanted) for step, wanted in sites.items()}
+        matrices = {step: np.empty((len(self.terms), len(sites[step])), np.float32) for step in sites}
+
+        def gather(frame: Frame) -> None:
+            assert isinstance(frame.window, Section)
+            members = np.flatnonzero(sections[frame.step] == frame.window.number)
+            if len(members):
+                local = frame.window.local(sites[frame.step][members])
+                for row, values in zip(matrices[frame.step], self.values(frame), strict=True):
+                    row[members] = values[local]
+
+        numbers = np.unique(np.concatenate(list(sections.values()))).tolist()
+        for _ in self.map_sections(gather, list(sites), numbers):
+            pass
+        return matrices
+
+    @cached_property
+    def _rings(self) -> int:
+        """The rings of elements that a section needs. The last gives nodes their element values."""
+
+        def reach(term: Term) -> int:
+            if not term.args:
+                return 0
+            operator = operators.operator_of(term)
+            # Such a call may carry values from nodes to elements and back.
+            may_adjoin = term.name in TESTS or not operator.pointwise
+            adjoins = may_adjoin and any(map(self.bindings.element_fields, term.inputs))
+            return operators.own_halo(term) + adjoins + max(map(reach, term.inputs), default=0)
+
+        is_pointwise = all(operators.operator_of(c).pointwise for c in operators.calls(self.terms))
+        uses_elements = any(map(self.bindings.element_fields, self.terms))
+        if is_pointwise and not (uses_elements or self.dataset.status_field):
+            return 0
+        return 1 + max(map(reach, self.terms), default=0)
+
+    @cached_property
+    def _needs_whole_steps(self) -> bool:
+        """An operator says so; or, as `gap` does, it calls `Frame.whole`, which a trial shows."""
+        called = [operators.operator_of(call) for call in operators.calls(self.terms)]
+        if any(operator.whole for operator in called):
+            return True
+        if all(operator.pointwise for operator in called):
+            return False
+        assert self.dataset.split_mesh
+        section = self.dataset.split_mesh.section(0, self._rings)
+        frame = Frame(self.bindings, 0, section, dtype=self._dtype)
+        try:
+            self.values(frame)
+        except WholeStepNeededError:
+            return True
+        finally:
+            frame.retire(())
+        return False
 
     def _plan(
         self, sites: Mapping[int, np.ndarray], steps: list[int]

@@ -10,6 +10,7 @@ import numpy as np
 
 from avatar.data import Block, Geometry, Window
 from avatar.data.geometry import Reduction
+from avatar.data.split import Section
 from avatar.errors import AvatarError, blaming, listing
 from avatar.features.arithmetic import LOGIC, TESTS, calculate, is_category
 from avatar.features.bindings import COORDINATES, Bindings, BuiltIn, Stored
@@ -18,6 +19,10 @@ from avatar.features.terms import Term, argument_text
 
 Value = TypeVar("Value")
 _BLOCK = BuiltIn("block")
+
+
+class WholeStepNeededError(AvatarError):
+    """A feature asked for the whole step, of which only a section is in memory."""
 
 
 class Frame:
@@ -39,6 +44,8 @@ class Frame:
         self.step = step
         self.window = window
         self.previous = previous
+        #: The data that holds the window's elements, and the window's place in that.
+        self.part, self.part_window = self.dataset.narrowed(window)
         self._bindings = bindings
         self._dtype = dtype
         self._values: dict[Hashable, Any] = {}
@@ -102,6 +109,10 @@ class Frame:
 
     def whole(self) -> "Frame":
         """The frame of the whole step, which may be this one."""
+        if isinstance(self.window, Section):
+            raise WholeStepNeededError(
+                "a feature that only sometimes calls Frame.whole() must be declared whole=True"
+            )
         geometry = self.dataset.geometry(self.step)
         if self.window.geometry.size == geometry.size:
             return self
@@ -120,11 +131,11 @@ class Frame:
         """
         if not self._bindings.element_fields(term):
             return self[term]
-        whole = self.whole()
+        whole = self if isinstance(self.window, Section) else self.whole()
         values = whole.shared("elements", lambda: _ElementFrame(whole))[term]
-        if not with_dead and (alive := self.dataset.alive(self.step)) is not None:
+        if not with_dead and (alive := self.part.alive(self.step)) is not None:
             values = np.where(alive, values, np.float32(np.nan))
-        return self.window.take(self.dataset.geometry(self.step).to_sites(values, how))
+        return self.part_window.take(self.part.geometry(self.step).to_sites(values, how))
 
     def retire(self, kept: Collection[Term]) -> None:
         """Free all but what the next step needs."""
@@ -172,7 +183,7 @@ class Frame:
 
     def _read(self, field: str) -> np.ndarray:
         values = self.dataset.read_window(self.step, field, self.window)
-        if self.dataset.alive(self.step) is None or field in self.dataset.element_fields:
+        if self.part.alive(self.step) is None or field in self.dataset.element_fields:
             return values
         # A node that has lost all its elements may fly off anywhere.
         valid = self.shared("valid", lambda: self.dataset.valid(self.step, self.window))
@@ -225,14 +236,14 @@ class Frame:
         return bool(self._bindings.element_fields(test))
 
     def _living(self) -> Geometry:
-        if self.dataset.alive(self.step) is None:
+        if self.part.alive(self.step) is None:
             return self.intact
-        living = self.dataset.living(self.step)
+        living = self.part.living(self.step)
         previous = self.previous
         same_window = previous and previous.window is self.window
-        if previous and same_window and self.dataset.living(previous.step) is living:
+        if previous and same_window and self.part.living(previous.step) is living:
             return previous.geometry  # keeps what kernels have worked out for it
-        return self._converted(self.window.on(living).geometry)
+        return self._converted(self.part_window.on(living).geometry)
 
     def _converted(self, geometry: Geometry) -> Geometry:
         factor = self._bindings.length_factor
@@ -260,7 +271,7 @@ class _ElementFrame(Frame):
         return self._mesh.to_elements(self._nodes.exact(term).T).T
 
     def _read(self, field: str) -> np.ndarray:
-        return self.dataset.read_elements(self.step, field)
+        return self._nodes.part.read_elements(self.step, field)
 
     def _living(self) -> Geometry:
         return self.intact

@@ -109,10 +109,13 @@ def calls(terms: Iterable[Term]) -> list[Term]:
 def halo(term: Term) -> int:
     if not term.args or operator_of(term).whole:
         return 0
-    rings = operator_of(term).halo
-    if callable(rings):
-        rings = rings(*term.args)
-    return int(rings) + max(map(halo, term.inputs), default=0)
+    return own_halo(term) + max(map(halo, term.inputs), default=0)
+
+
+def own_halo(call: Term) -> int:
+    """Of the outermost call alone."""
+    rings = operator_of(call).halo
+    return int(rings(*call.args) if callable(rings) else rings)
 
 
 def lookback(term: Term) -> float:

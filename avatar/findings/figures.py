@@ -48,7 +48,7 @@ def measure_result(
     is_swept = dataset.temporal and first.dimension and counts[:, 1:].any()
     swath = _Swath(first, int(weights.max())) if is_swept else None
     remaining = _time_remaining(dataset.times[list(steps)])
-    whole = lru_cache(1)(_whole_measure)
+    whole = lru_cache(1)(lambda geometry: geometry.total_measure)
     extents = np.zeros(counts.shape)
     shares = _counts_as_shares(counts)
     for index in np.flatnonzero(counts[:, 1:].any(axis=1)).tolist():
@@ -133,10 +133,6 @@ def _time_remaining(times: np.ndarray) -> np.ndarray:
 def _is_uniform(geometry: Geometry) -> bool:
     """Whether all its sites stand for the same amount."""
     return bool(geometry.shape) or not geometry.measure_dimension
-
-
-def _whole_measure(geometry: Geometry) -> float:
-    return float(geometry.measures_of(np.arange(geometry.size)).sum())
 
 
 def _some(mask: np.ndarray, count: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from avatar.compiled import kernel
 from avatar.data import Dataset, Geometry
-from avatar.data.patches import Patches
+from avatar.data.patches import linked_sets
 from avatar.threads import in_order
 
 #: Gives a step's levels (salient from 1 up) and its scores in 255ths.
@@ -119,7 +119,7 @@ def find_regions(
         before = now
     if not count:
         return [], 0
-    return _ranked(np.concatenate(tables), _join(count, np.concatenate(links)), ordered)
+    return _ranked(np.concatenate(tables), linked_sets(count, np.concatenate(links)), ordered)
 
 
 def _ranked(table: np.ndarray, region_of: np.ndarray, ordered: bool) -> tuple[list[Region], int]:
@@ -220,7 +220,7 @@ def _stitch(traced: _Traced, seams: np.ndarray) -> _Traced:
     table = traced.table
     seam_sites, seam_owners = seams
     _, first, same = np.unique(seam_sites, return_index=True, return_inverse=True)
-    whole = _join(len(table), np.stack([seam_owners, seam_owners[first[same]]], axis=1))
+    whole = linked_sets(len(table), np.stack([seam_owners, seam_owners[first[same]]], axis=1))
     merged = np.zeros((whole.max() + 1, 5), np.int64)
     by_grade = np.lexsort([-table[:, _PEAK], table[:, _GRADE]])
     merged[whole[by_grade], _GRADE:] = table[by_grade, _GRADE:]
@@ -244,13 +244,6 @@ def _overlaps(before: _Traced, now: _Traced) -> np.ndarray:
     keys = (earlier.astype(np.int64) << 32 | now.owners)[earlier >= 0]
     keys = np.unique(keys[np.diff(keys, prepend=-1) != 0])
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
-
-
-def _join(count: int, pairs: np.ndarray) -> np.ndarray:
-    """Number the sets that `pairs` link, from 0."""
-    offsets = np.arange(0, pairs.size + 1, 2, dtype=np.uint64)
-    links = Patches(count, pairs.ravel().astype(np.uint32), offsets, np.ones(len(pairs), np.uint8))
-    return links.components(np.ones(count, bool))[0].astype(np.int64) - 1
 
 
 @kernel

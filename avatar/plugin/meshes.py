@@ -18,6 +18,7 @@ from avatar.data.dataset import Former
 from avatar.data.groups import component_suffixes
 from avatar.data.mesh_cache import MeshCache, same_cells
 from avatar.data.numbering import Numbering
+from avatar.data.split import Section, SplitDataset, SplitMesh
 
 __all__ = [
     "POLYGON",
@@ -26,6 +27,9 @@ __all__ = [
     "Former",
     "MeshCache",
     "Numbering",
+    "Section",
+    "SplitDataset",
+    "SplitMesh",
     "are_distinct",
     "component_suffixes",
     "element_field_names",

@@ -1,6 +1,6 @@
 """What a run is like apart from its events. An avatar keeps this of each run that it learned on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache, partial
 from typing import Any, Self
@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from avatar.data import Dataset, Window
+from avatar.data.split import Section
 from avatar.errors import AvatarError
 from avatar.features import Evaluator, Frame, Recipe, Term
 
@@ -149,14 +150,8 @@ def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldPro
         valid = dataset.valid(frame.step, frame.window)
         return sample_sites(frame, evaluator.values(frame), valid)
 
-    samples = {}
-    for step in spread_over(range(dataset.step_count), _SAMPLED_STEPS):
-        try:
-            frames = evaluator.map(sample, [step], partial(sampled_tiles, dataset))
-            samples[step] = np.concatenate([part for _, _, part in frames], axis=1)
-        except AvatarError:
-            if dataset.temporal:
-                raise  # one bad image of a folder, though, stops nothing
+    steps = spread_over(range(dataset.step_count), _SAMPLED_STEPS)
+    samples = sample_steps(evaluator, sample, steps)
     if not samples:
         return dict.fromkeys(names)
     tables = np.stack([quantiles(values) for values in samples.values()], axis=1)
@@ -166,6 +161,26 @@ def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldPro
         name: FieldProfile.of(times, table, is_complete)
         for name, table, is_complete in zip(names, tables, complete, strict=True)
     }
+
+
+def sample_steps(
+    evaluator: Evaluator, sample: Callable[[Frame], np.ndarray], steps: list[int]
+) -> dict[int, np.ndarray]:
+    """For each step, the columns that `sample` takes from all its frames."""
+    dataset = evaluator.dataset
+    parts: dict[int, list[np.ndarray]] = {}
+    if evaluator.split_mesh():
+        for step, _, part in evaluator.map_sections(sample, steps):
+            parts.setdefault(step, []).append(part)
+    else:
+        for step in steps:
+            try:
+                frames = evaluator.map(sample, [step], partial(sampled_tiles, dataset))
+                parts[step] = [part for _, _, part in frames]
+            except AvatarError:
+                if dataset.temporal:
+                    raise  # one bad image of a folder, though, stops nothing
+    return {step: np.concatenate(columns, axis=1) for step, columns in parts.items()}
 
 
 def sampled_tiles(dataset: Dataset, step: int) -> list[Window]:
@@ -180,9 +195,14 @@ def sample_sites(
 
     `kept` is a mask of the frame's sites that may be chosen.
     """
-    size = frame.window.geometry.size
-    count = min(size, -(-_SAMPLED_SITES * size // max(frame.dataset.geometry(frame.step).size, 1)))
-    sites = _even_sample(count, size)
+    window = frame.window
+    size = window.geometry.size
+    whole = frame.dataset.geometry(frame.step).size
+    if isinstance(window, Section) and (mesh := frame.dataset.split_mesh):
+        sites = _even_sample(min(whole, _SAMPLED_SITES), whole)  # the same as if it were joined
+        sites = window.local(sites[mesh.sections_of(sites) == window.number])
+    else:
+        sites = _even_sample(min(size, -(-_SAMPLED_SITES * size // max(whole, 1))), size)
     if kept is not None:
         sites = sites[kept[sites]]
     return np.array([column[sites] for column in columns], float).reshape(len(columns), len(sites))

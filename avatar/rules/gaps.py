@@ -1,11 +1,13 @@
 """Which sites get no level, because the data that the rules need is not there."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from avatar.data import Cache, Geometry, Window
+from avatar.data.split import Section
 from avatar.features import Frame
 from avatar.rules.fields import UsedFields
 from avatar.rules.model import Model
@@ -66,9 +68,10 @@ class GapFinder:
         else:
             had_gaps = self._undefined_at_first(Window(dataset.geometry(0))).any(1, keepdims=True)
             undefined = missing & had_gaps & _has_values(missing, frame.window, geometry)
-        if (alive := dataset.alive(frame.step)) is not None:
+        if (alive := frame.part.alive(frame.step)) is not None:
             # The elements that gave a node its value may have died, and others live on.
-            undefined = undefined | frame.window.take(geometry.touched_by(~alive))
+            bereft = frame.part.geometry(frame.step).touched_by(~alive)
+            undefined = undefined | frame.part_window.take(bereft)
         return undefined
 
     def _undefined_at_first(self, window: Window) -> np.ndarray:
@@ -76,10 +79,25 @@ class GapFinder:
 
         def read() -> np.ndarray:
             missing = _missing(self._fields.values(Frame(bindings, 0, window)))
+            if isinstance(window, Section) and missing[:, window.core].all(axis=1).any():
+                return np.asarray(missing & self._in_any_section)
             return np.asarray(missing & _has_values(missing, window, bindings.dataset.geometry(0)))
 
-        corner = window.sites(np.arange(1)).item()
-        return self._initial.get((corner, window.geometry.size), read)
+        place = window.number if isinstance(window, Section) else window.sites(np.arange(1)).item()
+        return self._initial.get((type(window), place, window.geometry.size), read)
+
+    @cached_property
+    def _in_any_section(self) -> np.ndarray:
+        """A column of whether each field has a value at the first step, on all of a split mesh."""
+        bindings = self._fields.bindings
+        assert bindings.dataset.split_mesh
+        found = np.zeros((len(self._fields.names), 1), bool)
+        for section in bindings.dataset.split_mesh.sections(1):
+            missing = _missing(self._fields.values(Frame(bindings, 0, section)))
+            found |= ~missing[:, section.core].all(axis=1, keepdims=True)
+            if found.all():
+                break
+        return found
 
     def _always_defined(self) -> list[bool]:
         """Per field, whether it had no gaps in training."""

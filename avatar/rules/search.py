@@ -1,12 +1,15 @@
 """Running an avatar over the steps of one dataset."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from avatar.data import Dataset, Window
+from avatar.data import Dataset
+from avatar.data.split import Section, SplitMesh
+from avatar.data.spool import Spool
 from avatar.features import Evaluator, Frame
 from avatar.rules.fields import UsedFields
 from avatar.rules.gaps import GapFinder
@@ -47,15 +50,33 @@ class StepResult:
             lost=0,
         )
 
-    def add(self, window: Window, part: Self) -> None:
-        window.place(self.levels, part.levels)
-        window.place(self.grades, part.grades)
+    @classmethod
+    def of_sections(cls, mesh: SplitMesh, parts: Iterable[Self]) -> Self:
+        """A whole step, from the result of each section in turn."""
+        whole = None
+        for number, part in enumerate(parts):
+            whole = whole or cls.blank(part, mesh.size)
+            whole.add(partial(_put, mesh.core(number)), part)
+        assert whole
+        return whole
+
+    def add(self, place: Callable[[np.ndarray, np.ndarray], None], part: Self) -> None:
+        """`place` writes a part's values into those of the whole step."""
+        place(self.levels, part.levels)
+        place(self.grades, part.grades)
         if self.doubt is not None and part.doubt is not None:
-            window.place(self.doubt, part.doubt)
+            place(self.doubt, part.doubt)
         self.counts += part.counts
         self.fired += part.fired
         self.lost += part.lost
         self.observations += part.observations
+
+
+def _put(sites: np.ndarray, whole: np.ndarray, values: np.ndarray) -> None:
+    whole[sites] = values
+
+
+Observer = Callable[[Frame, StepResult], Any]
 
 
 class Searcher:
@@ -79,20 +100,25 @@ class Searcher:
         steps: Sequence[int],
         doubt: bool = False,
         tick: Callable[[float], None] | None = None,
-        observe: Callable[[Frame, StepResult], Any] | None = None,
+        observe: Observer | None = None,
     ) -> Iterator[StepResult]:
         """Yield the ascending `steps` in turn.
 
         `tick` hears of each fraction of a step that is done. `observe` sees each window while its
         features are still in memory.
         """
-
-        def work(frame: Frame) -> StepResult:
-            part = self._classify(frame, doubt)
-            if observe:
-                part.observations.append(observe(frame, part))
-            return part
-
+        if steps and (mesh := self.evaluator.split_mesh()):
+            # No step is whole until the last section is done, so the parts wait on disk.
+            spool = Spool()
+            for number, part in self.search_sections(steps, None, doubt, observe):
+                spool[part.step, number] = part
+                if tick:
+                    tick(len(part.levels) / mesh.size)
+            for step in steps:
+                parts = (spool[step, number] for number in range(mesh.section_count))
+                yield StepResult.of_sections(mesh, parts)
+            return
+        work = partial(self._search_frame, doubt, observe)
         whole = None
         done = 0
         for step, window, part in self.evaluator.map(work, steps):
@@ -101,7 +127,7 @@ class Searcher:
                 whole = part
             else:
                 whole = whole or StepResult.blank(part, size)
-                whole.add(window, part)
+                whole.add(window.place, part)
             done += len(part.levels)
             if tick:
                 tick(len(part.levels) / size if size else 1)
@@ -110,6 +136,19 @@ class Searcher:
                 whole = None
                 done = 0
 
+    def search_sections(
+        self,
+        steps: Sequence[int],
+        numbers: Iterable[int] | None,
+        doubt: bool = False,
+        observe: Observer | None = None,
+    ) -> Iterator[tuple[int, StepResult]]:
+        """On a split mesh, yield each section's number with its result at each step in turn."""
+        work = partial(self._search_frame, doubt, observe)
+        for _, section, part in self.evaluator.map_sections(work, steps, numbers):
+            assert isinstance(section, Section)
+            yield section.number, part
+
     def step(self, step: int, doubt: bool = False) -> StepResult:
         (result,) = self.search([step], doubt)
         return result
@@ -117,6 +156,12 @@ class Searcher:
     def rule_sites(self, step: int, rule: int) -> np.ndarray:
         """A mask of the sites at which the rule with this index holds."""
         return self.model.rules[rule].holds(self.evaluator.columns(step))
+
+    def _search_frame(self, doubt: bool, observe: Observer | None, frame: Frame) -> StepResult:
+        part = self._classify(frame, doubt)
+        if observe:
+            part.observations.append(observe(frame, part))
+        return part
 
     def _classify(self, frame: Frame, with_doubt: bool) -> StepResult:
         crop = frame.window.crop

@@ -30,7 +30,7 @@ from avatar.rules.background import (
     profile_fields,
     quantiles,
     sample_sites,
-    sampled_tiles,
+    sample_steps,
 )
 from avatar.rules.search import Searcher
 
@@ -103,9 +103,11 @@ class Doubts:
 
     def _first_quantiles(self) -> np.ndarray:
         fields = self._searcher.fields
-        frames = [Frame(fields.bindings, 0, tile) for tile in sampled_tiles(self._dataset, 0)]
-        samples = [sample_sites(frame, fields.values(frame), None) for frame in frames]
-        return quantiles(np.concatenate(samples, axis=1))
+
+        def sample(frame: Frame) -> np.ndarray:
+            return sample_sites(frame, fields.values(frame), None)
+
+        return quantiles(sample_steps(self._searcher.evaluator, sample, [0])[0])
 
     @cached_property
     def _comparison(self) -> Comparison | None:

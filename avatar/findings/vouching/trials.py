@@ -1,11 +1,12 @@
 """Whether a difference from training matters: undo it, search again, and compare."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from avatar.data import Dataset, Geometry, Window
+from avatar.data.split import SplitMesh
 from avatar.errors import counted
 from avatar.features import Frame
 from avatar.features.bindings import COORDINATES
@@ -90,18 +91,13 @@ class Trials:
         evaluator = self.searcher.evaluator
 
         def classify(frame: Frame) -> np.ndarray:
+            found = frame.window.crop(frame.window.take(self.levels_at(frame.step)))
             scaled = zip(evaluator.values(frame), factors, strict=True)
             columns = [frame.window.crop(values) * scale for values, scale in scaled]
-            return model.ruleset.predict(columns, len(columns[0])).levels
+            return self._count(found, model.ruleset.predict(columns, len(columns[0])).levels)
 
-        def whole_steps() -> Iterator[tuple[int, np.ndarray]]:
-            for step in self._sample(self.salient):
-                levels = np.empty_like(self.levels_at(step))
-                for _, window, part in evaluator.map(classify, [step]):
-                    window.place(levels, part)
-                yield step, levels
-
-        return self._compare(whole_steps())
+        frames = evaluator.map(classify, self._sample(self.salient))
+        return Outcome(*np.sum([counts for _, _, counts in frames], axis=0).tolist())
 
     def _sample(self, steps: Iterable[int]) -> list[int]:
         steps = sorted(steps)
@@ -110,12 +106,13 @@ class Trials:
     def _compare(self, trial: Iterable[tuple[int, np.ndarray]]) -> Outcome:
         totals = np.zeros(3, np.int64)
         for step, tried in trial:
-            found = self.levels_at(step)
-            both = hits(found, tried, self.searcher.model.levels.ordered)
-            totals += [
-                np.count_nonzero(mask) for mask in (found > 0, (tried > 0) & (found >= 0), both)
-            ]
+            totals += self._count(self.levels_at(step), tried)
         return Outcome(*totals.tolist())
+
+    def _count(self, found: np.ndarray, tried: np.ndarray) -> np.ndarray:
+        both = hits(found, tried, self.searcher.model.levels.ordered)
+        masks = found > 0, (tried > 0) & (found >= 0), both
+        return np.array([np.count_nonzero(mask) for mask in masks])
 
 
 class _Thinned(Dataset):
@@ -134,6 +131,18 @@ class _Thinned(Dataset):
 
     def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
         return self._run.read_window(self._steps[step], field, window)
+
+    @property
+    def split_mesh(self) -> SplitMesh | None:
+        return self._run.split_mesh
+
+    def narrowed(self, window: Window) -> tuple[Dataset, Window]:
+        part, within = self._run.narrowed(window)
+        return (self if part is self._run else _Thinned(part, self._steps)), within
+
+    @property
+    def status_field(self) -> str | None:
+        return self._run.status_field
 
     def read_elements(self, step: int, field: str) -> np.ndarray:
         return self._run.read_elements(self._steps[step], field)

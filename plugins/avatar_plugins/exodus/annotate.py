@@ -63,14 +63,18 @@ def _shares(
     if len(stage.pieces) == 1 and count <= len(RESULT_FIELDS):
         yield direct
         return
-    sites = np.concatenate(stage.sites)
+    def rows(step: int | None) -> Iterator[np.ndarray]:
+        if step is None:
+            for variable in range(count):
+                yield from (blank(variable, piece.size) for piece in stage.pieces)
+            return
+        mesh = annotation.dataset.geometry(step)
+        for values in result_arrays(annotation, step).values():
+            yield from (values[sites] for sites in stage.sites_in_turn(mesh))
+
     with TemporaryFile(dir=folder) as spool:
         for step in steps:
-            if step is None:
-                rows = [blank(variable, len(sites)) for variable in range(count)]
-            else:
-                rows = [values[sites] for values in result_arrays(annotation, step).values()]
-            spool.write(np.array(rows, np.float32).data)
+            spool.writelines(row.astype(np.float32, copy=False).data for row in rows(step))
         yield spooled
 
 

@@ -55,6 +55,18 @@ class ClassicFile(Container):
         flat[:] = flat.view(dtype.newbyteorder(">"))  # in place, and faster than `byteswap`
         return values
 
+    def take(self, name: str, places: np.ndarray, *index: int) -> np.ndarray:
+        """Reads only from the first of the places to the last."""
+        dtype = self.schema.variables[name].dtype
+        if not len(places):
+            return np.empty(0, dtype)
+        first = int(places.min())
+        span = np.empty(int(places.max()) + 1 - first, dtype.newbyteorder(">"))
+        with self._open() as file:
+            file.seek(self._header.offset(name, *index) + first * dtype.itemsize)
+            self._fill(file, span.view(np.uint8).data)
+        return span.take(places - first).astype(dtype)
+
     def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         header = Header.lay_out(self._header.version, schema)
         timed = [name for name, variable in schema.variables.items() if variable.is_timed]

@@ -61,6 +61,10 @@ class Container(ABC):
     def read(self, name: str, *index: int) -> np.ndarray:
         """A new array in native byte order. `index` fixes the leading dimensions."""
 
+    def take(self, name: str, places: np.ndarray, *index: int) -> np.ndarray:
+        """Some values of the row that `index` fixes."""
+        return self.read(name, *index)[places]
+
     @abstractmethod
     def write_copy(self, target: Path, schema: Schema, contents: dict[str, Content]) -> None:
         """Write a file in the same format, with a content for each variable of `schema`."""

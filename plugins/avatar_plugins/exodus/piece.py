@@ -59,25 +59,31 @@ class Piece:
     def has(self, variable: str) -> bool:
         return variable in self.schema.variables
 
-    def read(self, variable: str, *index: int) -> np.ndarray:
+    def read(self, variable: str, *index: int, places: np.ndarray | None = None) -> np.ndarray:
+        """`index` fixes the leading dimensions, and `places` choose along the last."""
         if not self.has(variable):
             raise AvatarError(f"{self.path} is damaged: it lacks {variable}")
         with blaming(self.path):
-            return self.file.read(variable, *index)
+            if places is None:
+                return self.file.read(variable, *index)
+            if places.max(initial=0) >= self.schema.shape(variable)[-1]:
+                raise AvatarError(f"{self.path} is damaged: {variable} does not fit the mesh")
+            return self.file.take(variable, places, *index)
 
     def names(self, variable: str, dimension: str) -> list[str]:
         if not self.has(variable):
             return [""] * self.length(dimension)
         return [text(row) for row in self.read(variable)]
 
-    def points(self) -> np.ndarray:
+    def points(self, nodes: np.ndarray | None = None) -> np.ndarray:
         axes = "xyz"[: self.length("num_dim")]
         if not self.size:
             return np.zeros((0, len(axes)), np.float32)
-        columns = (
-            self.read("coord") if self.has("coord") else [self.read(f"coord{a}") for a in axes]
-        )
-        return np.stack(list(columns), axis=1)
+        if self.has("coord"):
+            columns = [self.read("coord", axis, places=nodes) for axis in range(len(axes))]
+        else:
+            columns = [self.read(f"coord{axis}", places=nodes) for axis in axes]
+        return np.stack(columns, axis=1)
 
     @cached_property
     def block_ids(self) -> list[int]:
@@ -96,21 +102,28 @@ class Piece:
     def element_ids(self) -> np.ndarray | None:
         return self._ids("elem", "emap_names")
 
-    def nodal_values(self, step: int, name: str) -> np.ndarray:
-        index = self.nodal.get(name)
-        if index is None:
-            return np.full(self.size, np.nan, np.float32)
-        if self.has("vals_nod_var"):
-            return self._values("vals_nod_var", self.size, step, index)
-        return self._values(f"vals_nod_var{index + 1}", self.size, step)
+    def nodal_values(self, step: int, name: str, nodes: np.ndarray | None = None) -> np.ndarray:
+        """At all nodes, or at these."""
+        index = self.nodal.get(name, -1)
+        if index >= 0 and self.has("vals_nod_var"):
+            return self._values("vals_nod_var", self.size, nodes, step, index)
+        return self._values(f"vals_nod_var{index + 1}", self.size, nodes, step)
 
-    def element_values(self, step: int, name: str) -> np.ndarray:
-        """Block after block."""
+    def element_values(
+        self, step: int, name: str, elements: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Block after block: at all elements, or at these, which ascend."""
         number = self.elemental.get(name, -1) + 1
-        parts = [
-            self._values(f"vals_elem_var{number}eb{block}", size, step)
-            for block, size in enumerate(self.block_sizes, 1)
-        ]
+        parts = []
+        start = 0
+        for block, size in enumerate(self.block_sizes, 1):
+            places = None
+            if elements is not None:
+                first, last = elements.searchsorted([start, start + size])
+                places = elements[first:last] - start
+            if places is None or len(places):
+                parts.append(self._values(f"vals_elem_var{number}eb{block}", size, places, step))
+            start += size
         return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, np.float32), *parts])
 
     def _ids(self, kind: str, map_names: str) -> np.ndarray | None:
@@ -119,13 +132,15 @@ class Piece:
             return self.read(f"{kind}_map{names.index(_ORIGINAL_IDS) + 1}")
         return self.read(f"{kind}_num_map") if self.has(f"{kind}_num_map") else None
 
-    def _values(self, variable: str, size: int, *index: int) -> np.ndarray:
+    def _values(
+        self, variable: str, size: int, places: np.ndarray | None, *index: int
+    ) -> np.ndarray:
         """NaN where the file has no such variable, or never wrote it."""
         if not self.has(variable):
-            return np.full(size, np.nan, np.float32)
-        values = self.read(variable, *index)
-        if values.shape != (size,):
+            return np.full(size if places is None else len(places), np.nan, np.float32)
+        if self.schema.shape(variable)[len(index) :] != (size,):
             raise AvatarError(f"{self.path} is damaged: {variable} does not fit the mesh")
+        values = self.read(variable, *index, places=places)
         if (fill := self.schema.variables[variable].attributes.get("_FillValue")) is not None:
             values[values == fill] = np.nan
         if not values.max(initial=0) < UNWRITTEN:  # true of NaN too

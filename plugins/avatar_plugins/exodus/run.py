@@ -1,17 +1,22 @@
 """All the files of an Exodus run as one dataset."""
 
+import threading
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import ElementDataset, Field, Mesh, counted
-from avatar.plugin.meshes import Former, MeshCache, element_field_names
+from avatar.plugin import Field, Mesh, counted
+from avatar.plugin.meshes import Former, MeshCache, SplitDataset, SplitMesh, element_field_names
 from avatar_plugins.exodus.family import Member, find_stages
 from avatar_plugins.exodus.piece import FormerPiece, Piece, text
 from avatar_plugins.exodus.stage import SplitStage, Stage
 
+#: A split run with fewer nodes is joined, which is quicker and takes little memory.
+PIECEWISE_NODES = 2_000_000
 
-class Run(ElementDataset):
+
+class Run(SplitDataset):
     """Its path is that of its first file, whichever was named. A bare mesh has one empty step."""
 
     format = "Exodus"
@@ -37,11 +42,23 @@ class Run(ElementDataset):
         self.notes = [note for stage in self.stages for note in stage.notes()]
         self.notes += self._restart_notes()
         self._meshes = MeshCache()
+        self._splitting = threading.Lock()
         self.check_coordinates()
 
     def geometry(self, step: int = 0) -> Mesh:
         stage, _ = self.steps[step]
-        return self._meshes.get(stage, stage.mesh)
+        return self.split_mesh or self._meshes.get(stage, stage.mesh)
+
+    @property
+    def split_mesh(self) -> SplitMesh | None:
+        with self._splitting:
+            return self._split_mesh
+
+    def read_piece(self, step: int, field: str, piece: int, places: np.ndarray) -> np.ndarray:
+        stage, index = self.steps[step]
+        if field in self._elemental:
+            return stage.pieces[piece].element_values(index, self._elemental[field], places)
+        return stage.pieces[piece].nodal_values(index, field, places)
 
     def read_sites(self, step: int, field: str) -> np.ndarray:
         stage, index = self.steps[step]
@@ -72,6 +89,14 @@ class Run(ElementDataset):
             return [(self.steps.index((stage, index)), today[sites])]
 
         return Former(old, locate)
+
+    @cached_property
+    def _split_mesh(self) -> SplitMesh | None:
+        first, *later = self.stages
+        is_large = sum(piece.size for piece in first.pieces) >= PIECEWISE_NODES
+        if isinstance(first, SplitStage) and is_large and all(map(first.is_split_like, later)):
+            return first.split_mesh()
+        return None
 
     def _member(self, path: Path) -> Member:
         return Member.named(path)

@@ -1,11 +1,12 @@
 """The steps of a run that share a mesh: one file, or the pieces that processors wrote."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Block, Mesh, blaming, listing
-from avatar.plugin.meshes import join_blocks, offsets_of, renumbered
+from avatar.plugin import AvatarError, Block, Geometry, Mesh, blaming, listing
+from avatar.plugin.meshes import SplitMesh, join_blocks, offsets_of, renumbered, same_cells
 from avatar_plugins.exodus.elements import read_blocks, read_mesh
 from avatar_plugins.exodus.piece import Piece
 
@@ -24,6 +25,12 @@ class Stage:
     def sites(self) -> list[np.ndarray]:
         """Where the nodes of each piece lie in the whole mesh."""
         return [np.arange(self.pieces[0].size)]
+
+    def sites_in_turn(self, mesh: Geometry) -> Iterator[np.ndarray]:
+        """As `sites`, which a mesh that is not joined can give one piece at a time."""
+        if isinstance(mesh, SplitMesh):
+            return map(mesh.index.sites, range(len(self.pieces)))
+        return iter(self.sites)
 
     def mesh(self) -> Mesh:
         return read_mesh(self.pieces[0])
@@ -46,14 +53,39 @@ class Stage:
         return [f"{listing(cut, 4)} {'are' if cut[1:] else 'is'} truncated; {used}"] if cut else []
 
 
-class SplitStage(Stage):
-    """Pieces joined as `epu` would: nodes, and each block's elements, by ascending id.
+class _Share:
+    """A piece as part of a larger mesh."""
 
-    Only this class sees more than one piece at a time.
-    """
+    def __init__(self, piece: Piece) -> None:
+        self.path = piece.path
+        self.size = piece.size
+        self._piece = piece
+
+    def node_ids(self) -> np.ndarray:
+        ids = self._piece.node_ids() if self.size else np.zeros(0, np.int32)
+        if ids is None or ids.shape != (self.size,):
+            raise AvatarError(f"{self.path} has no node ids, so the pieces cannot be joined")
+        return ids
+
+    def element_ids(self) -> np.ndarray:
+        """Zero where the piece has none."""
+        ids = self._piece.element_ids()
+        return np.zeros(sum(self._piece.block_sizes), np.int32) if ids is None else ids
+
+    def points(self, nodes: np.ndarray) -> np.ndarray:
+        return self._piece.points(nodes)
+
+    def blocks(self) -> list[Block]:
+        with blaming(self.path):
+            return read_blocks(self._piece)
+
+
+class SplitStage(Stage):
+    """Pieces joined as `epu` would: nodes, and each block's elements, by ascending id."""
 
     def __init__(self, pieces: list[Piece]) -> None:
         super().__init__(pieces)
+        self._shares = list(map(_Share, pieces))
         filled = [piece for piece in pieces if piece.size] or pieces
         self.times = min((piece.times for piece in filled), key=len)
         for piece in filled:
@@ -63,6 +95,16 @@ class SplitStage(Stage):
     @property
     def sites(self) -> list[np.ndarray]:
         return self._nodes[1]
+
+    def split_mesh(self) -> SplitMesh:
+        """The same as `mesh`, without holding it."""
+        return SplitMesh(self._shares, self.mesh)
+
+    def is_split_like(self, other: Stage) -> bool:
+        """Whether each of its pieces has the same mesh as the other's, as after a restart."""
+        return len(self.pieces) == len(other.pieces) and all(
+            map(_have_one_mesh, self._shares, map(_Share, other.pieces))
+        )
 
     def mesh(self) -> Mesh:
         parts = [piece.points() for piece in self.pieces]
@@ -98,24 +140,14 @@ class SplitStage(Stage):
     @cached_property
     def _nodes(self) -> tuple[np.ndarray, list[np.ndarray]]:
         """The ids of the whole mesh, and the sites of each piece."""
-        parts = []
-        for piece in self.pieces:
-            if (part := piece.node_ids() if piece.size else np.zeros(0, int)) is None:
-                raise AvatarError(f"{piece.path} has no node ids, so the pieces cannot be joined")
-            parts.append(part)
+        parts = [share.node_ids() for share in self._shares]
         ids, sites = np.unique(np.concatenate(parts), return_inverse=True)
         return ids, np.split(sites, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
 
     @cached_property
     def _element_ids(self) -> np.ndarray:
-        """Those of each piece in turn; zero where a piece has none."""
-        parts = [piece.element_ids() for piece in self.pieces]
-        return np.concatenate(
-            [
-                np.zeros(sum(piece.block_sizes), int) if ids is None else ids
-                for piece, ids in zip(self.pieces, parts, strict=True)
-            ]
-        )
+        """Those of each piece in turn."""
+        return np.concatenate([share.element_ids() for share in self._shares])
 
     @cached_property
     def _elements_by_block(self) -> dict[int, np.ndarray]:
@@ -135,3 +167,15 @@ class SplitStage(Stage):
             for elements in self._elements_by_block.values()
         ]
         return np.concatenate([np.zeros(0, int), *blocks])
+
+
+def _have_one_mesh(*shares: _Share) -> bool:
+    one, other = (
+        Mesh(share.points(np.arange(share.size)), share.blocks(), share.node_ids())
+        for share in shares
+    )
+    return (
+        np.array_equal(one.points, other.points)
+        and same_cells(one, other)
+        and np.array_equal(*(share.element_ids() for share in shares))
+    )

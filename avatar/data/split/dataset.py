@@ -1,0 +1,63 @@
+"""Reading the values of a section from just the pieces that it reaches."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from avatar.data.dataset import Dataset
+from avatar.data.elements import ElementDataset
+from avatar.data.geometry import Geometry, Window
+from avatar.data.split.sections import Section
+
+
+class SplitDataset(ElementDataset):
+    """One whose `split_mesh` may be a `SplitMesh`. A subclass provides `read_piece` too."""
+
+    @abstractmethod
+    def read_piece(self, step: int, field: str, piece: int, places: np.ndarray) -> np.ndarray:
+        """The values at these nodes of one piece or, for an element field, at these elements."""
+
+    def narrowed(self, window: Window) -> tuple[Dataset, Window]:
+        if not isinstance(window, Section):
+            return self, window
+        if self not in window.parts:
+            window.parts.setdefault(self, (_Part(self, window), Window(window.geometry)))
+        return window.parts[self]
+
+    def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
+        if isinstance(window, Section):
+            return self.narrowed(window)[0].read(step, field)
+        return super().read_window(step, field, window)
+
+    def valid(self, step: int, window: Window) -> np.ndarray | None:
+        part, within = self.narrowed(window)
+        return super().valid(step, window) if part is self else part.valid(step, within)
+
+    def _first_values(self, field: str) -> np.ndarray:
+        if (mesh := self.split_mesh) is None:
+            return super()._first_values(field)
+        places = (np.arange(len(piece.element_ids())) for piece in mesh.pieces)
+        parts = (self.read_piece(0, field, *where) for where in enumerate(places))
+        return np.concatenate([part.astype(np.float32) for part in parts])
+
+
+class _Part(ElementDataset):
+    """A section as a dataset of its own."""
+
+    def __init__(self, whole: SplitDataset, section: Section) -> None:
+        super().__init__(whole.path, whole.fields.values(), whole.times)
+        self._whole = whole
+        self._status = whole._status
+        # Not the section itself, which holds this: the circle would delay freeing both.
+        self._geometry = section.geometry
+        self._nodes = section.nodes
+        self._elements = section.elements
+
+    def geometry(self, step: int = 0) -> Geometry:
+        return self._geometry
+
+    def read_sites(self, step: int, field: str) -> np.ndarray:
+        return self._nodes.gather(lambda *where: self._whole.read_piece(step, field, *where))
+
+    def read_elements(self, step: int, field: str) -> np.ndarray:
+        return self._elements.gather(lambda *where: self._whole.read_piece(step, field, *where))

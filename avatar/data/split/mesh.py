@@ -1,0 +1,305 @@
+"""The whole of a split mesh, which answers most questions a piece at a time."""
+
+import logging
+import threading
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.data.cells import Block
+from avatar.data.geometry import Geometry
+from avatar.data.mesh import Mesh
+from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
+from avatar.data.split.sections import Halos, Section, assemble
+from avatar.data.spool import Spool
+from avatar.errors import AvatarError
+from avatar.threads import cores, in_order
+
+log = logging.getLogger("avatar")
+#: Smaller pieces are taken together, since each section costs a halo.
+SECTION_NODES = 200_000
+#: So many sections are prepared at once. More would cost memory, on any number of cores.
+_SECTIONS_AHEAD = 2
+#: Pieces agree on a position if they differ by less than a float32 can tell.
+ROUNDING = 1e-6
+_RENUMBERED_AT_ONCE = 2**20
+
+
+class _Census(NamedTuple):
+    #: The whole mesh's blocks without their elements, and how many each has.
+    empty_blocks: list[Block]
+    block_sizes: list[int]
+    #: Particles find their neighbours by distance, which no halo of elements bounds.
+    has_particles: bool
+
+
+class SplitMesh(Mesh):
+    """Equal to the mesh that `join` gives, which is called only for `points` or `blocks`."""
+
+    def __init__(self, pieces: Sequence[MeshPiece], join: Callable[[], Mesh]) -> None:
+        self.pieces = pieces
+        self.index = NodeIndex(pieces)
+        Geometry.__init__(self, self.index.size, self.index.ids)
+        self._join = join
+        self._whole: Mesh | None = None
+        self._joining = threading.Lock()
+        self._halos = Halos(pieces, self.index)
+        self._measures = Spool()
+        self._sections = _grouped(self.index, len(pieces))
+        self._survey_points()
+
+    @property
+    def is_piecewise(self) -> bool:
+        """Whether to work by sections. Once it has been joined, that would save nothing."""
+        return self._whole is None and self.is_divisible
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether sections give the same values as the whole."""
+        return self.index.is_plain and not self._census.has_particles
+
+    @property
+    def section_count(self) -> int:
+        return len(self._sections)
+
+    def sections(self, rings: int, numbers: Iterable[int] | None = None) -> Iterator[Section]:
+        """All of them, or these. With no `rings`, they have neither a halo nor elements."""
+        numbers = range(self.section_count) if numbers is None else numbers
+        workers = min(cores(), _SECTIONS_AHEAD)
+        return in_order(lambda number: self.section(number, rings), numbers, workers)
+
+    def section(self, number: int, rings: int) -> Section:
+        pieces = self._sections[number]
+        kept, cells = self._halos.around(pieces, rings) if rings else (self.core(number), [])
+        local = np.empty(self.size, np.int32)  # only the pages that are written take memory
+        local[kept] = np.arange(len(kept))
+        blocks, element_ids, elements = assemble(cells, self._census.empty_blocks, local)
+        nodes = self.index.sources(kept)
+        mesh = _SectionMesh(self._points_from(nodes), blocks, self.ids_of(kept), element_ids)
+        mesh.whole = self
+        core = np.flatnonzero(self.sections_of(kept) == number)
+        return Section(mesh, number, kept, core, nodes, elements)
+
+    def core(self, number: int) -> np.ndarray:
+        """The ascending sites of a section's core."""
+        return distinct(self.index.owned(piece)[0] for piece in self._sections[number])
+
+    def sections_of(self, sites: np.ndarray) -> np.ndarray:
+        """For each site, the section in whose core it lies."""
+        return self._section_of_piece[self.index.owners[sites]]
+
+    @property
+    def points(self) -> np.ndarray:  # type: ignore[override]
+        return self._joined().points
+
+    @property
+    def blocks(self) -> Sequence[Block]:  # type: ignore[override]
+        return self._joined().blocks
+
+    @property
+    def block_sizes(self) -> list[int]:
+        return self._census.block_sizes
+
+    @property
+    def measure_dimension(self) -> int:
+        blocks = zip(self._census.empty_blocks, self.block_sizes, strict=True)
+        spans = (block.dimension for block, size in blocks if size and block.dimension)
+        return max(spans, default=self.dimension)
+
+    @cached_property
+    def element_size(self) -> float:
+        if not self.is_piecewise:
+            return self._joined().element_size
+        lengths = np.empty(self.element_count)
+        count = 0
+        for piece in filter(lambda piece: piece.size, self.pieces):
+            mesh = Mesh(piece.points(np.arange(piece.size)), piece.blocks())
+            for part in mesh.edge_lengths(self.measure_dimension):
+                lengths[count : count + len(part)] = part
+                count += len(part)
+        return float(np.median(lengths[:count], overwrite_input=True)) or 1.0
+
+    def positions(self, sites: np.ndarray) -> np.ndarray:
+        if self._whole is not None:
+            return self._whole.positions(sites)
+        points = np.zeros((len(sites), 3), self.bounds.dtype)
+        for _, members in self.index.by_owner(sites):
+            points[members, : self.dimension] = self._points_from(self.index.sources(sites[members]))
+        return points
+
+    def measures_of(self, sites: np.ndarray) -> np.ndarray:
+        if not self.is_piecewise:
+            return self._joined().measures_of(sites)
+        measures = np.empty(len(sites))
+        for piece, members in self.index.by_owner(sites):
+            core, values = self._section_measures(int(self._section_of_piece[piece]))
+            measures[members] = values[core.searchsorted(sites[members].astype(core.dtype))]
+        return measures
+
+    @cached_property
+    def total_measure(self) -> float:
+        if not self.is_piecewise:
+            return self._joined().total_measure
+        workers = min(cores(), _SECTIONS_AHEAD)
+        measured = in_order(self._section_measures, range(self.section_count), workers)
+        return float(sum(values.sum() for _, values in measured))
+
+    def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
+        from avatar.data.patches import Patches, linked_sets
+
+        if not self.is_piecewise:
+            return super().components(inside)
+        numbers = np.zeros(self.size, np.int32)
+        links = [np.empty((0, 2), np.int32)]
+        firsts = [np.array([-1])]  # the first site of each part; part 0 is the outside
+        count = 0
+        for number, piece in enumerate(self.pieces):
+            sites = self.index.sites(number)
+            if not (here := inside[sites]).any():
+                continue
+            parts, found = Patches.of_cells(piece.size, piece.blocks()).components(here)
+            sites = sites[here].astype(np.int64)
+            parts = parts[here]
+            firsts.append(np.full(found, self.size))
+            np.minimum.at(firsts[-1], parts - 1, sites)
+            earlier = numbers[sites]
+            links.append(np.stack([earlier, parts + count], axis=1)[earlier > 0])
+            numbers[sites] = parts + count
+            count += found
+        # Number the parts by their first sites, as on the joined mesh.
+        places = np.argsort(np.argsort(np.concatenate(firsts), stable=True))
+        final = linked_sets(count + 1, places[np.concatenate(links)])[places].astype(np.int32)
+        for start in range(0, self.size, _RENUMBERED_AT_ONCE):
+            if (chunk := numbers[start : start + _RENUMBERED_AT_ONCE]).any():
+                chunk[:] = final[chunk]
+        return numbers, int(final.max())
+
+    def _sites_by_block(self) -> Iterator[tuple[str, np.ndarray]]:
+        spool = Spool()
+        holders: dict[int | None, list[int]] = {}
+        for number, piece in enumerate(self.pieces):
+            for block in filter(len, piece.blocks()):
+                is_used = np.zeros(piece.size, bool)
+                is_used[block.nodes] = True
+                spool[block.id, number] = self.index.sites(number)[is_used]
+                holders.setdefault(block.id, []).append(number)
+        for block in self._census.empty_blocks:
+            for number in holders.get(block.id, ()):
+                yield block.name, spool[block.id, number]
+
+    def _element_ids(self) -> np.ndarray:  # type: ignore[override]
+        return self._joined().element_ids_of(np.arange(self.element_count))
+
+    def _joined(self) -> Mesh:
+        with self._joining:
+            if self._whole is None:
+                log.info("Joining %d pieces, since this needs the whole mesh.", len(self.pieces))
+                self._whole = self._join()
+            return self._whole
+
+    def _points_from(self, sources: Sources) -> np.ndarray:
+        return sources.gather(lambda piece, nodes: self.pieces[piece].points(nodes))
+
+    def _section_measures(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        def measure() -> tuple[np.ndarray, np.ndarray]:
+            section = self.section(number, 1)
+            return section.crop(section.kept), section.geometry.measures_of(section.core)
+
+        return self._measures.get(number, measure)
+
+    def _survey_points(self) -> None:
+        """Find the bounds and a checksum, and check that pieces agree on the nodes that they share."""
+        extremes = []
+        excesses = {}
+        #: Of the pieces' ids and positions.
+        self.checksum = 0
+        for number, piece in enumerate(self.pieces):
+            if not piece.size:
+                continue
+            points = piece.points(np.arange(piece.size))
+            for array in (piece.node_ids(), points):
+                self.checksum = zlib.crc32(array.data, self.checksum)
+            sites = self.index.sites(number)
+            lent = np.flatnonzero(self.index.owners[sites] != number)
+            if len(lent):
+                agreed = self._points_from(self.index.sources(sites[lent]))
+                allowed = ROUNDING * np.abs(points[lent])
+                excesses[piece.path] = (np.abs(points[lent] - agreed) - allowed).max()
+                points[lent] = agreed
+            self.dimension = points.shape[1]
+            extremes.append(Mesh(points, []).bounds)
+        self.bounds = np.array([np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1))])
+        for path, excess in excesses.items():
+            if not excess <= 10 * ROUNDING * np.ptp(self.bounds, axis=0).max():
+                raise AvatarError(f"{path} disagrees with other pieces on where nodes lie")
+
+    @cached_property
+    def _section_of_piece(self) -> np.ndarray:
+        return np.repeat(np.arange(self.section_count), list(map(len, self._sections)))
+
+    @cached_property
+    def _census(self) -> _Census:
+        largest: dict[int | None, tuple[int, Block]] = {}
+        sizes: dict[int | None, int] = {}
+        has_particles = False
+        for piece in self.pieces:
+            blocks = piece.blocks()
+            has_particles |= _has_particles(piece.size, blocks)
+            for block in blocks:
+                sizes[block.id] = sizes.get(block.id, 0) + len(block)
+                if block.id not in largest or len(block) > largest[block.id][0]:
+                    largest[block.id] = len(block), block.take(np.zeros(0, int))
+        empty_blocks = [block for _, block in largest.values()]
+        return _Census(empty_blocks, list(sizes.values()), has_particles)
+
+
+class _SectionMesh(Mesh):
+    """Takes from the whole mesh what one part of it cannot tell."""
+
+    whole: SplitMesh
+    _factor = 1.0
+
+    @property
+    def measure_dimension(self) -> int:
+        return self.whole.measure_dimension
+
+    @cached_property
+    def element_size(self) -> float:
+        return self.whole.element_size * self._factor
+
+    def _scale(self, factor: float) -> Mesh:
+        points = self.points[:, : self.dimension] * factor
+        ids = self.ids_of(np.arange(self.size))
+        scaled = _SectionMesh(points, self.blocks, ids, self._element_ids)
+        scaled.whole = self.whole
+        scaled._factor = self._factor * factor
+        return scaled
+
+
+def _has_particles(size: int, blocks: list[Block]) -> bool:
+    """Whether a piece has nodes that only elements of no dimension hold, or no other elements."""
+    cells = [block for block in blocks if len(block) and block.dimension]
+    clouds = [block for block in blocks if len(block) and not block.dimension]
+    if not (cells and clouds):
+        return bool(size) and not cells
+    is_loose = np.ones(size, bool)
+    for block in cells:
+        is_loose[block.nodes] = False
+    return any(is_loose[block.nodes].any() for block in clouds)
+
+
+def _grouped(index: NodeIndex, count: int) -> list[range]:
+    """Runs of successive pieces that own at least `SECTION_NODES` sites, but for the last."""
+    groups = []
+    start = 0
+    owned = 0
+    for piece in range(count):
+        if owned >= SECTION_NODES and len(index.owned(piece)[0]):
+            groups.append(range(start, piece))
+            start = piece
+            owned = 0
+        owned += len(index.owned(piece)[0])
+    return [*groups, range(start, count)]
