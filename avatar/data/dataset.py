@@ -100,6 +100,10 @@ class Dataset(Displayed, ABC):
         """Override where part of a step can be read without the rest."""
         return window.take(self.read(step, field))
 
+    def reader_at(self, sites: np.ndarray) -> Callable[[int, str], np.ndarray]:
+        """As `read`, for just these sites."""
+        return lambda step, field: self.read(step, field)[sites]
+
     @property
     def split_mesh(self) -> "SplitMesh | None":
         """The geometry of all steps, if it can be worked on in sections. See `SplitDataset`."""
@@ -217,14 +221,14 @@ class Dataset(Displayed, ABC):
         geometry = self.geometry(step)
         axis = _AXES.index(name.lower())
         sites = np.random.default_rng(0).integers(geometry.size, size=_SITES_COMPARED)
-        values = self.read(step, name)[sites]
+        values = self.reader_at(sites)(step, name)
         sites = sites[np.isfinite(values)]
         values = values[np.isfinite(values)]
         if not len(values) or not np.ptp(values):
             return True  # it tells no more than a coordinate would
         candidates = [geometry.positions(sites)[:, axis]]
         if self.displacement and (moving := self.groups[self.displacement].components[axis]):
-            moved = np.nan_to_num(self.read(step, moving)[sites], posinf=0, neginf=0)
+            moved = np.nan_to_num(self.reader_at(sites)(step, moving), posinf=0, neginf=0)
             candidates.append(candidates[0] + moved)
         if name in self.element_fields:  # centres, which are averaged like the field
             centres = geometry.to_elements(geometry.positions(np.arange(geometry.size))[:, axis])

@@ -35,6 +35,11 @@ class Geometry:
     def ids_of(self, sites: np.ndarray) -> np.ndarray:
         return self._numbering.ids_of(sites)
 
+    @property
+    def is_numbered_in_order(self) -> bool:
+        """Whether the ids are 1, 2, 3…"""
+        return self._numbering.is_plain
+
     def sites_of(self, ids: np.ndarray) -> np.ndarray:
         """The site of each id, or -1 where there is none."""
         return self._numbering.find(ids)
@@ -98,7 +103,7 @@ class Geometry:
         index = np.zeros(self.size, np.int32)
         sets: list[list[str]] = [[]]
         numbers: dict[frozenset[str], int] = {}
-        for name, sites in self._sites_by_block():
+        for _, name, sites in self._sites_by_block():
             before = index[sites]
             after = np.arange(len(sets), dtype=np.int32)
             for old in np.flatnonzero(np.bincount(before)):
@@ -110,9 +115,13 @@ class Geometry:
             index[sites] = after[before]
         return index, sets
 
-    def _sites_by_block(self) -> Iterable[tuple[str, np.ndarray]]:
-        """The name of each block in turn with its sites, which may come in several lots."""
-        return ((block.name, block.nodes) for block in self.blocks)
+    def blocks_touching(self, inside: np.ndarray) -> set[int]:
+        """The indices of the blocks that have a site in the mask."""
+        return {index for index, _, sites in self._sites_by_block() if inside[sites].any()}
+
+    def _sites_by_block(self) -> Iterable[tuple[int, str, np.ndarray]]:
+        """The index and name of each block in turn with its sites, which may come in lots."""
+        return ((index, block.name, block.nodes) for index, block in enumerate(self.blocks))
 
     @property
     def block_sizes(self) -> list[int]:

@@ -12,6 +12,12 @@ class Numbering:
         self._count = count
         self._ids = None if ids is None or not count else np.asarray(ids, np.int64)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the ids are 1, 2, 3…"""
+        ids = self._ids
+        return ids is None or (ids[0] == 1 and ids[-1] == self._count and self._ascend)
+
     def ids_of(self, indices: np.ndarray) -> np.ndarray:
         return np.asarray(indices, np.int64) + 1 if self._ids is None else self._ids[indices]
 
@@ -20,8 +26,10 @@ class Numbering:
         ids = np.asarray(ids, np.int64)
         if self._ids is None:
             return np.where((ids >= 1) & (ids <= self._count), ids - 1, -1)
-        order, ascending = self._sorted
-        indices = order[np.minimum(np.searchsorted(ascending, ids), self._count - 1)]
+        order, ascending = (None, self._ids) if self._ascend else self._sorted
+        indices = np.minimum(np.searchsorted(ascending, ids), self._count - 1)
+        if order is not None:
+            indices = order[indices]
         return np.where(self._ids[indices] == ids, indices, -1)
 
     def between(self, low: int, high: int) -> np.ndarray:
@@ -30,6 +38,10 @@ class Numbering:
             return np.arange(min(max(low - 1, 0), self._count), min(high, self._count))
         order, ascending = self._sorted
         return order[np.searchsorted(ascending, low) : np.searchsorted(ascending, high, "right")]
+
+    @cached_property
+    def _ascend(self) -> bool:
+        return self._ids is None or bool((self._ids[1:] > self._ids[:-1]).all())
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:

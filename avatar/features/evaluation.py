@@ -1,23 +1,27 @@
 """Walking a dataset frame by frame, on threads, in bounded memory."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from avatar.data import Dataset, Geometry, Window
 from avatar.data.split import Section, SplitMesh
 from avatar.features import operators
-from avatar.features.arithmetic import TESTS
-from avatar.features.frame import Frame, WholeStepNeededError
+from avatar.features.by_section import first_passes, known_overalls, need_whole_steps, rings_for
+from avatar.features.frame import Frame, Overalls
+from avatar.features.overall import Tally
 from avatar.features.recipe import Recipe
 from avatar.features.terms import Term
 from avatar.threads import cores, in_order
 
 Answer = TypeVar("Answer")
+#: By term and step.
+Tallies = dict[tuple[Term, int], Tally]
 _FRAME_BYTES = 2**30  # limits how many frames are in flight, where cores are many
 
 
@@ -34,13 +38,22 @@ class Evaluator:
     ) -> None:
         recipe = recipe if isinstance(recipe, Recipe) else Recipe.of(recipe, dataset)
         self.dataset = dataset
-        self.terms = recipe.terms
         self.bindings = recipe.bind(dataset, rename)
-        self.halo = max(map(operators.halo, self.terms), default=0)
         self._extremes = recipe.extremes
         self._dtype = dtype
         self._workers = workers
-        lookbacks = map(operators.lookback, self.terms if dataset.temporal else ())
+        self._prepare(recipe.terms)
+
+    def only(self, terms: Sequence[Term]) -> Self:
+        """For some parts of the terms, whose names keep their meaning."""
+        narrower = copy.copy(self)
+        narrower._prepare(terms)
+        return narrower
+
+    def _prepare(self, terms: Sequence[Term]) -> None:
+        self.terms = list(terms)
+        self.halo = max(map(operators.halo, self.terms), default=0)
+        lookbacks = map(operators.lookback, self.terms if self.dataset.temporal else ())
         self._lookback = max(lookbacks, default=0)
         calls = operators.calls(self.terms)
         # Calls with history are computed at every step on the way, wanted or not.
@@ -89,13 +102,54 @@ class Evaluator:
         """
         mesh = self.dataset.split_mesh
         assert mesh
+        self.find_overalls(steps, lambda terms, lacking: [self.tally(terms, lacking)])
 
         def frames_of(section: Section) -> Iterator[Frame]:
-            yield from self._frames(steps, lambda _: [section])
+            yield from self._frames(steps, lambda _: [section], self.overalls)
             self._resume = []
 
-        frames = chain.from_iterable(map(frames_of, mesh.sections(self._rings, numbers)))
+        sections = mesh.sections(rings_for(self.terms, self.bindings), numbers)
+        frames = chain.from_iterable(map(frames_of, sections))
         return self._walk(work, steps, frames, mesh.size // mesh.section_count)
+
+    @property
+    def overalls(self) -> Overalls:
+        """What first passes over a split mesh have found."""
+        return known_overalls(self.bindings, self._dtype)
+
+    def find_overalls(
+        self, steps: Sequence[int], tally: Callable[[list[Term], list[int]], list[Tallies]]
+    ) -> None:
+        """Make the first passes that `steps` lack. `tally` covers all sections, in any lots."""
+        firsts = [int(max(step - self._lookback, 0)) for step in steps]
+        walked = sorted(set().union(*map(range, firsts, (step + 1 for step in steps))))
+        for terms in first_passes(self.terms):
+            lacking = [s for s in walked if any((term, s) not in self.overalls for term in terms)]
+            lots = tally(terms, lacking) if lacking else [{}]
+            for key in lots[0]:
+                self.overalls[key] = Tally.merged([lot[key] for lot in lots]).overall()
+
+    def tally(
+        self, terms: list[Term], steps: list[int], numbers: Iterable[int] | None = None
+    ) -> Tallies:
+        """A first pass for these parts of the terms, over all sections or over these."""
+        size = self.dataset.geometry().size
+
+        def count(frame: Frame) -> list[Tally]:
+            assert isinstance(frame.window, Section)
+            crop = frame.window.crop
+            sites = crop(frame.window.kept)
+            exact = [crop(frame.exact(term)) for term in terms]
+            return [
+                Tally.of(crop(frame[term]), values, sites, size)
+                for term, values in zip(terms, exact, strict=True)
+            ]
+
+        found: dict[tuple[Term, int], list[Tally]] = {}
+        for step, _, tallies in self.only(terms).map_sections(count, steps, numbers):
+            for term, tally in zip(terms, tallies, strict=True):
+                found.setdefault((term, step), []).append(tally)
+        return {key: Tally.merged(tallies) for key, tallies in found.items()}
 
     def _walk(
         self,
@@ -109,7 +163,7 @@ class Evaluator:
         def run(frame: Frame) -> tuple[int, Window, Answer] | None:
             for term in self._historic:
                 frame[term]
-            for term in self._historic_whole:
+            for term in () if isinstance(frame.window, Section) else self._historic_whole:
                 frame.whole()[term]
             answer = (frame.step, frame.window, work(frame)) if frame.step in wanted else None
             frame.retire(self._carried)
@@ -140,11 +194,12 @@ class Evaluator:
             yield from self._at_by_section(mesh, {step: sites[step] for step in steps}).items()
             return
         plans = self._plan(sites, steps)
+        dtype = self._dtype or float
 
         def gather(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
             members = plans[frame.step][frame.window]
             local = frame.window.local(sites[frame.step][members])
-            return members, np.array([values[local] for values in self.values(frame)], np.float32)
+            return members, np.array([values[local] for values in self.values(frame)], dtype)
 
         def windows(step: int) -> list[Window]:
             return list(plans[step if step in plans else steps[0]])
@@ -154,7 +209,7 @@ class Evaluator:
         for step, _, (members, values) in self.map(gather, steps, windows):
             if not left:
                 left = len(plans[step])
-                matrix = np.empty((len(self.terms), len(sites[step])), np.float32)
+                matrix = np.empty((len(self.terms), len(sites[step])), dtype)
             matrix[:, members] = values.reshape(len(self.terms), len(members))
             left -= 1
             if not left:
@@ -177,7 +232,10 @@ class Evaluator:
         self, mesh: SplitMesh, sites: Mapping[int, np.ndarray]
     ) -> dict[int, np.ndarray]:
         sections = {step: mesh.sections_of(wanted) for step, wanted in sites.items()}
-        matrices = {step: np.empty((len(self.terms), len(sites[step])), np.float32) for step in sites}
+        dtype = self._dtype or float
+        matrices: dict[int, np.ndarray] = {
+            step: np.empty((len(self.terms), len(sites[step])), dtype) for step in sites
+        }
 
         def gather(frame: Frame) -> None:
             assert isinstance(frame.window, Section)
@@ -193,42 +251,8 @@ class Evaluator:
         return matrices
 
     @cached_property
-    def _rings(self) -> int:
-        """The rings of elements that a section needs. The last gives nodes their element values."""
-
-        def reach(term: Term) -> int:
-            if not term.args:
-                return 0
-            operator = operators.operator_of(term)
-            # Such a call may carry values from nodes to elements and back.
-            may_adjoin = term.name in TESTS or not operator.pointwise
-            adjoins = may_adjoin and any(map(self.bindings.element_fields, term.inputs))
-            return operators.own_halo(term) + adjoins + max(map(reach, term.inputs), default=0)
-
-        is_pointwise = all(operators.operator_of(c).pointwise for c in operators.calls(self.terms))
-        uses_elements = any(map(self.bindings.element_fields, self.terms))
-        if is_pointwise and not (uses_elements or self.dataset.status_field):
-            return 0
-        return 1 + max(map(reach, self.terms), default=0)
-
-    @cached_property
     def _needs_whole_steps(self) -> bool:
-        """An operator says so; or, as `gap` does, it calls `Frame.whole`, which a trial shows."""
-        called = [operators.operator_of(call) for call in operators.calls(self.terms)]
-        if any(operator.whole for operator in called):
-            return True
-        if all(operator.pointwise for operator in called):
-            return False
-        assert self.dataset.split_mesh
-        section = self.dataset.split_mesh.section(0, self._rings)
-        frame = Frame(self.bindings, 0, section, dtype=self._dtype)
-        try:
-            self.values(frame)
-        except WholeStepNeededError:
-            return True
-        finally:
-            frame.retire(())
-        return False
+        return need_whole_steps(self.terms, self.bindings)
 
     def _plan(
         self, sites: Mapping[int, np.ndarray], steps: list[int]
@@ -262,7 +286,10 @@ class Evaluator:
         return tiles
 
     def _frames(
-        self, steps: Sequence[int], windows: Callable[[int], list[Window]]
+        self,
+        steps: Sequence[int],
+        windows: Callable[[int], list[Window]],
+        overalls: Overalls | None = None,
     ) -> Iterator[Frame]:
         """The frames of `steps`, and of the earlier steps that their history needs."""
         last = self._resume
@@ -276,7 +303,7 @@ class Evaluator:
                 follows = self._lookback and len(last) == len(current) and last[0].step == step - 1
                 predecessors = last if follows else [None] * len(current)
                 last = [
-                    Frame(self.bindings, step, window, previous, self._dtype)
+                    Frame(self.bindings, step, window, previous, self._dtype, overalls)
                     for window, previous in zip(current, predecessors, strict=True)
                 ]
                 yield from last

@@ -15,9 +15,12 @@ from avatar.errors import AvatarError, blaming, listing
 from avatar.features.arithmetic import LOGIC, TESTS, calculate, is_category
 from avatar.features.bindings import COORDINATES, Bindings, BuiltIn, Stored
 from avatar.features.operators import operator_of
+from avatar.features.overall import Overall, extremes_of, median_of, median_stride
 from avatar.features.terms import Term, argument_text
 
 Value = TypeVar("Value")
+#: By term and step.
+Overalls = dict[tuple[Term, int], Overall]
 _BLOCK = BuiltIn("block")
 
 
@@ -39,6 +42,7 @@ class Frame:
         window: Window,
         previous: "Frame | None" = None,
         dtype: type | None = np.float32,
+        overalls: Overalls | None = None,
     ) -> None:
         self.dataset = bindings.dataset
         self.step = step
@@ -48,6 +52,7 @@ class Frame:
         self.part, self.part_window = self.dataset.narrowed(window)
         self._bindings = bindings
         self._dtype = dtype
+        self._overalls = overalls
         self._values: dict[Hashable, Any] = {}
         self._kept: set[Hashable] = set()
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -106,6 +111,21 @@ class Frame:
             return np.where(np.isnan(added), added, 0)
         elapsed = float(self.dataset.times[self.step] - self.dataset.times[self.step - 1])
         return added / (elapsed * self._bindings.time_factor if elapsed > 0 else np.nan)
+
+    def extremes(self, term: Term) -> tuple[np.floating, np.floating]:
+        """The least and the greatest finite value in the step. See `Operator.overall_of`."""
+        if self._overalls is not None:
+            overall = self._overalls[term, self.step]
+            return overall.least, overall.greatest
+        return self.shared(("extremes", term), lambda: extremes_of(self[term]))
+
+    def median(self, term: Term, exact: bool = False) -> np.floating:
+        """Of the finite values in the step, or in an even sample of a large one. As `extremes`."""
+        if self._overalls is not None:
+            overall = self._overalls[term, self.step]
+            return overall.exact_median if exact else overall.median
+        values = self.exact(term) if exact else self[term]
+        return median_of(values[:: median_stride(len(values))])
 
     def whole(self) -> "Frame":
         """The frame of the whole step, which may be this one."""
@@ -169,7 +189,8 @@ class Frame:
         if isinstance(term, BuiltIn):
             return self._built_in(term.name)
         operator = operator_of(term)
-        if operator.whole and self.whole() is not self:
+        has_overall = operator.overall_of and isinstance(self.window, Section)
+        if operator.whole and not has_overall and self.whole() is not self:
             return self.window.take(self.whole()[term])
         with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
             if operator.is_arithmetic:

@@ -37,6 +37,9 @@ class Operator:
     version: int = 1
     #: Whether it needs every site of the step. It is then given a frame of the whole step.
     whole: bool = False
+    #: If all it needs of the whole step is one term's `Frame.extremes` or `Frame.median`: gives
+    #: that term from the arguments. A split mesh then takes a first pass, and is not joined.
+    overall_of: Callable[..., Term] | None = None
     #: Whether a site's value needs only the arguments there, so that it works on elements too.
     pointwise: bool = False
     #: The changes between runs that alter its arguments, but not its result.

@@ -28,6 +28,7 @@ class UsedFields:
                     calculated.add(str(part))
         self._exact = calculated
         self.names = sorted(self._terms)
+        self.terms = [self._terms[name] for name in self.names]
 
     def values(self, frame: Frame) -> list[np.ndarray]:
         """One array for each of the `names`."""

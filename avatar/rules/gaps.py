@@ -84,7 +84,7 @@ class GapFinder:
             return np.asarray(missing & _has_values(missing, window, bindings.dataset.geometry(0)))
 
         place = window.number if isinstance(window, Section) else window.sites(np.arange(1)).item()
-        return self._initial.get((type(window), place, window.geometry.size), read)
+        return self._initial.get((isinstance(window, Section), place, window.geometry.size), read)
 
     @cached_property
     def _in_any_section(self) -> np.ndarray:

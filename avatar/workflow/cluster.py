@@ -53,7 +53,7 @@ def _opened(path: Path, _stamp: str) -> Dataset:
 
 
 def step_runs(cluster: Any, steps: list[int]) -> list[list[int]]:
-    """A run of steps per thread of the cluster. Longer runs repeat less history."""
+    """A run of steps, or of sections, per thread of the cluster. Longer runs repeat less."""
     count = min(len(steps), max(2, sum(cluster.nthreads().values())))
     return [run.tolist() for run in np.array_split(steps, count)] if steps else []
 

@@ -1,6 +1,7 @@
 """Reading the values of a section from just the pieces that it reaches."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,6 +29,19 @@ class SplitDataset(ElementDataset):
         if isinstance(window, Section):
             return self.narrowed(window)[0].read(step, field)
         return super().read_window(step, field, window)
+
+    def reader_at(self, sites: np.ndarray) -> Callable[[int, str], np.ndarray]:
+        read_whole = super().reader_at(sites)
+        if (mesh := self.split_mesh) is None:
+            return read_whole
+        sources = mesh.index.sources(sites)
+
+        def read(step: int, field: str) -> np.ndarray:
+            if field in self.element_fields:
+                return read_whole(step, field)
+            return sources.gather(lambda *where: self.read_piece(step, field, *where))
+
+        return read
 
     def valid(self, step: int, window: Window) -> np.ndarray | None:
         part, within = self.narrowed(window)

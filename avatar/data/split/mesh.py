@@ -127,7 +127,9 @@ class SplitMesh(Mesh):
             return self._whole.positions(sites)
         points = np.zeros((len(sites), 3), self.bounds.dtype)
         for _, members in self.index.by_owner(sites):
-            points[members, : self.dimension] = self._points_from(self.index.sources(sites[members]))
+            points[members, : self.dimension] = self._points_from(
+                self.index.sources(sites[members])
+            )
         return points
 
     def measures_of(self, sites: np.ndarray) -> np.ndarray:
@@ -177,7 +179,7 @@ class SplitMesh(Mesh):
                 chunk[:] = final[chunk]
         return numbers, int(final.max())
 
-    def _sites_by_block(self) -> Iterator[tuple[str, np.ndarray]]:
+    def _sites_by_block(self) -> Iterator[tuple[int, str, np.ndarray]]:
         spool = Spool()
         holders: dict[int | None, list[int]] = {}
         for number, piece in enumerate(self.pieces):
@@ -186,11 +188,11 @@ class SplitMesh(Mesh):
                 is_used[block.nodes] = True
                 spool[block.id, number] = self.index.sites(number)[is_used]
                 holders.setdefault(block.id, []).append(number)
-        for block in self._census.empty_blocks:
+        for index, block in enumerate(self._census.empty_blocks):
             for number in holders.get(block.id, ()):
-                yield block.name, spool[block.id, number]
+                yield index, block.name, spool[block.id, number]
 
-    def _element_ids(self) -> np.ndarray:  # type: ignore[override]
+    def _element_ids(self) -> np.ndarray:
         return self._joined().element_ids_of(np.arange(self.element_count))
 
     def _joined(self) -> Mesh:
@@ -211,7 +213,7 @@ class SplitMesh(Mesh):
         return self._measures.get(number, measure)
 
     def _survey_points(self) -> None:
-        """Find the bounds and a checksum, and check that pieces agree on the nodes that they share."""
+        """Find the bounds and a checksum, and check that pieces agree on their shared nodes."""
         extremes = []
         excesses = {}
         #: Of the pieces' ids and positions.

@@ -107,7 +107,8 @@ class Doubts:
         def sample(frame: Frame) -> np.ndarray:
             return sample_sites(frame, fields.values(frame), None)
 
-        return quantiles(sample_steps(self._searcher.evaluator, sample, [0])[0])
+        evaluator = self._searcher.evaluator.only(fields.terms)
+        return quantiles(sample_steps(evaluator, sample, [0])[0])
 
     @cached_property
     def _comparison(self) -> Comparison | None:

@@ -1,10 +1,19 @@
 """Searching and writing on a Dask cluster."""
 
+import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from avatar.data.split import SplitMesh
+from avatar.errors import blaming
+from avatar.features import Term
+from avatar.features.evaluation import Tallies
+from avatar.features.frame import Overalls
 from avatar.files import Outputs
 from avatar.findings.folder import Place
 from avatar.findings.store import Record, StepSummary, Store
@@ -12,6 +21,7 @@ from avatar.findings.stored import StoredResult
 from avatar.findings.writing import choose_writers, run_writers
 from avatar.registry import Writer
 from avatar.rules import Model
+from avatar.rules.search import StepResult
 from avatar.workflow.applying.searched import SearchedSteps, Tick
 from avatar.workflow.cluster import RemoteData, gather, step_runs
 from avatar.workflow.scheduler import connected
@@ -25,14 +35,62 @@ class _Found:
     digests: dict[int, str]
     unreadable: dict[int, str]
 
+    @classmethod
+    def of(cls, searched: SearchedSteps) -> "_Found":
+        return cls(searched.summaries, searched.digests, searched.unreadable)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Enough for a worker to take part in a search."""
+
+    folder: Path
+    avatar: dict
+    remote: RemoteData
+    rename: dict[str, str]
+    overalls: Overalls
+
+    def open(self) -> SearchedSteps:
+        model = Model.from_json(self.avatar)
+        dataset = self.remote.dataset()
+        store = Store(self.folder)
+        searched = SearchedSteps(model, dataset, rename=self.rename, workers=1, store=store)
+        searched.searcher().evaluator.overalls.update(self.overalls)
+        return searched
+
+
+@dataclass(frozen=True)
+class _SavedPart:
+    """One section's result at one step, whose levels and grades wait in a file of the store."""
+
+    rest: StepResult
+    path: Path
+    start: int
+    size: int
+
+    def load(self) -> StepResult:
+        with blaming(self.path):
+            rows = np.fromfile(self.path, np.uint8, 2 * self.size, offset=self.start)
+            levels, grades = rows.reshape(2, self.size)
+        return replace(self.rest, levels=levels.view(np.int8), grades=grades)
+
 
 def search_on_cluster(client: Any, searched: SearchedSteps, steps: list[int], tick: Tick) -> None:
     """Add `steps` to those searched. The workers write straight into the store."""
     remote = RemoteData.of(searched.dataset)
-    shared = searched.store.folder, searched.model.to_json(), remote, searched.rename
+    evaluator = searched.searcher().evaluator
+    avatar = searched.model.to_json()
+    job = _Job(searched.store.folder, avatar, remote, searched.rename, evaluator.overalls)
     with connected(client) as cluster:
-        tasks = [(*shared, run) for run in step_runs(cluster, steps)]
-        answers = gather(cluster, _search, tasks, lambda found: tick(len(found.digests)))
+        if steps and (mesh := evaluator.split_mesh()):
+            lots = step_runs(cluster, list(range(mesh.section_count)))
+            evaluator.find_overalls(
+                steps, lambda *what: gather(cluster, _tally, [(job, *what, lot) for lot in lots])
+            )
+            answers = _search_by_section(cluster, job, mesh, steps, lots, tick)
+        else:
+            tasks = [(job, run) for run in step_runs(cluster, steps)]
+            answers = gather(cluster, _search, tasks, lambda found: tick(len(found.digests)))
     for found in answers:
         searched.summaries |= found.summaries
         searched.unreadable = searched.unreadable | found.unreadable
@@ -52,20 +110,62 @@ def write_on_cluster(
         [writer.name for writer in writers],
         outputs.inputs,
         bool(result.extra_fields),
+        result.searcher().evaluator.overalls,
     )
     with connected(client) as cluster:
         (staged,) = gather(cluster, _write, [task])
     outputs.staged |= {outputs.folder / name: partial for name, partial in staged.items()}
 
 
-def _search(
-    folder: Path, avatar: dict, remote: RemoteData, rename: dict[str, str], steps: list[int]
-) -> _Found:
-    model = Model.from_json(avatar)
-    searched = SearchedSteps(model, remote.dataset(), rename=rename, workers=1, store=Store(folder))
+def _search_by_section(
+    cluster: Any, job: _Job, mesh: SplitMesh, steps: list[int], lots: list[list[int]], tick: Tick
+) -> list[_Found]:
+    """Some tasks take sections through all the steps, and others then put the steps together."""
+
+    def done(parts: list[_SavedPart]) -> None:
+        tick(sum(part.size for part in parts) / mesh.size)
+
+    saved = gather(cluster, _search_sections, [(job, steps, lot) for lot in lots], done)
+    by_step: dict[int, list[_SavedPart]] = {step: [] for step in steps}
+    for part in chain.from_iterable(saved):
+        by_step[part.rest.step].append(part)
+    tasks = [(job, [by_step[step] for step in run]) for run in step_runs(cluster, steps)]
+    try:
+        return gather(cluster, _put_together, tasks)
+    finally:
+        for parts in saved:
+            parts[0].path.unlink(missing_ok=True)
+
+
+def _search(job: _Job, steps: list[int]) -> _Found:
+    searched = job.open()
     for _ in searched.search(steps):
         pass
-    return _Found(searched.summaries, searched.digests, searched.unreadable)
+    return _Found.of(searched)
+
+
+def _tally(job: _Job, terms: list[Term], steps: list[int], numbers: list[int]) -> Tallies:
+    return job.open().searcher().evaluator.tally(terms, steps, numbers)
+
+
+def _search_sections(job: _Job, steps: list[int], numbers: list[int]) -> list[_SavedPart]:
+    path = job.folder / f"{secrets.token_hex(6)}.partial"
+    saved = []
+    with blaming(job.folder, "cannot write there"), path.open("wb") as file:
+        for part in job.open().search_sections(steps, numbers):
+            rest = replace(part, levels=np.empty(0, np.int8), grades=np.empty(0, np.uint8))
+            saved.append(_SavedPart(rest, path, file.tell(), len(part.levels)))
+            file.writelines([part.levels.data, part.grades.data])
+    return saved
+
+
+def _put_together(job: _Job, steps: list[list[_SavedPart]]) -> _Found:
+    searched = job.open()
+    mesh = searched.dataset.split_mesh
+    assert mesh
+    for parts in steps:
+        searched.add(StepResult.of_sections(mesh, map(_SavedPart.load, parts)))
+    return _Found.of(searched)
 
 
 def _write(
@@ -75,6 +175,7 @@ def _write(
     write: list[str],
     inputs: set[Path],
     with_features: bool,
+    overalls: Overalls,
 ) -> dict[Path, Path]:
     result = StoredResult(
         place.store,
@@ -84,6 +185,7 @@ def _write(
         labels=remote.labels() if remote.painting else None,
         with_features=with_features,
     )
+    result.searcher().evaluator.overalls.update(overalls)
     outputs = place.outputs(inputs)
     run_writers(choose_writers(result, write), result, outputs, 1)
     return {final.relative_to(place.folder): partial for final, partial in outputs.staged.items()}

@@ -76,6 +76,34 @@ class SearchedSteps:
             except _UnreadableError:
                 yield from self._search_alone(self.lacking(steps)[0])
 
+    def search_sections(self, steps: list[int], numbers: list[int]) -> Iterator[StepResult]:
+        """On a split mesh, each of these sections at each step in turn. Nothing is stored."""
+        found = self._searcher.search_sections(steps, numbers, self._doubt, self._observe)
+        return (part for _, part in found)
+
+    def add(self, result: StepResult) -> None:
+        """Store a whole step, with what was observed of it."""
+        step = result.step
+        seen: list[_Observation] = result.observations
+        table = quantiles(np.concatenate([window.samples for window in seen], axis=1)).tolist()
+        field_count = len(self._searcher.fields.names)
+        misses = [window.miss for window in seen if window.miss and not result.counts[1:].any()]
+        rows = [row for row in (result.levels, result.grades, result.doubt) if row is not None]
+        summary = StepSummary(
+            file=self.store.save(rows),
+            time=float(self.dataset.times[step]),
+            size=len(result.levels),
+            counts=result.counts.tolist(),
+            fired=result.fired.tolist(),
+            lost=result.lost,
+            fields=table[:field_count],
+            features=table[field_count:],
+            blank=sorted(set.intersection(*(window.blank for window in seen))),
+            miss=max(misses, key=lambda miss: miss["nearness"], default=None),
+        )
+        self.digests[step] = self.digester.of_step(step, [window.checksums for window in seen])
+        self.summaries[step] = summary
+
     def lacking(self, steps: Iterable[int]) -> list[int]:
         return [step for step in steps if not (step in self.summaries or step in self.unreadable)]
 
@@ -117,7 +145,7 @@ class SearchedSteps:
         searcher = self._searcher if len(steps) == 1 else self.searcher()
         results = searcher.search(steps, self._doubt, tick, self._observe)
         for result in self._passing_over(results):
-            self._store(result)
+            self.add(result)
             yield result.step
 
     def _passing_over(self, results: Iterator[StepResult]) -> Iterator[StepResult]:
@@ -147,28 +175,6 @@ class SearchedSteps:
             cores = [frame.window.crop(values) for values in features]
             miss = nearest_miss(self.model, frame, cores, part.levels, part.grades)
         return _Observation(self.digester.of_window(frame), samples, blank, miss)
-
-    def _store(self, result: StepResult) -> None:
-        step = result.step
-        seen: list[_Observation] = result.observations
-        table = quantiles(np.concatenate([window.samples for window in seen], axis=1)).tolist()
-        field_count = len(self._searcher.fields.names)
-        misses = [window.miss for window in seen if window.miss and not result.counts[1:].any()]
-        rows = [row for row in (result.levels, result.grades, result.doubt) if row is not None]
-        summary = StepSummary(
-            file=self.store.save(rows),
-            time=float(self.dataset.times[step]),
-            size=len(result.levels),
-            counts=result.counts.tolist(),
-            fired=result.fired.tolist(),
-            lost=result.lost,
-            fields=table[:field_count],
-            features=table[field_count:],
-            blank=sorted(set.intersection(*(window.blank for window in seen))),
-            miss=max(misses, key=lambda miss: miss["nearness"], default=None),
-        )
-        self.digests[step] = self.digester.of_step(step, [window.checksums for window in seen])
-        self.summaries[step] = summary
 
 
 def _is_blank(values: np.ndarray) -> bool:

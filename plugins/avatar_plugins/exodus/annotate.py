@@ -63,6 +63,7 @@ def _shares(
     if len(stage.pieces) == 1 and count <= len(RESULT_FIELDS):
         yield direct
         return
+
     def rows(step: int | None) -> Iterator[np.ndarray]:
         if step is None:
             for variable in range(count):

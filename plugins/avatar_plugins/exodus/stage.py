@@ -177,5 +177,5 @@ def _have_one_mesh(*shares: _Share) -> bool:
     return (
         np.array_equal(one.points, other.points)
         and same_cells(one, other)
-        and np.array_equal(*(share.element_ids() for share in shares))
+        and np.array_equal(shares[0].element_ids(), shares[1].element_ids())
     )

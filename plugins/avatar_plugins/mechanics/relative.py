@@ -2,6 +2,7 @@
 
 import math
 from functools import reduce
+from typing import cast
 
 import numpy as np
 
@@ -10,8 +11,6 @@ from avatar_plugins.mechanics.history import rates_and_others
 from avatar_plugins.mechanics.sizes import node_spacings, painted_lengths
 from avatar_plugins.mechanics.stencil import coordinates_of, lengths
 
-#: The median of a larger step is taken from an even sample of about this many sites.
-_MEDIAN_SAMPLE = 2**15
 _MAX_AMBIENT_FIELDS = 6
 _MAX_NORMALISED = 4
 _MAX_FRONTS = 2
@@ -26,32 +25,45 @@ _AFFECTED = 0.2
 #: A part with less than this share of the largest one's sites is a flank filling in, not a tip.
 _MINOR = 0.25
 _OF_THE_RANGE = {"whole": True, "survives": Change.LEVEL, "depends_on": Change.EXTREMES}
+_OVERALL = {"whole": True, "overall_of": lambda scalar, *_: scalar}
 
 
-@operator("{0} as a multiple of its ambient level", whole=True, survives=Change.SCALE, cost=2)
+@operator("{0} as a multiple of its ambient level", **_OVERALL, survives=Change.SCALE, cost=2)
 def relative(frame: Frame, scalar: Term) -> np.ndarray:
-    return frame[scalar] / _median(frame[scalar])
+    return frame[scalar] / frame.median(scalar)
 
 
-@operator("{0} above its ambient level", whole=True, survives=Change.OFFSET, cost=2)
+@operator("{0} above its ambient level", **_OVERALL, survives=Change.OFFSET, cost=2)
 def excess(frame: Frame, scalar: Term) -> np.ndarray:
     values = frame.exact(scalar)  # the level may dwarf what varies about it
-    return values - _median(values)
+    return values - frame.median(scalar, exact=True)
 
 
-@operator("{0}, or 0 at a step where it spans under {1}", takes=("scalar", "number"), whole=True)
+@operator("{0}, or 0 at a step where it spans under {1}", takes=("scalar", "number"), **_OVERALL)
 def unless_calm(frame: Frame, scalar: Term, least_span: float) -> np.ndarray:
     """Without this, a step's own range would make an event of any noise."""
     values = frame[scalar]
-    least, greatest = _extremes(values)
-    return values if greatest - least >= least_span else 0 * values
+    return 0 * values if _is_calm(frame, scalar, least_span) else values
 
 
-@operator("{0} as a share of its range at the step", cost=3, **_OF_THE_RANGE)
+def _is_calm(frame: Frame, scalar: Term, least_span: float) -> bool:
+    least, greatest = frame.extremes(scalar)
+    return not greatest - least >= least_span
+
+
+def _unguarded(scalar: Term) -> Term:
+    """Its range tells that of `unless_calm` around it too, which spares a split mesh a pass."""
+    return scalar.inputs[0] if scalar.args and scalar.name == "unless_calm" else scalar
+
+
+@operator("{0} as a share of its range at the step", cost=3, overall_of=_unguarded, **_OF_THE_RANGE)
 def normalised(frame: Frame, scalar: Term) -> np.ndarray:
     """From 0 at the step's least value to 1 at its greatest; 0 throughout if they are equal."""
     values = frame[scalar]
-    least, greatest = _extremes(values)
+    inner = _unguarded(scalar)
+    if inner != scalar and _is_calm(frame, inner, cast(float, scalar.args[1])):
+        return np.abs(values)
+    least, greatest = frame.extremes(inner)
     return (values - least) / (greatest - least or 1)
 
 
@@ -83,7 +95,7 @@ def tip_distance(frame: Frame, scalar: Term) -> np.ndarray:
     before = frame.before(scalar)
     if before is None:
         return np.full(frame.intact.size, np.inf)
-    ambient = _median(frame[scalar])
+    ambient = frame.median(scalar)
     departure = np.abs(frame[scalar] - ambient)
     least = _AFFECTED * departure.max(where=np.isfinite(departure), initial=0)
     was_affected = np.abs(before - ambient) > least
@@ -138,14 +150,3 @@ class Relative(FeatureFamily):
 def _distances_to(places: np.ndarray, points: np.ndarray) -> np.ndarray:
     """From each column of `points` to the nearest row of `places`."""
     return reduce(np.minimum, (lengths(points - place[:, None]) for place in places))
-
-
-def _extremes(values: np.ndarray) -> tuple[np.floating, np.floating]:
-    known = np.isfinite(values)
-    return values.min(where=known, initial=np.inf), values.max(where=known, initial=-np.inf)
-
-
-def _median(values: np.ndarray) -> np.floating:
-    sample = values[:: len(values) // _MEDIAN_SAMPLE | 1]
-    sample = sample[np.isfinite(sample)]
-    return np.median(sample) if len(sample) else np.float32(np.nan)

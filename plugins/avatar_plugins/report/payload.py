@@ -45,7 +45,7 @@ SMALL_DATA = 600_000  # sites × steps
 SMALL_BUDGET = 4_700_000
 LARGE_BUDGET = 28_000_000
 _BYTES_PER_STEP = 100
-_POSITION_DIGITS = (6, 4, 3)
+_POSITION_DIGITS: tuple[int, ...] = (6, 4, 3)
 _BYTES_PER_POSITION = 8  # at the most digits
 
 
@@ -129,9 +129,12 @@ class Payload:
         }
         if geometry.shape:
             return entry | {"shape": geometry.shape[::-1]}
-        ids = geometry.ids_of(np.arange(geometry.size))
-        if not np.array_equal(ids, np.arange(1, geometry.size + 1)):
-            self._budget.add({f"ids/{index}": encode(ids)})
+
+        def ids(part: slice) -> np.ndarray:
+            return geometry.ids_of(np.arange(*part.indices(geometry.size)))
+
+        if not geometry.is_numbered_in_order:
+            self._budget.add({f"ids/{index}": encode_parts(geometry.size, ids)})
         set_of, sets = geometry.block_sets()
         self._budget.add({f"blocks/{index}": encode(set_of)})
         return entry | {"blockSets": sets}
@@ -207,8 +210,10 @@ class Payload:
                 for axis, values in zip("xyz", points.T, strict=True)
             }
 
-        may_fit_whole = sum(mesh.size for mesh in meshes) * _BYTES_PER_POSITION <= room
-        choices = _POSITION_DIGITS if may_fit_whole else _POSITION_DIGITS[1:]
+        full_size = sum(mesh.size for mesh in meshes) * _BYTES_PER_POSITION
+        choices = _POSITION_DIGITS if full_size <= room else _POSITION_DIGITS[1:]
+        if self._result.dataset.split_mesh and full_size > 2 * room:
+            choices = ()  # they will hardly fit, and only holding them all would tell
         encoders = [partial(encoder, digits) for digits in choices]
         chosen, columns = fit(encoders, range(len(meshes)), room)
         self._budget.add(columns)
