@@ -11,12 +11,13 @@ import numpy as np
 from avatar.compiled import kernel
 from avatar.data import Dataset, Geometry
 from avatar.data.patches import linked_sets
-from avatar.threads import in_order
+from avatar.threads import cores, in_order
 
 #: Gives a step's levels (salient from 1 up) and its scores in 255ths.
 Fetch = Callable[[int], tuple[np.ndarray, np.ndarray]]
 MAX_REGIONS = 1000
 _WINDOW_SITES = 2**23
+_NODES_AT_ONCE = 2**24
 #: The columns of a table of parts.
 _SIZE, _WEIGHT, _LEVEL, _GRADE, _PEAK = range(5)
 
@@ -108,7 +109,7 @@ def find_regions(
     links = [np.empty((0, 2), np.int64)]
     count = 0
     before = None
-    for step, now in zip(steps, in_order(trace, steps), strict=True):
+    for step, now in zip(steps, in_order(trace, steps, steps_at_once(dataset)), strict=True):
         if track and before:
             pairs = _overlaps(before, now)
             if not ordered:
@@ -120,6 +121,12 @@ def find_regions(
     if not count:
         return [], 0
     return _ranked(np.concatenate(tables), linked_sets(count, np.concatenate(links)), ordered)
+
+
+def steps_at_once(dataset: Dataset) -> int:
+    """How many threads may each work out the regions of a step. A split mesh may be vast."""
+    mesh = dataset.split_mesh
+    return max(1, min(cores(), _NODES_AT_ONCE // mesh.size)) if mesh else cores()
 
 
 def _ranked(table: np.ndarray, region_of: np.ndarray, ordered: bool) -> tuple[list[Region], int]:

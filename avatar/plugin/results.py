@@ -17,7 +17,7 @@ from avatar.findings.overview import (
     step_noun,
     top_regions,
 )
-from avatar.findings.regions import Region, ranks_at
+from avatar.findings.regions import Region, ranks_at, steps_at_once
 from avatar.findings.stored import StoredResult
 from avatar.findings.table import run_row
 from avatar.mining.kinds import event_kinds
@@ -45,6 +45,7 @@ __all__ = [
     "run_row",
     "searched",
     "step_noun",
+    "steps_at_once",
     "tested_text",
     "top_regions",
     "trust_text",

@@ -94,9 +94,15 @@ class NodeIndex:
 
         return self._spool.get(("owned", piece), find)
 
-    def are_shared(self, sites: np.ndarray) -> np.ndarray:
-        first, last = self._seam_spans(sites)
-        return np.asarray(last > first)
+    def shared(self, piece: int) -> np.ndarray:
+        """The ascending sites that other pieces hold too."""
+
+        def find() -> np.ndarray:
+            sites = np.sort(self.sites(piece))
+            first, last = self._seam_spans(sites)
+            return np.asarray(sites[last > first])
+
+        return self._spool.get(("shared", piece), find)
 
     def holders(self, sites: np.ndarray) -> set[int]:
         """The pieces that hold any of the sites."""

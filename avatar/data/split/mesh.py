@@ -16,13 +16,10 @@ from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
 from avatar.data.split.sections import Halos, Section, assemble
 from avatar.data.spool import Spool
 from avatar.errors import AvatarError
-from avatar.threads import cores, in_order
 
 log = logging.getLogger("avatar")
 #: Smaller pieces are taken together, since each section costs a halo.
 SECTION_NODES = 200_000
-#: So many sections are prepared at once. More would cost memory, on any number of cores.
-_SECTIONS_AHEAD = 2
 #: Pieces agree on a position if they differ by less than a float32 can tell.
 ROUNDING = 1e-6
 _RENUMBERED_AT_ONCE = 2**20
@@ -68,8 +65,7 @@ class SplitMesh(Mesh):
     def sections(self, rings: int, numbers: Iterable[int] | None = None) -> Iterator[Section]:
         """All of them, or these. With no `rings`, they have neither a halo nor elements."""
         numbers = range(self.section_count) if numbers is None else numbers
-        workers = min(cores(), _SECTIONS_AHEAD)
-        return in_order(lambda number: self.section(number, rings), numbers, workers)
+        return (self.section(number, rings) for number in numbers)
 
     def section(self, number: int, rings: int) -> Section:
         pieces = self._sections[number]
@@ -145,8 +141,7 @@ class SplitMesh(Mesh):
     def total_measure(self) -> float:
         if not self.is_piecewise:
             return self._joined().total_measure
-        workers = min(cores(), _SECTIONS_AHEAD)
-        measured = in_order(self._section_measures, range(self.section_count), workers)
+        measured = map(self._section_measures, range(self.section_count))
         return float(sum(values.sum() for _, values in measured))
 
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:

@@ -79,7 +79,7 @@ class Halos:
         inside = np.zeros(self._index.size, bool)
         borders: dict[int, list[Cells]] = {}
         halo: list[Cells] = []
-        reached = sites
+        reached = distinct(map(self._index.shared, pieces))
         for _ in range(rings):
             inside[reached] = True
             for piece in self._index.holders(reached).difference(pieces, borders):
@@ -103,9 +103,9 @@ class Halos:
     def _border(self, piece: int, rings: int) -> list[Cells]:
         def cut() -> list[Cells]:
             every = self._cells(piece)
-            sites = np.sort(self._index.sites(piece))
+            sites = self._index.shared(piece)
             inside = np.zeros(self._index.size, bool)
-            inside[sites[self._index.are_shared(sites)]] = True
+            inside[sites] = True
             for _ in range(rings - 1):
                 inside[_sites_of((cells.touching(inside) for cells in every), sites[:0])] = True
             return [cells.touching(inside) for cells in every]

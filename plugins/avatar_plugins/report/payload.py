@@ -23,6 +23,7 @@ from avatar.plugin.results import (
     ranks_at,
     region_summary,
     step_noun,
+    steps_at_once,
     tested_text,
     top_regions,
 )
@@ -192,7 +193,8 @@ class Payload:
 
             return encode_parts(len(levels), findings)
 
-        for step, column in zip(result.steps, in_order(findings_at, result.steps), strict=True):
+        columns = in_order(findings_at, result.steps, steps_at_once(result.dataset))
+        for step, column in zip(result.steps, columns, strict=True):
             self._budget.add({f"findings/{step}": column})
         for rank, chunks in chunks_of.items():
             entries[rank]["chunks"] = sorted(chunks)
