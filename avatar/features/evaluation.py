@@ -61,6 +61,10 @@ class Evaluator:
         of_whole_steps = [call for call in calls if operators.operator_of(call).whole]
         self._historic_whole = [c for c in operators.calls(of_whole_steps) if c in self._historic]
         self._carried = {part for call in self._historic for part in (call, *call.inputs)}
+        self._reused = self._carried | {part for call in calls for part in call.inputs}
+        self._by_quantity: dict[tuple[Term, ...], list[int]] = {}
+        for row, term in enumerate(self.terms):
+            self._by_quantity.setdefault(tuple(term.inputs[:1]), []).append(row)
         self._tiles: tuple[Geometry | None, list[Window]] = None, []
         # The last frames of the last walk, from which a later step can carry on.
         self._resume: list[Frame] = []
@@ -199,7 +203,7 @@ class Evaluator:
         def gather(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
             members = plans[frame.step][frame.window]
             local = frame.window.local(sites[frame.step][members])
-            return members, np.array([values[local] for values in self.values(frame)], dtype)
+            return members, self._sampled(frame, local)
 
         def windows(step: int) -> list[Window]:
             return list(plans[step if step in plans else steps[0]])
@@ -217,12 +221,24 @@ class Evaluator:
 
     def values(self, frame: Frame) -> list[np.ndarray]:
         """Each term on one frame."""
-        return [
-            frame.adjoining(term, self._extremes[term], with_dead=True)
-            if term in self._extremes
-            else frame[term]
-            for term in self.terms
-        ]
+        return [self._value(frame, term) for term in self.terms]
+
+    def _value(self, frame: Frame, term: Term) -> np.ndarray:
+        if term in self._extremes:
+            return frame.adjoining(term, self._extremes[term], with_dead=True)
+        return frame[term]
+
+    def _sampled(self, frame: Frame, sites: np.ndarray) -> np.ndarray:
+        """(terms, sites). A feature is freed at once; what several share, after each quantity."""
+        matrix = np.empty((len(self.terms), len(sites)), self._dtype or float)
+        for rows in self._by_quantity.values():
+            for row in rows:
+                term = self.terms[row]
+                matrix[row] = self._value(frame, term)[sites]
+                if term not in self._reused:
+                    frame.drop(term)
+            frame.forget(self._reused)
+        return matrix
 
     def field_name(self, term: Term) -> str:
         """What the dataset calls the field that a bare term names."""
@@ -242,8 +258,7 @@ class Evaluator:
             members = np.flatnonzero(sections[frame.step] == frame.window.number)
             if len(members):
                 local = frame.window.local(sites[frame.step][members])
-                for row, values in zip(matrices[frame.step], self.values(frame), strict=True):
-                    row[members] = values[local]
+                matrices[frame.step][:, members] = self._sampled(frame, local)
 
         numbers = np.unique(np.concatenate(list(sections.values()))).tolist()
         for _ in self.map_sections(gather, list(sites), numbers):

@@ -163,9 +163,17 @@ class Frame:
         self._kept.update(kept)
         if whole := self._values.get("whole"):
             whole.retire(kept)
-        for key in set(self._values) - self._kept:
-            with self._locks[key]:
-                self._values.pop(key, None)
+        self.forget(())
+
+    def forget(self, needed: Collection[Hashable]) -> None:
+        """Free all but these, and what the next step needs."""
+        for key in set(self._values).difference(self._kept, needed):
+            self.drop(key)
+
+    def drop(self, key: Hashable) -> None:
+        """Free one value. It is made again if anyone asks."""
+        with self._locks.setdefault(key, threading.Lock()):
+            self._values.pop(key, None)
 
     def _rounded(self, term: Term) -> np.ndarray:
         """The term in this frame's precision. Only the result is rounded, not its arithmetic."""
