@@ -45,6 +45,14 @@ def test_a_precursor_may_be_beside_its_event(damaged):
     assert sequence["within"] == pytest.approx(2.2 / 47, rel=0.1)
 
 
+def test_in_a_sample_of_a_large_run_nearby_still_means_two_elements(damaged, monkeypatch):
+    monkeypatch.setattr("avatar.mining.patterns.search._CELLS", 50_000)
+    data = run(**episodes(1, (5,), side=100, count=300, shift=3))
+    (sequence,) = patterns(data, damaged)["sequences"]
+    assert outline(sequence) == ("high swirl", 5, "interesting")
+    assert sequence["within"] == pytest.approx(2 / 99)
+
+
 def test_a_chain_of_three_is_found(damaged):
     sequences = patterns(run(**episodes(2, (2, 3))), damaged)["sequences"]
     (chain,) = (sequence["chain"] for sequence in sequences if len(sequence["chain"]) == 3)

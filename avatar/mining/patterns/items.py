@@ -43,6 +43,8 @@ class Item:
     avatar: int | None = None
     #: Whether it is a level or a kind, whose precursors are wanted.
     is_event: bool = False
+    #: Where it begins within about two elements, if the sample is too sparse to tell.
+    begins_near: np.ndarray | None = None
 
     @property
     def sources(self) -> frozenset[str | int]:
@@ -116,12 +118,27 @@ class AvatarItems:
         levels = self._model.levels
         has_background = levels.ordered or self._panel.geometry.dimension
         for level in range(1 if has_background else 0, len(levels)):
-            mask = self._levels == level
             meaning = f"{self._model.category} finds {levels[level]}"
-            if levels.ordered and mask.any() and (self._levels > level).any():
-                mask = self._levels >= level
+            test: np.ufunc = np.equal
+            if levels.ordered and (self._levels == level).any() and (self._levels > level).any():
+                test = np.greater_equal
                 meaning += " or higher"
-            yield replace(self._event, name=levels[level], meaning=meaning, mask=mask)
+            mask = test(self._levels, level)
+            near = self._begins_near(test, level) if mask.any() else None
+            yield replace(
+                self._event, name=levels[level], meaning=meaning, mask=mask, begins_near=near
+            )
+
+    def _begins_near(self, test: np.ufunc, level: int) -> np.ndarray | None:
+        """From whole steps, where the panel is a sample of runs that each keep their mesh."""
+        panel = self._panel
+        is_whole = all(len(one.positions) == one.size for one in panel.series)
+        keep_meshes = all(
+            len({one.dataset.geometry(step) for step in one.sites}) == 1 for one in panel.series
+        )
+        if is_whole or panel.shape[0] == 1 or not keep_meshes:
+            return None
+        return panel.joined((_grown_onsets(*pair, test, level) for pair in self._searched), False)
 
     def _kind_items(self) -> Iterator[Item]:
         results = dict.fromkeys(self._results)
@@ -175,6 +192,19 @@ def _tail_sizes(ascending: np.ndarray) -> list[int]:
         if count and all(max(count / n, n / count) > _DISTINCT_SHARES for n in counts):
             counts.append(count)
     return counts
+
+
+def _grown_onsets(series: Series, result: StoredResult, test: np.ufunc, level: int) -> np.ndarray:
+    steps = list(series.sites)
+    previous = dict(zip(steps, [steps[0], *steps], strict=False))
+    geometry = series.dataset.geometry(steps[0])
+    rings = 1 if geometry.dimension == 3 else 2  # some two dozen sites
+
+    def grown(step: int) -> np.ndarray:
+        begins = test(result.levels_at(step), level) > test(result.levels_at(previous[step]), level)
+        return geometry.grow(begins, rings)
+
+    return series.sampled(grown)
 
 
 def _kinds_at(series: Series, result: StoredResult, kind_of: dict[int, int]) -> np.ndarray:

@@ -131,6 +131,8 @@ class SequenceMiner:
         if not is_near:
             holds = self._holds[item]
             return _Onsets(item, holds & ~later(holds, 1) & self._open)
+        if item.begins_near is not None:
+            return _Onsets(item, self._layout.pack(item.begins_near) & self._open, True)
         steps, columns = np.nonzero(item.mask[1:] & ~item.mask[:-1] & self._panel.valid[:-1])
         near = np.zeros_like(item.mask)
         near[steps[:, None] + 1, self._neighbours[columns]] = True
@@ -236,6 +238,9 @@ class SequenceMiner:
         confidence = self._confidence(chain.before, lag, chain.after)
         lift = confidence * size(self._open) / size(chain.after.bits)
         times = self._panel.times
+        reach = self._reach
+        if chain.after.item.begins_near is not None:
+            reach = 2 * self._panel.geometry.element_size
         where = " nearby" if chain.after.is_near else ""
         return Succession(
             before=", ".join(phrases[:-1]),
@@ -244,7 +249,7 @@ class SequenceMiner:
             confidence=confidence,
             lift=lift,
             time=float(np.nanmedian(times[lag:] - times[:-lag])),
-            within=self._reach if chain.after.is_near else 0.0,
+            within=reach if chain.after.is_near else 0.0,
             cases=size(chain.cases),
             support=size(chain.cases) / size(self._open),
             held_out_confidence=self._confidence(_halves(chain.before)[1], lag, chain.after),

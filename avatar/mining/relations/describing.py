@@ -122,7 +122,9 @@ def _described(equation: Equation, panel: Panel, columns: dict[Term, np.ndarray]
         and (inside := panel.valid & (values > 0)).any()
     }
     places = panel.positions[np.nonzero(holds)[1], : panel.geometry.dimension]
-    bounds = np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0) if places.size else np.empty(0)
+    bounds: np.ndarray = (
+        np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0) if places.size else np.empty(0)
+    )
     return Relation(
         target=_name(equation.target),
         coefficients={_name(term): factor for term, factor in equation.coefficients.items()},
@@ -135,7 +137,7 @@ def _described(equation: Equation, panel: Panel, columns: dict[Term, np.ndarray]
         condition=equation.condition(panel.series[0].dataset),
         steps=describe_steps(_foremost(steps)) if len(steps) > 1 else "",
         blocks=_foremost(blocks),
-        bounds=bounds.tolist(),
+        bounds=[corner.tolist() for corner in bounds],
         rule=rule.text if rule else None,
         rule_precision=rule.precision if rule else None,
         rule_recall=rule.recall if rule else None,

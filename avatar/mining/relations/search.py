@@ -38,7 +38,7 @@ _LEAST_STRENGTH = 2.5
 #: So many proposals are refitted and compared at a time, and so many may fail in a row.
 _BATCH = 6
 _PATIENCE = 18
-#: A power law must beat a linear relation by this factor in evidence; and by more if its power is 1.
+#: A power law must beat a linear relation by this factor in evidence; by more if its power is 1.
 _LOG_HANDICAP = 1.15
 _PROPORTION_HANDICAP = 2
 #: A relation of an expression is the form that the user asked for.
