@@ -21,6 +21,8 @@ WIDER = 3
 #: The tolerance, in standard deviations of the residual.
 DEVIATIONS = 2.5
 _LEAST_LIFT = 1.4
+#: A band with so many times the density of the rows beside it is a peak, whatever lies beyond.
+_CLEAR_CONTRAST = 4
 #: The residual may be this share of what the second strongest variable contributes.
 _LOOSEST = 0.2
 #: Residuals are systematic if neighbours differ by less than this share of what others do. A
@@ -169,7 +171,7 @@ class Band:
         if fitted.tolerance > _LOOSEST * allowed:
             return False
         if not self.is_systematic:
-            return True
+            return not (rows.space.places.size and self._is_cusp)
         share = self.count / rows.distinct
         beside = np.interp(share, (0, 1), _MOST_BESIDE_SYSTEMATIC)
         return bool(
@@ -182,6 +184,16 @@ class Band:
     def stands_alone(self) -> bool:
         """Whether the rows beside it are so few that they may be its own tails."""
         return self.wider < (1 + max(_MOST_BESIDE_SYSTEMATIC)) * self.count
+
+    @property
+    def _is_cusp(self) -> bool:
+        """Whether rows go on thinning out beyond it, as they do about a body nearly at rest."""
+        residuals = self.plane.normal @ self.rows.points[:, self.telling] - self.plane.offset
+        widest = np.count_nonzero(np.abs(residuals) <= WIDER**2 * self.width)
+        beside = (self.wider - self.count) / (WIDER - 1)
+        beyond = (widest - self.wider) / (WIDER**2 - WIDER)
+        is_faint = self.count < _CLEAR_CONTRAST * beside
+        return bool(is_faint and self.count / beside < (beside / max(beyond, 1)) ** 2)
 
     @property
     def is_exact(self) -> bool:
