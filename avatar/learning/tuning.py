@@ -30,7 +30,7 @@ PRIORS = {
 # What a stroke says.
 #: The share of a stroke that must be right, give or take the softness. Salient strokes spill most.
 #: A stroke of low is aimed at a mistake, and a verdict is on a region that was looked at whole.
-SALIENT_RIGHT = 0.6
+SALIENT_RIGHT = 0.57
 LOW_RIGHT = 0.7
 VERDICT_RIGHT = 0.8
 SOFTNESS = 0.07
@@ -47,7 +47,7 @@ TEMPERING = 0.6
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.9
 #: However small, a stroke weighs this share of all that is salient, so that the rules heed it.
-STROKE_WEIGHT = 0.05
+STROKE_WEIGHT = 0.08
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
 NEAT_HAND = 0.0
 NEAT_RIGHT = 0.95
@@ -57,12 +57,13 @@ NEAT_INSIDE = 0.4
 NEAT_SLOPE = 6.0
 NEAT_AT_BORDER = 2.2
 
-#: Of the cuts on the posterior that reach this share of the best F1, the highest is taken.
-NEARLY_BEST = 0.995
+#: The posterior is cut in the middle of the peak of its F1, raised to this power. One more stroke
+#: moves that far less than it moves the very top.
+PEAK_SHARPNESS = 30
 
 # What the rest says.
-#: Events are rare over the whole run. That counts as half a stroke, rising to a whole one.
-RARITY = 1.0
+#: Events are rare over the whole run. That counts as this much of a stroke.
+RARITY = 0.5
 #: The log odds against an explanation that marks all of a step on which nobody saw anything.
 FLOOD = 3.0
 #: A painting is complete if an explanation draws it with this F1, since no feature knows where a
@@ -99,7 +100,7 @@ FAMILY_FOLDS = 3
 
 # The hypotheses. The sizes keep an answer within a second; larger ones gained nothing.
 #: Pairs are tried for this many likely first conditions.
-PAIR_BASES = 4
+PAIR_BASES = 8
 POSTERIOR_DRAWS = 128
 EVIDENCE_ROWS = 24_000
 MOST_STROKES = 64

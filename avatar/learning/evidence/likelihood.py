@@ -81,8 +81,7 @@ class StrokeModel:
             if_sloppy += power * np.log((1 - slip) * sloppy + slip)
             if_neat += power * np.log((1 - slip) * neat + slip)
         total = if_sloppy + softplus(if_neat - if_sloppy)
-        rarity = tuning.RARITY * (1 - 1 / (1 + max(sum(self._is_wanted), 1)))
-        total -= rarity * np.log(marked.steps.mean(axis=0) + 1 / sizes.steps.sum())
+        total -= tuning.RARITY * np.log(marked.steps.mean(axis=0) + 1 / sizes.steps.sum())
         total -= tuning.FLOOD * np.square(np.square(marked.steps[self._unseen])).sum(axis=0)
         return total + softplus(self._log_odds_complete(shares)).sum(axis=0)
 

@@ -87,17 +87,17 @@ def infer_targets(
 
 
 def _belief(marks: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The posterior mean, with its odds raised so that it passes a half where F1 is best.
+    """The posterior mean, with its odds scaled so that it passes a half where F1 is best.
 
     After a stroke or two no site is likely salient, yet marking the likeliest beats marking none.
     """
     mean = marks.mean(axis=0, dtype=np.float32)
-    cuts = np.linspace(0.5, 0.05, 10)
+    cuts = np.linspace(0.05, 0.8, 16)
     found = weights[:, None] * (mean[:, None] > cuts)
     totals = marks @ np.column_stack([found, weights])
     f1 = 2 * totals[:, :-1] / np.maximum(totals[:, -1:] + found.sum(axis=0), 1e-9)
-    expected = f1.mean(axis=0)
-    cut = cuts[np.argmax(expected >= tuning.NEARLY_BEST * expected.max())]
+    expected = f1.mean(axis=0) + 1e-9
+    cut = np.average(cuts, weights=(expected / expected.max()) ** tuning.PEAK_SHARPNESS)
     return mean * (1 - cut) / (mean * (1 - cut) + (1 - mean) * cut)
 
 

@@ -217,8 +217,10 @@ def _lottery(sites: np.ndarray, salt: int) -> np.ndarray:
     """
     mixed = sites.astype(np.uint64) + np.uint64(salt * 2654435761 + 1)
     mixed *= np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(40)) / 2**24
+    mixed ^= mixed >> np.uint64(31)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed >>= np.uint64(40)
+    return mixed.astype(np.float32) / 2**24
 
 
 def _share(sizes: np.ndarray, budget: int) -> np.ndarray:
