@@ -13,14 +13,14 @@ import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from tests.benchmarks import applying, commands, formats, training
+from tests.benchmarks import applying, commands, formats, images, training
 from tests.benchmarks.inputs import Inputs
 from tests.benchmarks.timing import ROOT, SAMPLE
 
 PAGE = ROOT / "docs/performance.md"
 SECTIONS = {
     section.__name__: section
-    for module in (applying, training, commands, formats)
+    for module in (applying, training, commands, formats, images)
     for section in module.SECTIONS
 }
 
