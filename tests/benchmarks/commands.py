@@ -58,6 +58,8 @@ def _time_commands(inputs, data, labels, repeats):
         "query --node 1500": ["query", out, "--node", 1500],
         "table": ["table", out],
         "table --by region --peak": ["table", out, "--by", "region", "--peak", "magnitude(VEL)"],
+        "relations --steps 30": ["relations", data, "--steps", 30],
+        "patterns --avatar": ["patterns", data, "--avatar", model],
     }
     forget = partial(imported.unlink, missing_ok=True)
     return {

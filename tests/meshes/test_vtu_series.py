@@ -6,12 +6,14 @@ import pytest
 import pyvista as pv
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
 
+import avatar
 from avatar import AvatarError
 from avatar_plugins.meshes.vtu import VtuLoader
 
 STYLES = {
     "text": ["SetDataModeToAscii"],
     "inline": ["SetDataModeToBinary"],
+    "plain inline": ["SetDataModeToBinary", "SetCompressorTypeToNone"],
     "appended": ["SetDataModeToAppended"],
     "raw": ["SetDataModeToAppended", "EncodeAppendedDataOff", "SetHeaderTypeToUInt64"],
     "uncompressed": ["SetDataModeToAppended", "EncodeAppendedDataOff", "SetCompressorTypeToNone"],
@@ -75,3 +77,16 @@ def test_a_later_file_that_is_cut_short_is_refused(tmp_path, style, kept):
     cut.write_bytes(content[: int(kept * len(content))])
     with pytest.raises(AvatarError, match=r"cut\.vtu"):
         loader.load(cut)
+
+
+def test_steps_with_the_same_cells_may_group_them_differently(tmp_path):
+    for number, split in enumerate([10, 10, 20]):
+        grid = step(number)
+        grid.points = step(0).points
+        grid.cell_data["block"] = (np.arange(grid.n_cells) < split).astype(np.int32)
+        grid.field_data["TimeValue"] = [float(number)]
+        save(grid, tmp_path / f"flow_{number}.vtu", "inline")
+    run = avatar.open(tmp_path / "flow_0.vtu")
+    assert [len(run.geometry(index).blocks[1]) for index in range(3)] == [10, 10, 20]
+    stored = step(1).cell_data["CellData pressure"]
+    assert np.array_equal(run.read_elements(1, "CellData pressure"), np.roll(stored, -10))

@@ -52,6 +52,20 @@ def blocks_of(
     return found
 
 
+def share_blocks(a: pv.DataSet, b: pv.DataSet) -> bool:
+    """Whether two grids hold the very same cells in memory, and group them alike."""
+    if not (isinstance(a, pv.UnstructuredGrid) and isinstance(b, pv.UnstructuredGrid)):
+        return False
+    return (
+        a.GetCells() is b.GetCells()
+        and a.GetPolyhedronFaces() is b.GetPolyhedronFaces()
+        and a.n_points == b.n_points
+        and PART not in (*a.cell_data.keys(), *b.cell_data.keys())
+        and np.array_equal(a.celltypes, b.celltypes)
+        and np.array_equal(_block_labels(a), _block_labels(b))
+    )
+
+
 def _take(
     nodes: np.ndarray, offsets: np.ndarray, cells: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

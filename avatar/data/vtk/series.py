@@ -50,6 +50,8 @@ class VtkDataset(ElementDataset):
         self._loading = threading.Lock()
         self._loaded: Cache[Snapshot] = Cache(0, min(cores(), _MOST_THREADS) + 2, lambda _: 1)
         self._meshes = MeshCache()
+        with blaming(path):
+            self._start = steps[0]()
         last = len(steps) - 1
         probes = [self.snapshot(step) for step in (0, last // 2, last)]
         fields = {name: field for probe in probes for name, field in probe.fields.items()}
@@ -69,9 +71,14 @@ class VtkDataset(ElementDataset):
         self.check_coordinates()
 
     def snapshot(self, step: int) -> Snapshot:
+        if not step:
+            return self._start
+
         def load() -> Snapshot:
             with self._loading, blaming(self.path):
-                return self._steps[step]()
+                snapshot = self._steps[step]()
+                snapshot.follow(self._start)
+                return snapshot
 
         return self._loaded.get(step, load)
 

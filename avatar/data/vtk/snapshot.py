@@ -22,7 +22,7 @@ from avatar.data.visibility import (
     VALID_POINTS,
     is_flag,
 )
-from avatar.data.vtk.blocks import blocks_of
+from avatar.data.vtk.blocks import blocks_of, share_blocks
 from avatar.data.vtk.parts import PART, append, leaves_of, twins
 from avatar.errors import AvatarError
 
@@ -61,6 +61,13 @@ class Snapshot:
         self._columns = nodal | {field: cellular[name] for field, name in renamed.items()}
         self.fields = {name: Field(name) for name in nodal}
         self.fields |= {name: Field(name, "element") for name in renamed}
+
+    def follow(self, earlier: "Snapshot") -> None:
+        """Take over the blocks of another step, if they are the same."""
+        ghosts = (each._flagged(each.grid.cell_data, DUPLICATE) for each in (self, earlier))
+        if share_blocks(self.grid, earlier.grid) and all(flags is None for flags in ghosts):
+            self._blocks = earlier._blocks
+            self._cells = earlier._cells
 
     @cached_property
     def geometry(self) -> Geometry:

@@ -193,10 +193,10 @@ class _MshFile:
         grid.cell_data["GlobalElementId"] = np.concatenate([run[1].astype(int) for run in runs])
         grid.cell_data["gmsh:physical"] = np.concatenate([run[2] for run in runs])
         dimensions = np.repeat([block.dim for block in cells], [len(block) for block in cells])
-        keys = np.column_stack([dimensions, grid["gmsh:physical"]])
-        groups, parts = np.unique(keys, axis=0, return_inverse=True)
-        names = [self._names.get((d, tag), f"block {tag}") for d, tag in groups.tolist()]
-        name_parts(grid, parts.ravel(), names)
+        tags, tag_of = np.unique(np.asarray(grid["gmsh:physical"]), return_inverse=True)
+        keys, parts = np.unique(dimensions * len(tags) + tag_of, return_inverse=True)
+        groups = [(key // len(tags), int(tags[key % len(tags)])) for key in keys.tolist()]
+        name_parts(grid, parts, [self._names.get(group, f"block {group[1]}") for group in groups])
         return grid
 
     def _find(self, ids: np.ndarray, tags: np.ndarray) -> np.ndarray:

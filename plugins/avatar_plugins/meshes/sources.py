@@ -149,7 +149,11 @@ def _are_steps(family: list[Path]) -> bool:
 
 def _numbered_source(family: list[Path], named: Path) -> Source:
     """The times are those that the files state; or else their numbers."""
-    stated = [time for time in map(stated_time, family) if time is not None]
+    stated = []
+    for member in family:
+        if (time := stated_time(member)) is None:
+            break  # asking may parse a whole file
+        stated.append(time)
     is_clock = len(stated) == len(family) and all(a < b for a, b in pairwise(stated))
     files = [file for member in family for file in (member, *pieces_of(member))]
     vtu = VtuLoader()

@@ -6,6 +6,7 @@ earlier file, VTK is given the rest of the file alone, as documents of types tha
 
 import hashlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ class _Document:
         self._is_complete = b"</VTKFile>" in content[-100:]
         self._appended = self._content[:0]
         self._offsets: list[int] = []
-        for tag in _TAG.finditer(content):
+        for tag in _tags_in(content):
             if tag[2] == b"AppendedData":
                 self._appended = self._content[tag.start() : content.rfind(b"</VTKFile>")]
                 break
@@ -128,6 +129,14 @@ class _Document:
         """With its tags; empty if there is none."""
         tags = self._tags.get(name)
         return self._content[tags[0].start() : tags[-1].end()] if tags else self._content[:0]
+
+
+def _tags_in(content: bytes) -> Iterator[re.Match[bytes]]:
+    """As `finditer`, which passes over data ten times more slowly."""
+    start = -1
+    while (start := content.find(b"<", start + 1)) >= 0:
+        if tag := _TAG.match(content, start):
+            yield tag
 
 
 def _with_cells_of(grid: Any) -> Any:
