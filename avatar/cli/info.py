@@ -84,9 +84,8 @@ def _facts(dataset: "Dataset") -> dict[str, Any]:
     if geometry.shape:
         facts["shape"] = list(geometry.shape)
     if geometry.kind == "mesh":
-        facts["blocks"] = [
-            {"name": block.name, "elements": len(block)} for block in geometry.blocks
-        ]
+        blocks = zip(geometry.block_names, geometry.block_sizes, strict=True)
+        facts["blocks"] = [{"name": name, "elements": size} for name, size in blocks]
     return facts
 
 

@@ -124,6 +124,10 @@ class Geometry:
         return ((index, block.name, block.nodes) for index, block in enumerate(self.blocks))
 
     @property
+    def block_names(self) -> list[str]:
+        return [block.name for block in self.blocks]
+
+    @property
     def block_sizes(self) -> list[int]:
         """How many elements each block has."""
         return list(map(len, self.blocks))

@@ -12,6 +12,7 @@ from avatar.data.split import mesh as split_mesh
 from avatar.errors import AvatarError
 from avatar.features import Evaluator
 from avatar.features.terms import parse
+from avatar.labels import Mark, Stroke
 from avatar_plugins.exodus import run as exodus_run
 from avatar_plugins.report.scene import Scene
 from avatar_plugins.report.split_scenes import split_scenes
@@ -94,7 +95,14 @@ def test_the_geometry_answers_as_the_joined_one(seed):
     sites = random.integers(joined.size, size=300)
     for question in ("positions", "measures_of", "ids_of"):
         assert np.array_equal(getattr(split, question)(sites), getattr(joined, question)(sites))
-    for name in ("size", "bounds", "element_size", "block_sizes", "measure_dimension"):
+    for name in (
+        "size",
+        "bounds",
+        "element_size",
+        "block_sizes",
+        "block_names",
+        "measure_dimension",
+    ):
         assert np.array_equal(getattr(split, name), getattr(joined, name))
     assert split.total_measure == pytest.approx(joined.total_measure)
     names = [[sets[n] for n in index] for index, sets in (split.block_sets(), joined.block_sets())]
@@ -130,6 +138,30 @@ def test_a_feature_that_needs_the_whole_mesh_joins_it(feature):
     joined, split = both(random_model(0))
     assert_same_results(joined, split, f"{feature} > 0.1")
     assert not split.split_mesh.is_piecewise
+
+
+def test_training_gives_the_same_avatar():
+    avatars = []
+    for dataset in both(random_model(0)):
+        labels = avatar.Labels(dataset)
+        for step in range(STEPS):
+            labels.add(Stroke((Mark.of([step], 1, ids_where_hot(dataset, step)),), "hot"), [step])
+        avatars.append(avatar.train(dataset, labels))
+    assert avatars[0].rules and avatars[0].rules == avatars[1].rules
+
+
+def ids_where_hot(dataset, step):
+    return np.flatnonzero(dataset.read(step, "T") > 0.8) + 1
+
+
+def test_queries_give_the_same_rows():
+    joined, split = both(random_model(1, sparse_ids=True))
+    expected, found = assert_same_results(joined, split)
+    rows = [result.query(block="skin", level=1, why=True)["rows"] for result in (expected, found)]
+    for row in rows[0] + rows[1]:
+        row.pop("data", None)
+    assert rows[0] and rows[0] == rows[1]
+    assert split.split_mesh.is_piecewise
 
 
 def test_particles_are_joined():

@@ -96,6 +96,10 @@ class SplitMesh(Mesh):
         return self._joined().blocks
 
     @property
+    def block_names(self) -> list[str]:
+        return [block.name for block in self._census.empty_blocks]
+
+    @property
     def block_sizes(self) -> list[int]:
         return self._census.block_sizes
 
