@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from avatar.data.cache import Cache
+from avatar.data.cells import Block
 from avatar.data.geometry import Geometry
 from avatar.data.mesh import Mesh
 
@@ -36,10 +37,15 @@ def same_cells(a: Geometry, b: Geometry) -> bool:
         return False
     sites = np.arange(a.size)
     return np.array_equal(a.ids_of(sites), b.ids_of(sites)) and all(
+        map(_same_block, a.blocks, b.blocks)
+    )
+
+
+def _same_block(one: Block, other: Block) -> bool:
+    return one is other or (
         (one.name, one.cell_type) == (other.name, other.cell_type)
         and np.array_equal(one.offsets, other.offsets)
         and np.array_equal(one.nodes, other.nodes)
-        for one, other in zip(a.blocks, b.blocks, strict=True)
     )
 
 
