@@ -5,6 +5,10 @@ import click
 from avatar.cli import options
 from avatar.cli.evaluate import print_scores
 
+PACKAGE = Path(__file__).parent.parent
+#: Named by its path, since importing `avatar.notebook` loads Matplotlib.
+NOTEBOOK = PACKAGE / "notebook" / "sweep.ipynb"
+
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=options.PATH, default="avatar-demo")
@@ -38,18 +42,23 @@ def command(folder: Path) -> None:
         f"\n  Read the rules:   avatar rules {quoted(path.name)}"
         f"\n  In a browser:     open {quoted('crush.report.html')}"
         f"\n  In ParaView:      open {quoted('crush.saliency.ex2')}, at an even step"
+        f"\n  In a notebook:    jupyter lab {quoted(NOTEBOOK.name)}"
     )
 
 
 def _copy_sample(folder: Path) -> list[Path]:
-    """Never over a file that the user has changed or put there."""
+    """Copy the run, its labels and the notebook, and return the first two.
+
+    Never over a file that the user has changed or put there.
+    """
     import shutil
 
     from avatar.errors import AvatarError
     from avatar.files import Outputs
 
-    package = Path(__file__).parent.parent
-    home = package / "sample" if (package / "sample").is_dir() else package.parent / "sample_meshes"
+    home = PACKAGE / "sample"
+    if not home.is_dir():  # in a checkout
+        home = PACKAGE.parent / "sample_meshes"
     sources = [home / "crush.ex2", home / "crush.labels.jsonl"]
     with Outputs(folder) as outputs:
         for source in sources:
@@ -60,4 +69,6 @@ def _copy_sample(folder: Path) -> list[Path]:
                 raise AvatarError(
                     f"{copy} exists and is not the sample; give the demo another folder"
                 )
+        if not (folder / NOTEBOOK.name).exists():
+            shutil.copyfile(NOTEBOOK, outputs.stage(NOTEBOOK.name))
     return [folder / source.name for source in sources]

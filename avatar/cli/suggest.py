@@ -38,8 +38,11 @@ def command(
     elif not found:
         click.echo("Nothing stands out among the unpainted sites.")
     else:
-        columns = ["rank", "step", "node", "size", "reason"]
-        print_table(columns, ([entry[key] for key in columns] for entry in found))
+        rows = [
+            [entry["rank"], entry["step"], entry["node"], entry["size"], entry["reason"]]
+            for entry in found
+        ]
+        print_table(["rank", "step", "node", "size", "reason"], rows)
         if dataset.geometry().kind == "table":
             return
         place = f"--step {found[0]['step']} --node {found[0]['node']}"
