@@ -30,12 +30,14 @@ PRIORS = {
 # What a stroke says.
 #: The share of a stroke that must be right, give or take the softness. Salient strokes spill most.
 #: A stroke of low is aimed at a mistake, and a verdict is on a region that was looked at whole.
-SALIENT_RIGHT = 0.57
+SALIENT_RIGHT = 0.68
 LOW_RIGHT = 0.7
 VERDICT_RIGHT = 0.8
 SOFTNESS = 0.07
+#: A large stroke of low leaves less doubt than a small one; this is how little.
+LOW_SOFTNESS = 0.035
 #: On a coarse mesh even a good aim takes in this many wrong sites more, of the smallest brush's.
-SPILL_SITES = 1.33
+SPILL_SITES = 1.8
 SMALLEST_BRUSH = 4
 #: Credit for a salient stroke that only touches what it means, as where that is thinner than it.
 TOUCH = 0.06
@@ -46,8 +48,8 @@ TEMPERING = 0.6
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.9
-#: However small, a stroke weighs this share of all that is salient, so that the rules heed it.
-STROKE_WEIGHT = 0.08
+#: A correction weighs up to this share of all that is salient, so that the rules heed it.
+CORRECTION_WEIGHT = 0.5
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
 NEAT_HAND = 0.0
 NEAT_RIGHT = 0.95
@@ -60,6 +62,8 @@ NEAT_AT_BORDER = 2.2
 #: The posterior is cut in the middle of the peak of its F1, raised to this power. One more stroke
 #: moves that far less than it moves the very top.
 PEAK_SHARPNESS = 30
+#: The power of the odds about that cut, so that the rules copy the cut before the shading.
+SHARPENING = 2
 
 # What the rest says.
 #: Events are rare over the whole run. That counts as this much of a stroke.
@@ -148,7 +152,7 @@ COMMITTEE_LEAVES = 8
 
 # The score.
 #: Strokes that are imagined to have been missed, so that a few lucky ones prove little.
-DOUBTED_STROKES = 1.1
+DOUBTED_STROKES = 0.8
 #: The range of F1 that is stated, as quantiles.
 RANGE = (0.1, 0.9)
 #: Rules explain nothing if held-out recall exceeds the rate of false alarms by less than this.

@@ -81,16 +81,18 @@ def draw_hypotheses(
     # Half of a good pair fits only loosely, so the proposal is flatter than the posterior.
     proposal = log_prior + fits / 2
     proposal -= logsumexp(proposal)
-    for base in draw(np.exp(proposal), tuning.PAIR_BASES, rng) if pair_prior else ():
+    bases = draw(np.exp(proposal), tuning.PAIR_BASES, rng)
+    # Truncated, or one lucky base would stand for all pairs.
+    importance = log_prior[bases] - proposal[bases]
+    importance = np.minimum(importance, np.median(importance))
+    for base, weight in zip(bases, importance, strict=True) if pair_prior else ():
         first = (int(conditions[base]),)
         both = groups.passing(codes, Hypothesis(first).marks(codes))[:, conditions]
         either = alone[:, [base]] + alone - both
-        share = np.log(pair_prior / tuning.PAIR_BASES / 2)
+        log_pair_prior = np.log(pair_prior / len(bases) / 2) + weight + log_prior
         for join, shares in ((np.logical_and, both), (np.logical_or, either)):
             stems.append(Hypothesis(first, join))
-            scores.append(
-                share + log_prior[base] - proposal[base] + log_prior + log_likelihood(shares)
-            )
+            scores.append(log_pair_prior + log_likelihood(shares))
     drawn = draw(softmax(np.ravel(scores)), tuning.POSTERIOR_DRAWS, rng)
     return [
         Hypothesis((*stems[stem].conditions, int(conditions[last])), stems[stem].join)

@@ -107,11 +107,15 @@ class StrokeModel:
 
 def _mostly_right(right: np.ndarray, size: float, way: Way, is_wanted: bool) -> np.ndarray:
     """A stroke spills, so it need only be mostly right, and gains little from being wholly so."""
+    size = max(size, tuning.SMALLEST_BRUSH)
     needed = tuning.VERDICT_RIGHT
     if way is not Way.JUDGED:
         needed = tuning.SALIENT_RIGHT if is_wanted else tuning.LOW_RIGHT
-        needed *= 1 - tuning.SPILL_SITES / max(size, tuning.SMALLEST_BRUSH)
-    return logistic((right - needed) / tuning.SOFTNESS)
+        needed *= 1 - tuning.SPILL_SITES / size
+    softness = tuning.SOFTNESS
+    if not is_wanted:
+        softness = tuning.LOW_SOFTNESS * (1 + tuning.SMALLEST_BRUSH / size)
+    return logistic((right - needed) / softness)
 
 
 def _up_to_the_border(right: np.ndarray, beside: np.ndarray | float) -> np.ndarray:

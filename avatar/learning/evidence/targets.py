@@ -65,15 +65,18 @@ def infer_targets(
     else:  # classes exclude each other, and the background has what they leave
         beliefs /= np.maximum(beliefs.sum(axis=0), 1)
         beliefs = np.vstack([1 - beliefs.sum(axis=0), beliefs])
-    least_weight = tuning.STROKE_WEIGHT * (few.weights @ beliefs[is_salient][0])
+    correction_weight = tuning.CORRECTION_WEIGHT * (few.weights @ beliefs[is_salient][0])
     trust = sure[rows].astype(float)
     boost = np.ones(len(rows))
     for stroke in few.strokes:
         is_correction = stroke.way is Way.JUDGED or stroke.level == literal.lowest
         stroke_trust = tuning.CORRECTION_TRUST if is_correction else tuning.STROKE_TRUST
         trust[stroke.rows] = np.maximum(trust[stroke.rows], stroke_trust)
-        if stroke.way is not Way.IMPORTED:
-            boost[stroke.rows] = max(1, least_weight / few.weights[stroke.rows].sum())
+        if is_correction and stroke.way is not Way.IMPORTED:
+            # Only as far as it goes against the posterior, and a speck says little.
+            against = np.abs(literal.chances[:, rows[stroke.rows]] - beliefs[:, stroke.rows]).mean()
+            size = few.weights[stroke.rows].sum()
+            boost[stroke.rows] = 1 + against * min(correction_weight / size, size)
 
     chances = literal.chances.copy()
     chances[:, rows] = beliefs + trust * (chances[:, rows] - beliefs)
@@ -92,13 +95,15 @@ def _belief(marks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     After a stroke or two no site is likely salient, yet marking the likeliest beats marking none.
     """
     mean = marks.mean(axis=0, dtype=np.float32)
-    cuts = np.linspace(0.05, 0.8, 16)
+    cuts = np.linspace(0.05, 0.7, 14)
     found = weights[:, None] * (mean[:, None] > cuts)
     totals = marks @ np.column_stack([found, weights])
     f1 = 2 * totals[:, :-1] / np.maximum(totals[:, -1:] + found.sum(axis=0), 1e-9)
     expected = f1.mean(axis=0) + 1e-9
     cut = np.average(cuts, weights=(expected / expected.max()) ** tuning.PEAK_SHARPNESS)
-    return mean * (1 - cut) / (mean * (1 - cut) + (1 - mean) * cut)
+    yes = (mean * (1 - cut)) ** tuning.SHARPENING
+    no = ((1 - mean) * cut) ** tuning.SHARPENING
+    return yes / (yes + no)
 
 
 def _subsample(sample: Sample) -> tuple[np.ndarray, Sample]:
