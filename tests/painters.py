@@ -1,4 +1,4 @@
-"""Simulated hands. A painter labels the odd steps of a run from its truth, and may look as it goes."""
+"""Simulated hands. Each labels the odd steps of a run from its truth, and may look as it goes."""
 
 import numpy as np
 from scipy.spatial import KDTree

@@ -134,7 +134,7 @@ def _describe(
 ) -> Sample:
     geometry = labels.dataset.geometry(step)
     levels = painted[sites]
-    is_labelled = (levels != DONT_KNOW).any()
+    is_covered = UNPAINTED not in painted and (levels != DONT_KNOW).any()
     positions = geometry.positions(sites).T.astype(np.float32)
     has_neighbours = geometry.dimension and len(sites)
     regions = _regions(geometry, painted, sites, positions) if has_neighbours else sites
@@ -146,7 +146,7 @@ def _describe(
         values=np.empty((0, len(sites)), np.float32),
         levels=levels,
         weights=weights,
-        reviewed=np.full(len(sites), step in labels.reviewed or UNPAINTED not in painted) & is_labelled,
+        reviewed=np.full(len(sites), step in labels.reviewed or is_covered),
         rim=geometry.grow(drawn, 1)[sites] & ~drawn[sites],
         positions=positions,
         steps=np.zeros(len(sites), np.int64),
@@ -163,7 +163,8 @@ def _strokes(
     strokes = labels.strokes
     found = []
     for number, stroke in enumerate(strokes):
-        way = _WAYS.get(stroke.tool, Way.DRAWN)
+        # What marks its own steps as reviewed was not made by hand, whatever its tool is called.
+        way = Way.IMPORTED if stroke.reviewed else _WAYS.get(stroke.tool, Way.DRAWN)
         recency = number / max(len(strokes) - 1, 1)
         for mark in (mark for mark in stroke.marks if mark.level >= 0 and step in mark.steps):
             rows = np.flatnonzero(levels == mark.level)
