@@ -110,7 +110,8 @@ def label(
     if carry_over is not None:
         _carry_over(target, Path(carry_over).expanduser())
     elif source is not None:
-        paths = [Path(path).expanduser() for path in inputs.as_list(source)]
+        sources = [source] if isinstance(source, str | os.PathLike) else source
+        paths = [Path(path).expanduser() for path in sources]
         picked = None if steps is None else chosen
         stroke, reviewed = from_file(dataset, paths, names, mapping, picked, number)
     elif variable is not None:
