@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -59,14 +60,22 @@ def main():
     if unknown := set(options.sections) - set(names):
         parser.error(f"{PAGE.name} has no section {', '.join(unknown)}")
     options.inputs.mkdir(parents=True, exist_ok=True)
+    failed = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["AVATAR_HOME"] = f"{scratch}/home"
         inputs = Inputs(options.inputs, Path(scratch), options.small)
         for name in options.sections or names:
-            tables = measure(name, inputs).strip()
+            try:
+                tables = measure(name, inputs).strip()
+            except Exception:  # the other sections are still worth having
+                traceback.print_exc()
+                failed.append(name)
+                continue
             print(tables, end="\n\n", flush=True)
             if not options.small:
                 rewrite(name, tables)
+    if failed:
+        sys.exit(f"These sections failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -91,7 +91,8 @@ def _along_flow(name: str, sign: int) -> Operator:
         heading = frame.shared(("heading", flow), lambda: _heading(frame, flow))
         distance = np.float32(sign * (near + far) / 2)
         places = np.zeros(shape, np.intp)  # in the flattened shares
-        for axis, here in enumerate(np.indices(shape, np.int32, sparse=True)):
+        indices: tuple[np.ndarray, ...] = np.indices(shape, np.int32, sparse=True)
+        for axis, here in enumerate(indices):
             places *= shares.shape[axis]
             places += np.rint(heading[axis] * distance).astype(np.int32) + (here + margin)
         return shares.take(places)

@@ -3,8 +3,9 @@
 import glob
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +14,15 @@ import pyvista as pv
 from vtkmodules.vtkIOEnSight import vtkEnSightGoldCombinedReader, vtkGenericEnSightReader
 
 from avatar.plugin import AvatarError
-from avatar_plugins.meshes.loading import load_at, times_of
+from avatar_plugins.meshes.loading import load_at, present, times_of
 from avatar_plugins.meshes.source import Source
 
 _ENTRY = re.compile(r"(?im)^\s*(model|measured|(?!constant)\w[\w ]* per [\w ]+):(.*)")
+_UNNAMED = ("model", "measured")
+_TIME_SET = re.compile(r"(?s)time set:\s*(\d+)(.*?)(?=time set:|\Z)")
+_NUMBERING = re.compile(
+    r"(number of steps|filename (?:numbers|start number|increment)):((?:\s*+\d++)++)"
+)
 #: The bytes of a line of text, and of a number, in a binary file.
 _LINE_BYTES = 80
 _NUMBER_BYTES = 4
@@ -33,7 +39,7 @@ class _Entry(NamedTuple):
 def ensight(path: Path) -> Source:
     case = path.read_text("utf-8-sig", "replace")
     is_gold = re.search(r"(?im)^\s*type:\s*ensight\s+gold", case)
-    entries = [_entry(path, kind, rest) for kind, rest in _ENTRY.findall(case)]
+    entries = [_entry(path, kind, rest, _file_numbers(case)) for kind, rest in _ENTRY.findall(case)]
 
     def make_reader() -> Any:
         """One for each step, since a reader that is used twice forgets the node ids."""
@@ -56,13 +62,35 @@ def ensight(path: Path) -> Source:
     return Source("EnSight", times or [0.0], steps, files, joined=True)
 
 
-def _entry(path: Path, kind: str, rest: str) -> _Entry:
+def _file_numbers(case: str) -> dict[str, Sequence[int]]:
+    """Per time set that states them, the number in the file names of each of its steps."""
+    found: dict[str, Sequence[int]] = {}
+    for name, text in _TIME_SET.findall(case.lower()):
+        pairs = reversed(_NUMBERING.findall(text))  # a file set may follow, with its own steps
+        stated = {key: list(map(int, words.split())) for key, words in pairs}
+        if "filename numbers" in stated:
+            found[name] = stated["filename numbers"]
+        elif "filename start number" in stated:
+            start = stated["filename start number"][0]
+            increment = stated.get("filename increment", [1])[0] or 1
+            found[name] = range(start, start + increment * stated["number of steps"][0], increment)
+    return found
+
+
+def _entry(path: Path, kind: str, rest: str, numbers: dict[str, Sequence[int]]) -> _Entry:
     words = shlex.split(rest.replace("\\", "/").partition("change_coords_only")[0])
+    name = words[-2] if words[1:] else ""
+    sets = list(takewhile(str.isdigit, words[: -1 if kind.lower() in _UNNAMED else -2]))
+    time_set = sets[0] if sets else next(iter(numbers), "")
+    if (stars := re.search(r"\*+", words[-1])) and len(sets) < 2 and time_set in numbers:
+        # VTK gives NaN for a step whose file is missing. With a file set, steps share files.
+        names = (words[-1].replace(stars[0], f"{n:0{len(stars[0])}}") for n in numbers[time_set])
+        return _Entry(kind.lower(), name, [present(path, [path.parent / n])[0] for n in names])
     pattern = glob.escape(str(path.parent / words[-1])).replace("[*]", "[0-9]")  # a digit per star
     files = sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207 (the name may be absolute)
     if not files:
         raise AvatarError(f"{path} lists {words[-1]}, which is missing")
-    return _Entry(kind.lower(), words[-2] if words[1:] else "", files)
+    return _Entry(kind.lower(), name, files)
 
 
 def _parts(output: Any) -> Iterator[pv.DataSet]:

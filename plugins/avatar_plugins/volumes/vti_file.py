@@ -13,6 +13,7 @@ from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter, vt
 
 from avatar.plugin import Grid, blaming
 from avatar.plugin.meshes import RESULT_FIELDS, visibility
+from avatar.plugin.vtk import signed_spacing
 from avatar_plugins.meshes.loading import raising_vtk_errors
 
 
@@ -34,7 +35,8 @@ class VtiFile:
         lengths = np.maximum(self._cells, 1) if self.cells_are_sites else self._cells + 1
         first = self._low + np.where(self._cells > 0, 0.5, 0) if self.cells_are_sites else self._low
         self.shape = tuple(lengths[::-1].tolist())
-        self.spacing = tuple(header.Get(vtkDataObject.SPACING()))
+        direction = header.Get(vtkDataObject.DIRECTION()) or np.eye(3)
+        self.spacing = signed_spacing(header.Get(vtkDataObject.SPACING()), direction, path)
         self.origin = tuple((header.Get(vtkDataObject.ORIGIN()) + first * self.spacing).tolist())
 
     def read(self, name: str, extent: tuple[slice, ...]) -> np.ndarray:
