@@ -1,11 +1,15 @@
 """What would put values at the wrong place or step is honoured, or refused."""
 
+import h5py
 import numpy as np
 import pytest
 import pyvista as pv
 
 import avatar
 from avatar import AvatarError
+from avatar.data.vtk.to_pyvista import to_pyvista
+from avatar.features import Evaluator, Frame
+from avatar.features.terms import parse
 from tests.meshes import flows
 
 TIMES = [0.0, 0.5, 1.0]
@@ -58,3 +62,35 @@ def test_a_turned_image_is_refused(tmp_path, saved):
     _, data = directed(tmp_path, [[0, -1, 0], [1, 0, 0], [0, 0, 1]], saved)
     with pytest.raises(AvatarError, match="direction matrix"):
         avatar.open(data)
+
+
+@pytest.mark.parametrize("depth", [1, 12])
+def test_a_stretched_grid_keeps_its_coordinates(tmp_path, depth):
+    x, y, z = np.arange(40.0), -(np.linspace(1, 3, 70) ** 3), 5 + np.arange(depth) ** 2.0
+    points = pv.RectilinearGrid(x, y, z).points
+    with h5py.File(tmp_path / "wall.h5", "w") as file:
+        heat = (3 * points[:, 0] + 4 * points[:, 1]).reshape(depth, len(y), len(x))
+        file.update({"x": x, "y": y, "z": z, "heat": heat})
+    data = avatar.open(tmp_path / "wall.h5")
+    grid = data.geometry()
+    sites = np.arange(grid.size)
+    assert np.allclose(grid.positions(sites), points)
+    assert np.allclose(to_pyvista(grid).points, points)
+    assert np.allclose(grid.scaled(2).positions(sites), 2 * points)
+
+    inner = 1 + len(x) * (5 + len(y) * (depth // 2))
+    thickness = (z[7] - z[5]) / 2 if depth > 1 else 1
+    assert grid.measures_of(sites)[inner] == pytest.approx((y[4] - y[6]) / 2 * thickness)
+
+    steepness = parse("gradient(heat)")
+    bindings = Evaluator(data, [steepness]).bindings
+    for tile in grid.windows(1, most=1000):
+        local = np.arange(tile.geometry.size)
+        assert np.allclose(tile.geometry.positions(local), points[tile.sites(local)])
+        assert np.allclose(Frame(bindings, 0, tile)[steepness], 5, rtol=1e-3)
+
+    labels = avatar.Labels(data, tmp_path / "wall.jsonl")
+    labels.paint(0, points[:, 1] < -20, 1, "mask")
+    written = avatar.train(data, labels, derived=False).apply(data).save(tmp_path / "out")
+    with h5py.File(next(file for file in written if file.suffix == ".h5")) as file:
+        assert np.array_equal(file["y"], y)

@@ -13,6 +13,8 @@ from avatar.errors import AvatarError
 
 def to_pyvista(geometry: Geometry) -> pv.DataSet:
     """Point `i` is site `i`. A mesh's cells follow its blocks, and `block` says which is whose."""
+    if hasattr(geometry, "coordinates"):  # a stretched grid
+        return pv.RectilinearGrid(*geometry.coordinates)
     if isinstance(geometry, Grid):
         dimensions = (*geometry.shape[::-1], 1)[:3]
         return pv.ImageData(dimensions=dimensions, spacing=geometry.spacing, origin=geometry.origin)

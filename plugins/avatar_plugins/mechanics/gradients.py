@@ -70,7 +70,9 @@ def _derivatives(frame: Frame, rows: np.ndarray) -> np.ndarray:
     for axis, length in enumerate(grid.shape[::-1]):
         if length > 1:
             values = rows.reshape(-1, *grid.shape)
-            out[:, axis] = np.gradient(values, float(grid.spacing[axis]), axis=-1 - axis)
+            is_stretched = hasattr(grid, "coordinates")
+            steps = grid.coordinates[axis] if is_stretched else float(grid.spacing[axis])
+            out[:, axis] = np.gradient(values, steps, axis=-1 - axis)
     return out.reshape(-1, grid.size)
 
 

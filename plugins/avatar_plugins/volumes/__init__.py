@@ -6,6 +6,7 @@ from avatar.plugin import Annotation, Dataset, Outputs, Reader, Writer
 from avatar_plugins.meshes.sources import has_own_reader
 from avatar_plugins.volumes.arrays import ArraysDataset
 from avatar_plugins.volumes.containers import holds_arrays
+from avatar_plugins.volumes.stretched import StretchedGrid
 from avatar_plugins.volumes.vti import VtiDataset, is_vti, write_vti
 
 _MESHES_IN_HDF5 = (".h5m", ".hmf", ".cgns")  # meshio reads these
@@ -25,10 +26,11 @@ class VolumeReader(Reader):
 
 
 class VtiWriter(Writer):
-    """A grid with its fields and saliency for ParaView: VTI, or a PVD series of them."""
+    """An even grid with its fields and saliency for ParaView: VTI, or a PVD series of them."""
 
     def accepts(self, annotation: Annotation) -> bool:
-        return bool(annotation.dataset.geometry().shape)
+        grid = annotation.dataset.geometry()
+        return bool(grid.shape) and not isinstance(grid, StretchedGrid)
 
     def is_default(self, annotation: Annotation) -> bool:
         return annotation.dataset.format not in ("image", "HDF5", "netCDF")

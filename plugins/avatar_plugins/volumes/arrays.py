@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import compress
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -18,6 +19,7 @@ from avatar_plugins.volumes.containers import (
     open_netcdf_arrays,
 )
 from avatar_plugins.volumes.layout import TIME, Layout, find_layout, find_series
+from avatar_plugins.volumes.stretched import StretchedGrid, is_uneven
 from avatar_plugins.volumes.unstructured import sign_of_mesh
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
@@ -96,6 +98,9 @@ class ArraysDataset(Volume):
         self.coordinates = [_coordinates(main[0], axis, vectors) for axis in "xyz"]
         spacing = tuple(map(_spacing, self.coordinates))
         self._grid = make_grid(path, shape, spacing, tuple(float(c[0]) for c in self.coordinates))
+        uneven = list(compress("xyz", map(is_uneven, self.coordinates, spacing)))
+        if uneven:
+            self._grid = StretchedGrid(self._grid.shape, spacing, self.coordinates)
         super().__init__(path, fields, _times(main, vectors, arrays))
         #: What the file says of each axis, by the name that results give it.
         self.axis_attributes = {
@@ -108,9 +113,7 @@ class ArraysDataset(Volume):
 
         if others := [s[0].array.path for s in grids if s not in kept and _is_large(s[0])]:
             self.notes.append(f"on another grid or other steps, and left out: {listing(others)}")
-        for axis, positions, step in zip("xyz", self.coordinates, spacing, strict=True):
-            if not np.allclose(np.diff(positions), step, rtol=0.01, atol=0):
-                self.notes.append(f"{axis} is unevenly spaced; its mean spacing is used")
+        self.notes += [f"{axis} is unevenly spaced, but is drawn evenly" for axis in uneven]
 
 
 class _FormerArrays(ArraysDataset):
