@@ -52,9 +52,9 @@ def measure(browser, data):
             driver.until("live.settled")
             driver.drag((across, 0.6))
             driver.until("live.settled && live.predicted")
-            driver.page.wait_for_function("clock.pictures.length", polling=50)
-            driver.page.wait_for_timeout(100)  # for the last picture to be shown
-            predictions.append(driver.page.evaluate("clock.pictures.at(-1)") / 1000)
+            driver.page.wait_for_timeout(200)  # for the last picture to be shown
+            if last := driver.page.evaluate("clock.pictures.at(-1)"):  # a dab may miss the mesh
+                predictions.append(last / 1000)
         status = Path(f"/proc/{process.popen.pid}/status").read_text()
         memory = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 2**20
         return (
