@@ -23,6 +23,7 @@ Answer = TypeVar("Answer")
 #: By term and step.
 Tallies = dict[tuple[Term, int], Tally]
 _FRAME_BYTES = 2**30  # limits how many frames are in flight, where cores are many
+_SECTION_WEIGHT = 8  # a section's own mesh takes several times as much as its frames' values
 
 
 class Evaluator:
@@ -114,7 +115,7 @@ class Evaluator:
 
         sections = mesh.sections(rings_for(self.terms, self.bindings), numbers)
         frames = chain.from_iterable(map(frames_of, sections))
-        return self._walk(work, steps, frames, mesh.size // mesh.section_count)
+        return self._walk(work, steps, frames, _SECTION_WEIGHT * mesh.size // mesh.section_count)
 
     @property
     def overalls(self) -> Overalls:

@@ -167,7 +167,7 @@ def ranks_at(
             rank_of = np.zeros(count + 1, ranks.dtype)
             rank_of[pieces[seeds]] = known[seeds]
             if len(windows) == 1:
-                return rank_of.take(pieces)
+                return rank_of[pieces]  # `take` would first widen all the indices
             inside = np.flatnonzero(rank_of[pieces])
             ranks[window.sites(inside)] = rank_of[pieces[inside]]
             filled[window] = len(inside)

@@ -1,5 +1,6 @@
 """A large split run is never joined, and gives just what the joined file gives."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +163,26 @@ def test_queries_give_the_same_rows():
         row.pop("data", None)
     assert rows[0] and rows[0] == rows[1]
     assert split.split_mesh.is_piecewise
+
+
+def test_real_decompositions_equal_their_joins(shared, monkeypatch):
+    paths = [
+        path for path in sorted(shared.glob("exodus/**/*")) if re.search(r"\.\d+\.0+$", path.name)
+    ]
+    compared = 0
+    for path in paths:
+        monkeypatch.setattr(exodus_run, "PIECEWISE_NODES", 0)
+        split = avatar.open(path)
+        if not (split.split_mesh and split.fields):
+            continue
+        monkeypatch.setattr(exodus_run, "PIECEWISE_NODES", np.inf)
+        names = list(split.fields)
+        terms = [parse(f"peak(mean(`{name}`, 2))") for name in (names[0], names[-1])]
+        steps = range(min(split.step_count, 3))
+        expected = everywhere(avatar.open(path), terms, steps)
+        assert np.array_equal(everywhere(split, terms, steps), expected, equal_nan=True), path
+        compared += split.split_mesh.is_piecewise
+    assert compared
 
 
 def test_particles_are_joined():
