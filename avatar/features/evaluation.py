@@ -231,7 +231,7 @@ class Evaluator:
 
     def _sampled(self, frame: Frame, sites: np.ndarray) -> np.ndarray:
         """(terms, sites). A feature is freed at once; what several share, after each quantity."""
-        matrix = np.empty((len(self.terms), len(sites)), self._dtype or float)
+        matrix: np.ndarray = np.empty((len(self.terms), len(sites)), self._dtype or float)
         for rows in self._by_quantity.values():
             for row in rows:
                 term = self.terms[row]

@@ -127,10 +127,10 @@ class Place:
             path = self.folder / name
             if name in kept or not path.is_file() or outputs.is_input(path):
                 continue
-            if path.stat().st_size == stamp[0]:
+            if _size_and_time(path) == stamp:
                 stale.append(name)
             else:
-                log.warning("%s is from an earlier result, but was edited, so it is kept", path)
+                log.warning("%s is from an earlier result, but has changed, so it is kept", path)
         return stale
 
     def _tidy(self) -> None:

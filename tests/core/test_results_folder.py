@@ -122,6 +122,17 @@ def test_outputs_of_an_earlier_result_go_and_those_of_the_same_stay(run, hot):
     assert sorted(visible("out")) == ["out/x.results.txt", "out/x.saliency.e"]
 
 
+def test_an_earlier_output_that_was_edited_in_place_is_kept(run, hot):
+    write_run("x.e", T=moving())
+    run("apply", hot, "x.e", "-o", "out", "--write", "flat")
+    listed = Path("out/x.results.txt")
+    written = listed.stat().st_mtime_ns
+    listed.write_text(edited := listed.read_text().upper())
+    os.utime(listed, ns=(written, written + 10**9))
+    run("apply", "warm.txt", "x.e", "-o", "out", "--write", "exodus")
+    assert listed.read_text() == edited
+
+
 def test_applies_at_once_do_not_mix(run, hot):
     heat = moving(steps=40, stride=0.01)
     data = avatar.open(write_run("a.e", T=heat))

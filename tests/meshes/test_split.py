@@ -1,5 +1,7 @@
 """Runs split by processor, and remeshed series."""
 
+import os
+
 import netCDF4
 import numpy as np
 import pytest
@@ -44,6 +46,22 @@ def test_a_split_and_remeshed_run(tmp_path):
         nodes = vtk_nodes(copy := tmp_path / f"out/x.saliency.{name}", index)
         assert np.array_equal(nodes["saliency"], Stripes.expected(ids_in(copy), step))
     assert avatar.open(copies[-1]).files == copies
+
+
+def test_what_an_earlier_run_left_behind_is_no_restart(tmp_path):
+    first = write_exodus(tmp_path / "x.e", times=[0, 1, 2, 3])
+
+    def times_with(*later):
+        for number, (mesh, times) in enumerate(later, 2):
+            os.utime(write_exodus(tmp_path / f"x.e-s00{number}", mesh, times=times), (0, number))
+        return avatar.open(first).times.tolist()
+
+    assert times_with((plate(), [2, 2.5])) == [0, 1, 2, 2.5]  # it starts from the same values
+    assert times_with((plate(6, 2), [3, 4])) == [0, 1, 2, 3, 4]  # it only follows
+    assert times_with((plate(6, 2), [2, 2.5]), (plate(), [5])) == [0, 1, 2, 3]
+    assert ["left over" in note for note in avatar.open(first).notes] == [True, True]
+    os.utime(first, (0, 0))
+    assert avatar.open(first).times.tolist() == [0, 1, 2, 2.5, 5]
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,8 @@ class NodeIndex:
         for number, piece in enumerate(pieces):
             ids = piece.node_ids()
             self.is_plain &= are_distinct(ids)
-            sites = (ids - 1 if self.ids is None else self.ids.searchsorted(ids)).astype(site_type)
+            sites: np.ndarray = ids - 1 if self.ids is None else self.ids.searchsorted(ids)
+            sites = sites.astype(site_type)
             shared = sites[self.owners[sites] != nobody]
             seams.append((shared, self.owners[shared]))
             self.owners[sites] = number

@@ -24,7 +24,8 @@ class Run(SplitDataset):
 
     def __init__(self, path: Path) -> None:
         self._named = self._member(path)
-        self.stages = [self._stage(paths) for paths in find_stages(self._named)]
+        found = [self._stage(paths) for paths in find_stages(self._named)]
+        self.stages = self._current(found)
         self.pieces = [piece for stage in self.stages for piece in stage.pieces]
         #: For each step, its stage and its index there.
         self.steps = self._continuous_steps()
@@ -38,9 +39,15 @@ class Run(SplitDataset):
         self.steps = self.steps or [(self.stages[0], 0)]
         self.name = self._named.stem
         self.title = text(self.pieces[0].schema.attributes.get("title", b""))
-        self.files = [piece.path for piece in self.pieces]
+        self.files = [piece.path for stage in found for piece in stage.pieces]
         self.notes = [note for stage in self.stages for note in stage.notes()]
         self.notes += self._restart_notes()
+        self.notes += [
+            f"{stage.pieces[0].path.name} is left out: it is older than the file that it would "
+            "continue, and seems left over from an earlier run; if it is not, touch it"
+            for stage in found
+            if stage not in self.stages
+        ]
         self._meshes = MeshCache()
         self._splitting = threading.Lock()
         self.check_coordinates()
@@ -79,8 +86,8 @@ class Run(SplitDataset):
         def locate(step: int, sites: np.ndarray) -> list[tuple[int, np.ndarray]]:
             old_stage, index = old.steps[step]
             paths = [piece.path for piece in old_stage.pieces]
-            stage = next(s for s in self.stages if paths[0] in (p.path for p in s.pieces))
-            if (stage, index) not in self.steps:
+            stage = next((s for s in self.stages if paths[0] in (p.path for p in s.pieces)), None)
+            if stage is None or (stage, index) not in self.steps:
                 return []
             sites_in = dict(zip((p.path for p in stage.pieces), stage.sites, strict=True))
             today = np.empty(old.geometry(step).size, np.int64)
@@ -104,6 +111,17 @@ class Run(SplitDataset):
     def _stage(self, paths: list[Path]) -> Stage:
         pieces = [self._piece_type(path) for path in paths]
         return SplitStage(pieces) if len(pieces) > 1 else Stage(pieces)
+
+    def _current(self, stages: list[Stage]) -> list[Stage]:
+        """Without any that an earlier run left behind, or the old ones that follow such a one."""
+        kept = stages[:1]
+        is_left_over = False
+        for stage in stages[1:]:
+            follows_one = is_left_over and stage.written < kept[-1].written
+            is_left_over = follows_one or stage.is_left_over_beside(kept[-1])
+            if not is_left_over:
+                kept.append(stage)
+        return kept
 
     def _continuous_steps(self) -> list[tuple[Stage, int]]:
         """As `conjoin` has it, a file's steps end before the first time of any later file."""
@@ -130,6 +148,9 @@ class _FormerRun(Run):
     def _member(self, path: Path) -> Member:
         member = Member.of(path)
         return member if member.has_suffix else Member(path, path.name)
+
+    def _current(self, stages: list[Stage]) -> list[Stage]:
+        return stages
 
     def _continuous_steps(self) -> list[tuple[Stage, int]]:
         return [(stage, index) for stage in self.stages for index in range(len(stage.times))]

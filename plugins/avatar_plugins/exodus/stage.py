@@ -41,6 +41,40 @@ class Stage:
     def element_values(self, step: int, name: str) -> np.ndarray:
         return self.pieces[0].element_values(step, name)
 
+    @property
+    def written(self) -> int:
+        """When the last of its files was last written to."""
+        return max(piece.path.stat().st_mtime_ns for piece in self.pieces)
+
+    def is_left_over_beside(self, earlier: "Stage") -> bool:
+        """Whether it continued some former run, which `earlier` has since replaced.
+
+        It is then older, and overlaps it. A copy may make a true restart seem older too, so one
+        that starts from the very values of `earlier` is not left over.
+        """
+        if not (len(self.times) and len(earlier.times) and self.times[0] < earlier.times[-1]):
+            return False
+        return self.written < earlier.written and not self._starts_from(earlier)
+
+    def _starts_from(self, earlier: "Stage") -> bool:
+        """At a step after its first, since any two runs may share their initial state."""
+        (steps,) = np.nonzero(earlier.times == self.times[0])
+        if (
+            not len(steps)
+            or not steps[0]
+            or [p.size for p in self.pieces] != [p.size for p in earlier.pieces]
+        ):
+            return False
+        return all(
+            np.array_equal(read(ours, 0, name), read(theirs, steps[0], name), equal_nan=True)
+            for ours, theirs in zip(self.pieces, earlier.pieces, strict=True)
+            for read, names in (
+                (Piece.nodal_values, ours.nodal),
+                (Piece.element_values, ours.elemental),
+            )
+            for name in names
+        )
+
     def notes(self) -> list[str]:
         """Which files hold steps that are left out."""
         most = max(len(piece.times) for piece in self.pieces)
