@@ -33,9 +33,10 @@ def test_an_unfinished_step_is_left_out(tmp_path, time, noted, steps):
 
 
 def write_restarted(folder):
+    first = write_exodus(folder / "x.e", times=[1, 2, 3, 4])
     write_exodus(folder / "x.e-s0002", times=[3.5, 4.5])
     write_exodus(folder / "x.e-s0003", times=[3, 4, 5, 6])
-    return write_exodus(folder / "x.e", times=[1, 2, 3, 4])
+    return first
 
 
 def test_a_restart_abandons_the_steps_that_it_overlaps(tmp_path):
