@@ -41,8 +41,9 @@ class RemoteData:
         levels, strokes, reviewed = self.painting or (None, [], [])
         labels = Labels(self.dataset(), levels=levels)
         for stroke in strokes:
-            labels.add(stroke)
-        labels.add(Stroke((), "review"), reviewed)
+            labels.add(stroke, stroke.reviewed)
+        taken_back = tuple(labels.reviewed.difference(reviewed))
+        labels.add(Stroke((), "review", unreviewed=taken_back), reviewed)
         return labels
 
 

@@ -11,6 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import avatar
+from avatar.labels import Mark, Stroke
+from avatar.workflow.cluster import RemoteData
 from tests.core.conftest import SAMPLE, SAMPLE_LABELS
 from tests.core.studies import moving, read_nodal, write_run
 
@@ -32,6 +34,16 @@ def test_training_gives_the_same_avatar(client, trained):
         avatar.train(SAMPLE, SAMPLE_LABELS, steps="odd", client=client).to_json()
         == trained.to_json()
     )
+
+
+def test_a_worker_rebuilds_the_same_labels(crush):
+    labels = avatar.Labels(crush)
+    labels.add(Stroke((Mark.of([1, 2], 1, np.array([5, 6])),), "a script"), [1, 2])
+    labels.review(2, False)
+    labels.review(3)
+    rebuilt = RemoteData.of(crush, labels).labels()
+    assert rebuilt.reviewed == {1, 3}
+    assert [stroke.reviewed for stroke in rebuilt.strokes] == [(1, 2)]
 
 
 def test_the_command_writes_the_same_files(client, run, avatar_file, shared):
