@@ -49,7 +49,7 @@ TEMPERING = 0.6
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.9
 #: A correction weighs up to this share of all that is salient, so that the rules heed it.
-CORRECTION_WEIGHT = 0.5
+CORRECTION_WEIGHT = 0.25
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
 NEAT_HAND = 0.0
 NEAT_RIGHT = 0.95
@@ -62,8 +62,6 @@ NEAT_AT_BORDER = 2.2
 #: The posterior is cut in the middle of the peak of its F1, raised to this power. One more stroke
 #: moves that far less than it moves the very top.
 PEAK_SHARPNESS = 30
-#: The power of the odds about that cut, so that the rules copy the cut before the shading.
-SHARPENING = 2
 
 # What the rest says.
 #: Events are rare over the whole run. That counts as this much of a stroke.

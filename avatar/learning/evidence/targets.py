@@ -95,15 +95,13 @@ def _belief(marks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     After a stroke or two no site is likely salient, yet marking the likeliest beats marking none.
     """
     mean = marks.mean(axis=0, dtype=np.float32)
-    cuts = np.linspace(0.05, 0.7, 14)
+    cuts = np.linspace(0.05, 0.9, 16)
     found = weights[:, None] * (mean[:, None] > cuts)
     totals = marks @ np.column_stack([found, weights])
     f1 = 2 * totals[:, :-1] / np.maximum(totals[:, -1:] + found.sum(axis=0), 1e-9)
     expected = f1.mean(axis=0) + 1e-9
     cut = np.average(cuts, weights=(expected / expected.max()) ** tuning.PEAK_SHARPNESS)
-    yes = (mean * (1 - cut)) ** tuning.SHARPENING
-    no = ((1 - mean) * cut) ** tuning.SHARPENING
-    return yes / (yes + no)
+    return mean * (1 - cut) / (mean * (1 - cut) + (1 - mean) * cut)
 
 
 def _subsample(sample: Sample) -> tuple[np.ndarray, Sample]:

@@ -200,5 +200,6 @@ class GridDocument(Document):
 
 
 def grid_positions(grid: Grid, sites: np.ndarray) -> np.ndarray:
-    """Distances from the first site, so that a map's projection cannot turn the picture over."""
-    return np.abs(grid.positions(sites) - grid.origin)
+    """Where sites are drawn: evenly, from the first, so that nothing can turn the picture over."""
+    indices = np.pad(grid.indices_of(sites), ((0, 0), (0, 3 - grid.dimension)))
+    return indices * np.abs(grid.spacing)
