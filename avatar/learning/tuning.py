@@ -23,7 +23,7 @@ class Prior(NamedTuple):
 #: look, which no hypothesis fits everywhere and which takes more rules to copy.
 PRIORS = {
     "mesh": Prior(look=0, pair=0.4, first_slip=0.004, last_slip=0.0001, evidence=1500),
-    "volume": Prior(look=0.5, pair=0.4, first_slip=0.03, last_slip=0.01, evidence=3000),
+    "volume": Prior(look=0.5, pair=0.4, first_slip=0.03, last_slip=0.01, evidence=6000),
     "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=40_000),
 }
 

@@ -129,8 +129,8 @@ def precision_text(rule: Rule) -> str:
     """How far the labels bear a rule out."""
     if not rule.support:
         return "no labelled site"
-    percent = 100 if rule.precision == 1 else min(round(100 * rule.precision), 99)
-    return f"{percent}% of {rule.support:,} labelled"
+    shown = 1 if rule.precision == 1 else min(rule.precision, 0.99)  # 100% means every one
+    return f"{shown:.0%} of {rule.support:,} labelled"
 
 
 def trust_text(model: Trained) -> str:

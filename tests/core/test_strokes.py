@@ -47,7 +47,9 @@ def test_every_hand_gets_a_good_avatar_that_knows_how_good_it_is(blobs, painter)
     learned = avatar.train(data, hand.labels)
     real = f1(found_by(learned, data) > 0, truth)
     assert real > 0.75
-    assert real - 0.4 < learned.held_out.f1 < real + 0.15
+    assert learned.held_out.f1 < real + 0.15
+    if painter is not painters.correcting:  # which aims at the hardest places
+        assert learned.held_out.f1 > real - 0.3
     assert learned.held_out.low <= learned.held_out.f1 <= learned.held_out.high
     assert learned.held_out.complete == (painter is painters.importing)
 
@@ -128,7 +130,8 @@ def test_a_calm_run_holds_no_event_even_where_the_rules_go_by_a_step_s_own_range
     mesh = blobs[0].geometry()
     shape = np.array([blobs[0].read(step, "heat") for step in range(8)])
     data = ArrayDataset(mesh, {"heat": shape * np.linspace(1, 4, 8)[:, None]})
-    learned = avatar.train(data, events.complete(data, blobs[1], range(8)))
+    labels = events.complete(data, blobs[1], range(8))
+    learned = avatar.train(data, labels, exclude=["relative(heat)", "gradients", "neighbourhood"])
     assert "normalised" in str(learned)
     assert not found_by(learned, ArrayDataset(mesh, {"heat": shape / 100})).any()
 

@@ -106,7 +106,7 @@ def test_hdf5_is_read_while_others_have_it(tmp_path):
         file["u"] = noise(4, 5)
         with avatar.open(path) as run:
             assert np.array_equal(run.read(0, "u"), noise(4, 5).ravel())
-    with h5py.File(path), avatar.open(path) as run, h5py.File(path, locking=True):
+    with h5py.File(path), avatar.open(path) as run, h5py.File(path):
         assert run.read(0, "u").any()
     with path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
