@@ -24,7 +24,7 @@ class Prior(NamedTuple):
 PRIORS = {
     "mesh": Prior(look=0, pair=0.4, first_slip=0.004, last_slip=0.0001, evidence=1500),
     "volume": Prior(look=0.5, pair=0.4, first_slip=0.03, last_slip=0.01, evidence=6000),
-    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=40_000),
+    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000),
 }
 
 # What a stroke says.
@@ -44,7 +44,7 @@ TOUCH = 0.06
 #: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
 ROOM = 3.5
 #: The power of a salient stroke's likelihood. They cluster, and so partly repeat each other.
-TEMPERING = 0.6
+TEMPERING = 0.85
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.9
@@ -108,7 +108,7 @@ EVIDENCE_ROWS = 24_000
 MOST_STROKES = 64
 #: A look's forest tries few features and keeps large leaves, so that every feature gets a say.
 FOREST_FOLDS = 4
-FOREST_TREES = 12
+FOREST_TREES = 24
 FOREST_ROWS_PER_LEVEL = 500
 FOREST_LEAF_ROWS = 12
 FOREST_FEATURES = 5
@@ -117,7 +117,7 @@ BACKGROUND_SHARE = 0.4
 #: A look starts at about this share of the vote that its strokes get when held out. That vote is
 #: taken to be even until there are more than a few strokes to tell.
 LOOK_START = 0.77
-LOOK_START_SPREAD = 0.04
+LOOK_START_SPREAD = 0.06
 EVEN_STROKES = 6
 
 # The rules. The sizes bound the time of a round; larger ones gained nothing.
