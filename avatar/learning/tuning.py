@@ -116,8 +116,8 @@ FOREST_FEATURES = 5
 BACKGROUND_SHARE = 0.4
 #: A look starts at about this share of the vote that its strokes get when held out. That vote is
 #: taken to be even until there are more than a few strokes to tell.
-LOOK_START = 0.77
-LOOK_START_SPREAD = 0.06
+LOOK_START = 0.73
+LOOK_START_SPREAD = 0.035
 EVEN_STROKES = 6
 
 # The rules. The sizes bound the time of a round; larger ones gained nothing.

@@ -82,7 +82,10 @@ def infer_targets(
     chances[:, rows] = beliefs + trust * (chances[:, rows] - beliefs)
     weights = np.zeros(len(sample), np.float32)
     weights[rows] = boost * few.weights
-    weights[sure] = tuning.COMPLETE_WEIGHT * sample.weights[sure]
+    # A few labelled sites among many that are don't know are no complete step.
+    sites = np.bincount(sample.steps, sample.weights).clip(1)
+    known = np.bincount(sample.steps, sample.weights * sure) / sites
+    weights[sure] = (sample.weights * tuning.COMPLETE_WEIGHT ** known[sample.steps])[sure]
     by_level = dict(zip(np.compress(is_salient, literal.asked).tolist(), found, strict=True))
     return replace(
         literal, chances=chances, weights=weights, sure=sure, inferred=rows, posteriors=by_level
