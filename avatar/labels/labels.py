@@ -20,7 +20,7 @@ from avatar.labels.storage.anchors import Locator
 from avatar.labels.storage.carrying import carried_strokes
 from avatar.labels.storage.label_file import LabelFile
 from avatar.labels.storage.own import OwnFiles
-from avatar.labels.strokes import CONDITION, REVIEW, Mark, Stroke
+from avatar.labels.strokes import REVIEW, Mark, Stroke
 
 
 class Labels:
@@ -111,11 +111,6 @@ class Labels:
 
         painted = {step for step, marks in self._marks().items() if has_paint(step, marks)}
         return sorted(painted | self.reviewed)
-
-    @property
-    def is_exhaustive(self) -> bool:
-        """Whether conditions made all of it. They test every site, and so pass none over."""
-        return all(stroke.tool == CONDITION for stroke in self.strokes if stroke.marks)
 
     @property
     def warnings(self) -> list[str]:
