@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from avatar.data.geometry import Geometry, Reduction, Window
 
@@ -15,19 +17,29 @@ _VAST = 2**27
 class Grid(Geometry):
     """Pixels (y, x) or voxels (z, y, x) in C order. `spacing` and `origin` are in x, y, z order.
 
-    Its elements are the boxes between the sites, in C order too.
+    Its elements are the boxes between the sites, in C order too. A turned grid has a `direction`,
+    as in VTK: a matrix whose columns are the grid's axes in space. `origin`, like the components
+    of any vector, is in space.
     """
+
+    #: Whether its lines are evenly spaced. If not, `spacing` is their mean distance.
+    is_even = True
 
     def __init__(
         self,
         shape: tuple[int, ...],
         spacing: tuple[float, ...] = (1.0, 1.0, 1.0),
         origin: tuple[float, ...] = (0.0, 0.0, 0.0),
+        direction: ArrayLike | None = None,
     ) -> None:
         super().__init__(math.prod(shape))
         self.shape = tuple(shape)
-        self.spacing = tuple(spacing)
         self.origin = tuple(origin)
+        matrix = np.eye(3) if direction is None else np.array(direction, float).reshape(3, 3)
+        self.is_turned = not np.allclose(matrix, np.diag(np.diag(matrix)))
+        self.direction = matrix if self.is_turned else np.eye(3)
+        #: Negative along an axis that is merely mirrored.
+        self.spacing = tuple(spacing if self.is_turned else (np.diag(matrix) * spacing).tolist())
         self.dimension = len(shape)
         self.kind, self.site_name = ("image", "pixel") if len(shape) == 2 else ("volume", "voxel")
         # Windows start at multiples of this, so features may work on shrunken copies.
@@ -36,14 +48,66 @@ class Grid(Geometry):
     def positions(self, sites: np.ndarray) -> np.ndarray:
         cells = np.zeros((len(sites), 3))
         cells[:, : self.dimension] = self.indices_of(sites)
-        return cells * self.spacing + self.origin
+        cells *= self.spacing
+        return (cells @ self.direction.T if self.is_turned else cells) + self.origin
+
+    @property
+    def bounds(self) -> np.ndarray:
+        ends = np.array(list(product(*((0, length - 1) for length in self.shape[::-1]))))
+        corners = self.positions(self.sites_at(ends))
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    @cached_property
+    def lines(self) -> list[np.ndarray]:
+        """Along each of the grid's three axes, how far each layer of sites lies from the first."""
+        counts = (*self.shape[::-1], 1)[:3]
+        return [abs(self.spacing[axis]) * np.arange(counts[axis], dtype=float) for axis in range(3)]
+
+    @cached_property
+    def borders(self) -> list[np.ndarray]:
+        """Half-way between the `lines`, and as far beyond the outer ones."""
+        borders = []
+        for line, step in zip(self.lines, self.spacing, strict=True):
+            gaps = np.diff(line) if len(line) > 1 else np.array([abs(step)])
+            borders.append(np.r_[-gaps[0], line[:-1] + line[1:], 2 * line[-1] + gaps[-1]] / 2)
+        return borders
+
+    def drawn_positions(self, sites: np.ndarray) -> np.ndarray:
+        """Where pictures show sites: on the `lines`, so that the grid stands upright."""
+        places = np.zeros((len(sites), 3))
+        for axis, indices in enumerate(self.indices_of(sites).T):
+            places[:, axis] = self.lines[axis][indices]
+        return places
+
+    @property
+    def drawn_bounds(self) -> np.ndarray:
+        """The outer `borders`, as two rows."""
+        return np.array([along[[0, -1]] for along in self.borders]).T
+
+    def derivatives(self, rows: np.ndarray) -> np.ndarray:
+        """For each row of values in turn, three rows: d/dx, d/dy and d/dz in space."""
+        values = rows.reshape(-1, *self.shape)
+        slopes = np.zeros((len(rows), 3, *self.shape), np.float32)
+        for axis, length in enumerate(self.shape[::-1]):
+            if length > 1:
+                slopes[:, axis] = np.gradient(values, self._steps(axis), axis=-1 - axis)
+        slopes = slopes.reshape(len(rows), 3, self.size)
+        if self.is_turned:
+            slopes = self._to_axes.T.astype(np.float32) @ slopes[:, : self.dimension]
+        return slopes.reshape(-1, self.size)
+
+    def in_cells(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors in space, shaped (3, *shape), as counts of cells along each axis of the grid."""
+        if self.is_turned:
+            vectors = np.tensordot(self._to_axes, vectors, 1)
+        return np.array([vectors[axis] / self.spacing[axis] for axis in range(self.dimension)])
 
     def measures_of(self, sites: np.ndarray) -> np.ndarray:
-        return np.full(len(sites), abs(math.prod(self.spacing[: self.dimension])), float)
+        return np.full(len(sites), self._cell_measure)
 
     @property
     def element_size(self) -> float:
-        return float(abs(math.prod(self.spacing[: self.dimension])) ** (1 / self.dimension))
+        return float(self._cell_measure ** (1 / self.dimension))
 
     @property
     def element_count(self) -> int:
@@ -113,12 +177,28 @@ class Grid(Geometry):
         )
         corner = np.ravel_multi_index([span.start for span in extent], self.shape)
         origin = tuple(self.positions(np.array([corner]))[0])
-        part = Grid(tuple(span.stop - span.start for span in extent), self.spacing, origin)
-        return Tile(part, self.shape, extent, core)
+        shape = tuple(span.stop - span.start for span in extent)
+        return Tile(Grid(shape, self.spacing, origin, self.direction), self.shape, extent, core)
 
     def _scale(self, factor: float) -> "Grid":
         spacing = tuple(factor * length for length in self.spacing)
-        return Grid(self.shape, spacing, tuple(factor * place for place in self.origin))
+        origin = tuple(factor * place for place in self.origin)
+        return Grid(self.shape, spacing, origin, self.direction)
+
+    def _steps(self, axis: int) -> float | np.ndarray:
+        """The spacing along an axis, as `np.gradient` takes it."""
+        return float(self.spacing[axis])
+
+    @property
+    def _cell_measure(self) -> float:
+        axes = self.direction[:, : self.dimension]
+        skew = math.sqrt(np.linalg.det(axes.T @ axes))
+        return float(abs(math.prod(self.spacing[: self.dimension])) * skew)
+
+    @property
+    def _to_axes(self) -> np.ndarray:
+        """The matrix that gives a vector's components along the grid's axes."""
+        return np.linalg.pinv(self.direction[:, : self.dimension])
 
     @property
     def _element_shape(self) -> tuple[int, ...]:

@@ -2,7 +2,7 @@
 
 from avatar.data.vtk.parts import name_parts
 from avatar.data.vtk.series import VtkDataset
-from avatar.data.vtk.snapshot import FormerSnapshot, Snapshot, signed_spacing
+from avatar.data.vtk.snapshot import FormerSnapshot, Snapshot
 from avatar.data.vtk.to_pyvista import step_to_pyvista, to_pyvista
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "Snapshot",
     "VtkDataset",
     "name_parts",
-    "signed_spacing",
     "step_to_pyvista",
     "to_pyvista",
 ]

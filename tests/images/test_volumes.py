@@ -160,7 +160,6 @@ def test_packed_values_and_fills(tmp_path, suffix):
     with open_dataset(path) as dataset:
         np.testing.assert_array_equal(dataset.read(0, "sst"), [11, 12, 13, 14.5] + [np.nan] * 4)
         assert dataset.valid(0, Window(dataset.geometry())).tolist() == [True] * 4 + [False] * 4
-        assert dataset.notes == ["y is unevenly spaced, but is drawn evenly"]
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,16 @@ import h5py
 import numpy as np
 import pytest
 import pyvista as pv
+from scipy.spatial.transform import Rotation
 
 import avatar
 from avatar import AvatarError
 from avatar.data.vtk.to_pyvista import to_pyvista
 from avatar.features import Evaluator, Frame
 from avatar.features.terms import parse
+from avatar_plugins.volumes import VtiWriter
 from tests.meshes import flows
+from tests.meshes.making import annotate
 
 TIMES = [0.0, 0.5, 1.0]
 
@@ -50,18 +53,48 @@ def directed(folder, matrix, saved):
     return image, folder / "image.vti" if saved else image
 
 
-@pytest.mark.parametrize("saved", [True, False])
-def test_a_mirrored_image_keeps_its_positions(tmp_path, saved):
-    image, data = directed(tmp_path, np.diag([-1, -1, 1]), saved)
-    expected = [image.GetPoint(point) for point in range(24)]
-    assert np.allclose(avatar.open(data).geometry().positions(np.arange(24)), expected)
+TURN = Rotation.from_euler("zx", [30, 70], degrees=True).as_matrix()
 
 
 @pytest.mark.parametrize("saved", [True, False])
-def test_a_turned_image_is_refused(tmp_path, saved):
-    _, data = directed(tmp_path, [[0, -1, 0], [1, 0, 0], [0, 0, 1]], saved)
-    with pytest.raises(AvatarError, match="direction matrix"):
-        avatar.open(data)
+@pytest.mark.parametrize("matrix", [np.diag([-1, -1, 1]), TURN])
+def test_a_directed_image_keeps_its_positions(tmp_path, matrix, saved):
+    image, data = directed(tmp_path, matrix, saved)
+    run = avatar.open(data)
+    grid = run.geometry()
+    sites = np.arange(24)
+    expected = np.array([image.GetPoint(point) for point in sites])
+    assert np.allclose(grid.positions(sites), expected)
+    assert np.allclose(grid.scaled(2).positions(sites), 2 * expected)
+    assert np.allclose(grid.bounds, [expected.min(axis=0), expected.max(axis=0)])
+    assert grid.total_measure == pytest.approx(24)
+    (written,) = annotate(run, tmp_path / "out", writer=VtiWriter)
+    for copy in pv.read(written), to_pyvista(grid):
+        assert np.allclose([copy.GetPoint(point) for point in sites], expected)
+
+
+def test_derivatives_on_a_turned_grid_are_in_space(tmp_path):
+    image = pv.ImageData(dimensions=(9, 8, 13), spacing=(0.5, 1, 2), direction_matrix=TURN)
+    points = np.array([image.GetPoint(point) for point in range(image.n_points)])
+    image["velocity"] = points @ np.array([[1, -3, 0], [3, 1, 0], [0, 0, 5]]).T
+    image.save(tmp_path / "a.vti")
+    data = avatar.open(tmp_path / "a.vti")
+    expected = {"divergence": 7, "vorticity": 6, "swirl": 3}
+    terms = [parse(f"{name}(velocity)") for name in expected]
+    bindings = Evaluator(data, terms).bindings
+    for tile in data.geometry().windows(1, most=100):
+        local = np.arange(tile.geometry.size)
+        assert np.allclose(tile.geometry.positions(local), points[tile.sites(local)])
+        for term, value in zip(terms, expected.values(), strict=True):
+            assert np.allclose(Frame(bindings, 0, tile)[term], value, rtol=1e-3)
+    along_y = np.broadcast_to(TURN[:, 1, None, None, None], (3, 13, 8, 9))
+    assert np.allclose(data.geometry().in_cells(along_y)[:, 0, 0, 0], [0, 1, 0])
+
+
+def test_longitudes_go_on_past_the_end_of_their_range(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update(x=[350, 355, 0, 5, 10], heat=np.tile(10.0 * np.arange(5), (6, 1)))
+    assert np.allclose(avatar.step(tmp_path / "a.h5").values("gradient(heat)"), 2)
 
 
 @pytest.mark.parametrize("depth", [1, 12])

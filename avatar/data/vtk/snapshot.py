@@ -74,8 +74,8 @@ class Snapshot:
         grid = self.grid
         if self._is_image:
             depth, *plane = grid.dimensions[::-1]
-            spacing = signed_spacing(grid.spacing, grid.direction_matrix, self._source)
-            return Grid((depth, *plane) if depth > 1 else (*plane,), spacing, grid.GetPoint(0))
+            shape = (depth, *plane) if depth > 1 else (*plane,)
+            return Grid(shape, grid.spacing, grid.GetPoint(0), grid.direction_matrix)
         ids, kept, sites = self._nodes
         points = np.array(grid.points[kept])
         if not points[:, 2].any() and not any(name.endswith("_z") for name in self.fields):
@@ -215,17 +215,6 @@ class FormerSnapshot(Snapshot):
 
     def _at_sites(self, values: np.ndarray) -> np.ndarray:
         return values[self._nodes.points]
-
-
-def signed_spacing(spacing: Any, direction: Any, source: object) -> tuple[float, ...]:
-    """An image's spacing, negative along an axis that its direction matrix reverses."""
-    matrix = np.reshape(direction, (3, 3))
-    if not np.allclose(matrix, np.diag(np.diag(matrix)), atol=1e-6):
-        raise AvatarError(
-            f"{source} is turned by its direction matrix, and a grid must lie along x, y and z; "
-            "resample it to an upright image, or save it as VTU"
-        )
-    return tuple((np.diag(matrix) * spacing).tolist())
 
 
 def _columns(data: Any, size: int, source: object) -> Iterator[tuple[str, np.ndarray]]:

@@ -16,8 +16,12 @@ def to_pyvista(geometry: Geometry) -> pv.DataSet:
     if hasattr(geometry, "coordinates"):  # a stretched grid
         return pv.RectilinearGrid(*geometry.coordinates)
     if isinstance(geometry, Grid):
-        dimensions = (*geometry.shape[::-1], 1)[:3]
-        return pv.ImageData(dimensions=dimensions, spacing=geometry.spacing, origin=geometry.origin)
+        return pv.ImageData(
+            dimensions=(*geometry.shape[::-1], 1)[:3],
+            spacing=np.abs(geometry.spacing),  # PyVista takes no negative one
+            origin=geometry.origin,
+            direction_matrix=geometry.direction * np.copysign(1, geometry.spacing),
+        )
     if not isinstance(geometry, Mesh):
         raise AvatarError(f"a {geometry.kind} has no shape to draw")
     blocks = geometry.blocks

@@ -4,7 +4,6 @@ import numpy as np
 
 from avatar.data import Grid
 from avatar.viewer.model.camera import Camera
-from avatar.viewer.model.kinds import grid_positions
 from avatar.viewer.model.selection import View
 
 
@@ -18,16 +17,16 @@ class GridView(View):
         # Along x, y and z:
         self._counts = np.array((*grid.shape[::-1], 1)[:3])
         self._strides = np.cumprod([1, *self._counts[:2]])
-        self._spacing = np.abs(np.array(grid.spacing, float))
 
     def between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        first = np.maximum(np.ceil(low / self._spacing), 0).astype(int)
-        stop = np.minimum(np.floor(high / self._spacing) + 1, self._counts).astype(int)
-        x, y, z = (np.arange(first[axis], stop[axis]) * self._strides[axis] for axis in range(3))
+        x, y, z = (
+            np.flatnonzero((line >= low[axis]) & (line <= high[axis])) * self._strides[axis]
+            for axis, line in enumerate(self._grid.lines)
+        )
         return (z[:, None, None] + y[:, None] + x).ravel()
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
-        return grid_positions(self._grid, sites)
+        return self._grid.drawn_positions(sites)
 
 
 class SliceView(GridView):
@@ -60,25 +59,25 @@ class SliceView(GridView):
         layers = sites // self._strides[depth] % self._counts[depth]
         return super().count_seen(sites[layers == self._layer])
 
-    def _ruler(self, side: int) -> tuple[int, float, float]:
-        """For the screen's x or y: the grid's axis, its first site's pixel, and pixels per site."""
+    def _on_screen(self, side: int, places: list[np.ndarray]) -> np.ndarray:
+        """The pixels, along the screen's x or y, of the grid's lines or borders that cross it."""
         axis = self._axes[side]
         camera = self.camera
         scale = camera.axes[side, axis] / camera.pixel
         if side == 1:
             scale = -scale  # rows count downwards
-        return axis, camera.size[side] / 2 - camera.focus[axis] * scale, self._spacing[axis] * scale
+        return np.asarray(camera.size[side] / 2 + (places[axis] - camera.focus[axis]) * scale)
 
     def _offsets(self, side: int) -> np.ndarray:
         """What each column or row of pixels adds to a site's index; negative beside the grid."""
-        axis, start, pitch = self._ruler(side)
-        cells = np.floor((np.arange(self.camera.size[side]) + 0.5 - start) / pitch + 0.5)
+        axis = self._axes[side]
+        centres = np.arange(self.camera.size[side]) + 0.5
+        cells = np.digitize(centres, self._on_screen(side, self._grid.borders)) - 1
         inside = (cells >= 0) & (cells < self._counts[axis])
         return np.where(inside, cells * self._strides[axis], -1).astype(np.int32)
 
     def _pixels(self, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of `_offsets`: those of the sites on the screen, with their pixels."""
-        axis, start, pitch = self._ruler(side)
-        pixels = start + pitch * np.arange(self._counts[axis])
+        pixels = self._on_screen(side, self._grid.lines)
         cells = np.flatnonzero((pixels >= 0) & (pixels < self.camera.size[side]))
-        return cells * self._strides[axis], pixels[cells].astype(int)
+        return cells * self._strides[self._axes[side]], pixels[cells].astype(int)

@@ -1,7 +1,8 @@
 """Finding a surface in a volume by casting a ray through each pixel.
 
 A field is interpolated between the voxels' centres, and its surface encloses where it is positive.
-Positions are in voxels, as x, y, z; arrays are indexed z, y, x.
+Places are x, y, z in units of the grid's spacing. A spot is the same as indices of voxels, which
+differ from places only on a stretched grid. Arrays are indexed z, y, x.
 """
 
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.compiled import kernel
+from avatar.data import Grid
 from avatar.viewer.model.camera import Camera
 from avatar.viewer.model.display import Plane
 from avatar.viewer.render.raster import AMBIENT, DIFFUSE, LAMP, Point
@@ -18,6 +20,8 @@ _BRICK = 4
 #: A ray's stride in voxels: short enough to meet a single one.
 _STRIDE = 0.6
 _BISECTIONS = 5
+#: In units of the mean spacing, so that a ray gets past a coordinate that is listed twice.
+_THINNEST = 1e-9
 
 
 class Hits(NamedTuple):
@@ -29,7 +33,7 @@ class Hits(NamedTuple):
     light: np.ndarray
 
 
-def cast(field: np.ndarray, spacing: np.ndarray, camera: Camera, plane: Plane | None) -> Hits:
+def cast(field: np.ndarray, grid: Grid, camera: Camera, plane: Plane | None) -> Hits:
     from scipy.ndimage import distance_transform_cdt
 
     shape = camera.size[::-1]
@@ -39,6 +43,7 @@ def cast(field: np.ndarray, spacing: np.ndarray, camera: Camera, plane: Plane | 
         np.full(shape, np.inf, np.float32),
         np.zeros(shape, np.float32),
     )
+    spacing = np.abs(np.array(grid.spacing, float))
     right, up, towards = camera.axes
     across = camera.pixel * right
     down = -camera.pixel * up
@@ -47,18 +52,29 @@ def cast(field: np.ndarray, spacing: np.ndarray, camera: Camera, plane: Plane | 
     rays = np.array([first / spacing, across / spacing, down / spacing, heading])
     rays[3] /= np.linalg.norm(heading)
     lamp = (np.array(LAMP) * (1, -1, 1)) @ camera.axes
-    walls = _walls(field.shape, spacing, plane)
+    walls = _walls(grid, spacing, plane)
     occupied = _occupied(field)
     if occupied.any():
         clearance = distance_transform_cdt(~occupied)
-        _march(field, clearance, rays, walls, spacing, lamp, hits)
+        lines = None if grid.is_even else _padded_lines(grid) / spacing[:, None]
+        _march(field, lines, clearance, rays, walls, spacing, lamp, hits)
     return hits
 
 
-def _walls(shape: tuple[int, ...], spacing: np.ndarray, plane: Plane | None) -> np.ndarray:
+def _padded_lines(grid: Grid) -> np.ndarray:
+    """A row for each axis, which goes on evenly beyond the grid."""
+    rows = []
+    for line, borders in zip(grid.lines, grid.borders, strict=True):
+        beyond = np.arange(1, max(grid.shape) + 2 - len(line))
+        rows.append(np.r_[line, line[-1] + 2 * (borders[-1] - line[-1]) * beyond])
+    return np.array(rows)
+
+
+def _walls(grid: Grid, spacing: np.ndarray, plane: Plane | None) -> np.ndarray:
     """The box and the clip: a row of an outward normal and an offset for each."""
     normals = np.vstack([np.eye(3), -np.eye(3)])
-    walls = np.column_stack([normals, [*np.subtract(shape[::-1], 0.5), 0.5, 0.5, 0.5]])
+    low, high = grid.drawn_bounds / spacing
+    walls = np.column_stack([normals, [*high, *-low]])
     return np.vstack([walls, [*(plane.normal * spacing), plane.offset]]) if plane else walls
 
 
@@ -80,6 +96,7 @@ def _occupied(field: np.ndarray) -> np.ndarray:
 @kernel
 def _march(
     field: np.ndarray,
+    lines: np.ndarray | None,
     clearance: np.ndarray,
     rays: np.ndarray,
     walls: np.ndarray,
@@ -98,10 +115,11 @@ def _march(
                 rays[0, 2] + column * rays[1, 2] + row * rays[2, 2],
             )
             entry, leaving, wall = _span(origin, heading, walls)
-            distance = _first_inside(field, clearance, origin, heading, entry, leaving)
+            distance = _first_inside(field, lines, clearance, origin, heading, entry, leaving)
             if distance == np.inf:
                 continue
-            x, y, z = _along(origin, heading, distance)
+            spot = _along(lines, origin, heading, distance)
+            x, y, z = spot
             if distance == entry:  # the solid is cut open here
                 normal = (walls[wall, 0], walls[wall, 1], walls[wall, 2])
             else:
@@ -110,6 +128,7 @@ def _march(
                     _value(field, (x, y - 0.8, z)) - _value(field, (x, y + 0.8, z)),
                     _value(field, (x, y, z - 0.8)) - _value(field, (x, y, z + 0.8)),
                 )
+                normal = _per_voxel(lines, spot, normal)
             lit = 0.0
             length = 0.0
             for axis in range(3):
@@ -117,7 +136,7 @@ def _march(
                 length += (normal[axis] / spacing[axis]) ** 2
             light[row, column] = AMBIENT + (DIFFUSE * lit / np.sqrt(length) if lit > 0 else 0.0)
             distances[row, column] = distance
-            sites[row, column] = _nearest_inside(field, (x, y, z))
+            sites[row, column] = _nearest_inside(field, spot)
             spots[row, column, 0] = z
             spots[row, column, 1] = y
             spots[row, column, 2] = x
@@ -148,6 +167,7 @@ def _span(origin: Point, heading: Point, walls: np.ndarray) -> tuple[float, floa
 @kernel
 def _first_inside(
     field: np.ndarray,
+    lines: np.ndarray | None,
     clearance: np.ndarray,
     origin: Point,
     heading: Point,
@@ -159,8 +179,9 @@ def _first_inside(
     `clearance` tells, per brick, how many bricks away the nearest occupied one is.
     """
     distance = entry
+    stride = _STRIDE
     while distance <= leaving:
-        spot = _along(origin, heading, distance)
+        spot = _along(lines, origin, heading, distance)
         brick = (int(spot[0]) // _BRICK, int(spot[1]) // _BRICK, int(spot[2]) // _BRICK)
         reach = clearance[brick[2], brick[1], brick[0]]
         if reach:
@@ -168,29 +189,76 @@ def _first_inside(
             for axis in range(3):
                 if heading[axis] != 0:
                     face = (brick[axis] + (reach if heading[axis] > 0 else 1 - reach)) * _BRICK
-                    gap = min(gap, (face - spot[axis]) / heading[axis])
-            distance += _STRIDE * max(1.0, np.ceil(gap / _STRIDE))
+                    ahead = _place(lines, axis, face) - origin[axis]
+                    gap = min(gap, ahead / heading[axis] - distance)
+            stride = _stride(lines, _along(lines, origin, heading, distance + gap), heading)
+            distance += stride * max(1.0, np.ceil(gap / stride))
         elif _value(field, spot) > 0:
-            outside = max(entry, distance - _STRIDE)
+            outside = max(entry, distance - stride)
             for _ in range(_BISECTIONS):
                 middle = (outside + distance) / 2
-                if _value(field, _along(origin, heading, middle)) > 0:
+                if _value(field, _along(lines, origin, heading, middle)) > 0:
                     distance = middle
                 else:
                     outside = middle
             return distance
         else:
-            distance += _STRIDE
+            stride = _stride(lines, spot, heading)
+            distance += stride
     return np.inf
 
 
 @kernel
-def _along(origin: Point, heading: Point, distance: float) -> Point:
+def _along(lines: np.ndarray | None, origin: Point, heading: Point, distance: float) -> Point:
+    """The spot that a ray reaches."""
     return (
-        origin[0] + distance * heading[0],
-        origin[1] + distance * heading[1],
-        origin[2] + distance * heading[2],
+        _index(lines, 0, origin[0] + distance * heading[0]),
+        _index(lines, 1, origin[1] + distance * heading[1]),
+        _index(lines, 2, origin[2] + distance * heading[2]),
     )
+
+
+@kernel
+def _index(lines: np.ndarray | None, axis: int, place: float) -> float:
+    if lines is None:
+        return place
+    before = max(np.searchsorted(lines[axis, :-1], place) - 1, 0)
+    return float(before + (place - lines[axis, before]) / _width(lines, axis, before))
+
+
+@kernel
+def _place(lines: np.ndarray | None, axis: int, index: int) -> float:
+    """The inverse of `_index`."""
+    if lines is None:
+        return index
+    nearest = min(max(index, 0), lines.shape[1] - 1)
+    return float(lines[axis, nearest] + (index - nearest) * _width(lines, axis, index))
+
+
+@kernel
+def _width(lines: np.ndarray, axis: int, index: float) -> float:
+    before = min(max(int(index), 0), lines.shape[1] - 2)
+    return float(max(lines[axis, before + 1] - lines[axis, before], _THINNEST))
+
+
+@kernel
+def _per_voxel(lines: np.ndarray | None, spot: Point, vector: Point) -> Point:
+    """A vector's components over the widths of the voxel at a spot."""
+    if lines is None:
+        return vector
+    return (
+        vector[0] / _width(lines, 0, spot[0]),
+        vector[1] / _width(lines, 1, spot[1]),
+        vector[2] / _width(lines, 2, spot[2]),
+    )
+
+
+@kernel
+def _stride(lines: np.ndarray | None, spot: Point, heading: Point) -> float:
+    if lines is None:
+        return _STRIDE
+    x, y, z = _per_voxel(lines, spot, heading)
+    return float(_STRIDE / np.sqrt(x * x + y * y + z * z))
 
 
 @kernel

@@ -73,8 +73,7 @@ class Scene:
         surface = document, document.step, isosurface, below
 
         def cast(field: np.ndarray) -> rays.Hits:
-            spacing = np.abs(np.array(grid.spacing, float))
-            return rays.cast(field.reshape(grid.shape), spacing, camera, plane)
+            return rays.cast(field.reshape(grid.shape), grid, camera, plane)
 
         def cast_surface() -> rays.Hits | None:
             if isosurface is None:

@@ -79,8 +79,7 @@ class VolumeView(GridView):
     def shown(self, mask: np.ndarray) -> np.ndarray:
         if self._plane is None:
             return mask
-        pitches = self._spacing * self._plane.normal
-        x, y, z = (np.arange(self._counts[axis]) * pitches[axis] for axis in range(3))
+        x, y, z = (self._grid.lines[axis] * self._plane.normal[axis] for axis in range(3))
         return mask & (y[:, None] + x <= self._plane.offset - z[:, None, None]).ravel()
 
     def concealed(self, sites: np.ndarray) -> np.ndarray:

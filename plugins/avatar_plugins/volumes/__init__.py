@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from avatar.plugin import Annotation, Dataset, Outputs, Reader, Writer
+from avatar.plugin import Annotation, Dataset, Grid, Outputs, Reader, Writer
 from avatar_plugins.meshes.sources import has_own_reader
 from avatar_plugins.volumes.arrays import ArraysDataset
 from avatar_plugins.volumes.containers import holds_arrays
-from avatar_plugins.volumes.stretched import StretchedGrid
 from avatar_plugins.volumes.vti import VtiDataset, is_vti, write_vti
 
 _MESHES_IN_HDF5 = (".h5m", ".hmf", ".cgns")  # meshio reads these
@@ -30,7 +29,7 @@ class VtiWriter(Writer):
 
     def accepts(self, annotation: Annotation) -> bool:
         grid = annotation.dataset.geometry()
-        return bool(grid.shape) and not isinstance(grid, StretchedGrid)
+        return isinstance(grid, Grid) and grid.is_even
 
     def is_default(self, annotation: Annotation) -> bool:
         return annotation.dataset.format not in ("image", "HDF5", "netCDF")
@@ -40,13 +39,14 @@ class VtiWriter(Writer):
 
 
 class Hdf5Writer(Writer):
-    """A grid's saliency as HDF5 arrays with their axes, which netCDF tools open too."""
+    """An upright grid's saliency as HDF5 arrays with their axes, which netCDF tools open too."""
 
     def accepts(self, annotation: Annotation) -> bool:
         dataset = annotation.dataset
         first = dataset.geometry()
         grids = map(dataset.geometry, range(dataset.step_count))
-        return bool(first.shape) and all(grid is first for grid in grids)
+        is_upright = isinstance(first, Grid) and not first.is_turned
+        return is_upright and all(grid is first for grid in grids)
 
     def is_default(self, annotation: Annotation) -> bool:
         return isinstance(annotation.dataset, ArraysDataset)

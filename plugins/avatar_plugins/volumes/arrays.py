@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from itertools import compress
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -24,6 +23,7 @@ from avatar_plugins.volumes.unstructured import sign_of_mesh
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
 
 _POSITIONS = ("lat", "lon", "latitude", "longitude", "xlat", "xlong")
+_FULL_TURN = 360
 _AXIS_ATTRIBUTES = ("units", "calendar", "standard_name", "long_name", "axis", "positive")
 
 
@@ -96,11 +96,11 @@ class ArraysDataset(Volume):
         fields = (Field(name, ignored=name.lower() in _POSITIONS) for name in self._sources)
         #: The file's own positions along x, y and z, which need not be evenly spaced.
         self.coordinates = [_coordinates(main[0], axis, vectors) for axis in "xyz"]
-        spacing = tuple(map(_spacing, self.coordinates))
-        self._grid = make_grid(path, shape, spacing, tuple(float(c[0]) for c in self.coordinates))
-        uneven = list(compress("xyz", map(is_uneven, self.coordinates, spacing)))
-        if uneven:
-            self._grid = StretchedGrid(self._grid.shape, spacing, self.coordinates)
+        lines = list(map(_unwrapped, self.coordinates))
+        spacing = tuple(map(_spacing, lines))
+        self._grid = make_grid(path, shape, spacing, tuple(float(line[0]) for line in lines))
+        if any(map(is_uneven, lines, spacing)):
+            self._grid = StretchedGrid(self._grid.shape, spacing, lines)
         super().__init__(path, fields, _times(main, vectors, arrays))
         #: What the file says of each axis, by the name that results give it.
         self.axis_attributes = {
@@ -113,7 +113,6 @@ class ArraysDataset(Volume):
 
         if others := [s[0].array.path for s in grids if s not in kept and _is_large(s[0])]:
             self.notes.append(f"on another grid or other steps, and left out: {listing(others)}")
-        self.notes += [f"{axis} is unevenly spaced, but is drawn evenly" for axis in uneven]
 
 
 class _FormerArrays(ArraysDataset):
@@ -185,6 +184,14 @@ def _coordinates(layout: Layout, axis: str, vectors: dict[str, Array]) -> np.nda
 
     step = stated("spacing", f"d{axis}", default=1) or 1
     return stated("origin", default=0) + step * np.arange(min(layout.length(axis), 2**24))
+
+
+def _unwrapped(positions: np.ndarray) -> np.ndarray:
+    """Longitudes that cross the end of their range, as 350, 355, 0 and 5 do, go on past it."""
+    gaps = np.diff(positions)
+    turns_back = gaps.min(initial=0) < 0 < gaps.max(initial=0)
+    is_angle = np.ptp(positions) <= _FULL_TURN
+    return np.unwrap(positions, period=_FULL_TURN) if turns_back and is_angle else positions
 
 
 def _spacing(positions: np.ndarray) -> float:

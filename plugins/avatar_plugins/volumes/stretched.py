@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,9 @@ _EVEN = 0.01
 
 
 class StretchedGrid(Grid):
-    """Sites lie at `coordinates`, an array for each of x, y and z. Pictures use `spacing`."""
+    """Sites lie at `coordinates`, an array for each of x, y and z."""
+
+    is_even = False
 
     def __init__(
         self, shape: tuple[int, ...], spacing: tuple[float, ...], coordinates: Sequence[np.ndarray]
@@ -21,7 +24,7 @@ class StretchedGrid(Grid):
         self.coordinates = list(coordinates)
         #: Each line reaches half-way to its neighbours. A tile keeps those of the whole grid.
         self._widths = [
-            np.abs(np.gradient(along)) if len(along) > 1 else np.array([abs(step)])
+            np.gradient(along) if len(along) > 1 else np.array([step])
             for along, step in zip(coordinates, spacing, strict=True)
         ]
 
@@ -31,9 +34,18 @@ class StretchedGrid(Grid):
             places[:, axis] = self.coordinates[axis][indices]
         return places
 
+    @cached_property
+    def lines(self) -> list[np.ndarray]:
+        return [np.r_[0, np.abs(np.diff(along)).cumsum()] for along in self.coordinates]
+
+    def in_cells(self, vectors: np.ndarray) -> np.ndarray:
+        widths = np.ix_(*self._widths[: self.dimension][::-1])[::-1]
+        return np.array([vectors[axis] / width for axis, width in enumerate(widths)])
+
     def measures_of(self, sites: np.ndarray) -> np.ndarray:
         indices = self.indices_of(sites).T
-        return np.prod([self._widths[axis][along] for axis, along in enumerate(indices)], axis=0)
+        sides = [self._widths[axis][along] for axis, along in enumerate(indices)]
+        return np.abs(np.prod(sides, axis=0))
 
     def box(self, core: tuple[slice, ...], halo: int) -> Tile:
         tile = super().box(core, halo)
@@ -42,6 +54,9 @@ class StretchedGrid(Grid):
         part = StretchedGrid(tile.geometry.shape, self.spacing, lines)
         part._widths = [widths[span] for widths, span in zip(self._widths, spans, strict=True)]
         return replace(tile, geometry=part)
+
+    def _steps(self, axis: int) -> np.ndarray:
+        return self.coordinates[axis]
 
     def _scale(self, factor: float) -> Grid:
         spacing = tuple(factor * step for step in self.spacing)

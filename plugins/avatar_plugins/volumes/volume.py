@@ -36,10 +36,15 @@ def component_names(name: str, count: int) -> list[str]:
 
 
 def make_grid(
-    path: Path, shape: tuple[int, ...], spacing: tuple[float, ...], origin: tuple[float, ...]
+    path: Path,
+    shape: tuple[int, ...],
+    spacing: tuple[float, ...],
+    origin: tuple[float, ...],
+    direction: tuple[float, ...] | None = None,
 ) -> Grid:
     """A single layer in z makes a flat grid."""
     if not 0 < math.prod(shape) <= MAX_VOXELS:
         size = " × ".join(map(str, shape[::-1]))
         raise AvatarError(f"{path} measures {size}; a grid may have 1 to {MAX_VOXELS:,} cells")
-    return Grid(shape[1:] if len(shape) == 3 and shape[0] == 1 else shape, spacing, origin)
+    is_flat = len(shape) == 3 and shape[0] == 1
+    return Grid(shape[1:] if is_flat else shape, spacing, origin, direction)

@@ -76,7 +76,7 @@ class VtiDataset(Volume, ElementDataset):
         self.name = source.name or self.name
         self.files = [file for file in source.files if not file.is_dir()]
         self.notes = source.notes
-        layouts = [(step.shape, step.spacing, step.origin) for step in self.steps]
+        layouts = [(step.shape, step.spacing, step.origin, step.direction) for step in self.steps]
         grids = {layout: make_grid(path, *layout) for layout in layouts}
         self._grids = [grids[layout] for layout in layouts]
         self._rows: Cache[np.ndarray] = Cache(_ROW_BYTES, least=4)

@@ -13,7 +13,6 @@ from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter, vt
 
 from avatar.plugin import Grid, blaming
 from avatar.plugin.meshes import RESULT_FIELDS, visibility
-from avatar.plugin.vtk import signed_spacing
 from avatar_plugins.meshes.loading import raising_vtk_errors
 
 
@@ -35,9 +34,10 @@ class VtiFile:
         lengths = np.maximum(self._cells, 1) if self.cells_are_sites else self._cells + 1
         first = self._low + np.where(self._cells > 0, 0.5, 0) if self.cells_are_sites else self._low
         self.shape = tuple(lengths[::-1].tolist())
-        direction = header.Get(vtkDataObject.DIRECTION()) or np.eye(3)
-        self.spacing = signed_spacing(header.Get(vtkDataObject.SPACING()), direction, path)
-        self.origin = tuple((header.Get(vtkDataObject.ORIGIN()) + first * self.spacing).tolist())
+        self.spacing = tuple(header.Get(vtkDataObject.SPACING()))
+        self.direction = tuple(header.Get(vtkDataObject.DIRECTION()) or np.eye(3).flat)
+        shift = np.reshape(self.direction, (3, 3)) @ (first * self.spacing)
+        self.origin = tuple((header.Get(vtkDataObject.ORIGIN()) + shift).tolist())
 
     def read(self, name: str, extent: tuple[slice, ...]) -> np.ndarray:
         """Part of an array: (z, y, x, component). A point takes the mean of the cells round it."""
@@ -101,6 +101,7 @@ def blank_image(grid: Grid) -> Any:
     image.SetDimensions((*grid.shape[::-1], 1)[:3])
     image.SetSpacing(grid.spacing)
     image.SetOrigin(grid.origin)
+    image.SetDirectionMatrix(grid.direction.ravel().tolist())
     return image
 
 
