@@ -31,6 +31,7 @@ _AXES = ("x", "y", "z")
 #: A field that correlates so well with the position along an axis is that position.
 _COORDINATE_CORRELATION = 0.999
 _SITES_COMPARED = 10_000
+_SAMPLED_VALUES = 2**14
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,15 @@ class Dataset(Displayed, ABC):
         """As `read`, for just these sites."""
         return lambda step, field: self.read(step, field)[sites]
 
+    def sample(self, step: int, field: str) -> np.ndarray:
+        """Some values as they are stored, spread over a step or, on a large grid, a tile."""
+        if field in self.element_fields:
+            values = self.read_elements(step, field)
+        else:
+            windows = self.geometry(step).windows(0)
+            values = self.read_window(step, field, windows[len(windows) // 2])
+        return values[:: sample_stride(len(values))]
+
     @property
     def split_mesh(self) -> "SplitMesh | None":
         """The geometry of all steps, if it can be worked on in sections. See `SplitDataset`."""
@@ -116,6 +126,14 @@ class Dataset(Displayed, ABC):
     def valid(self, step: int, window: Window) -> np.ndarray | None:
         """False at sites that hold no data and get no level. `None` if all are valid."""
         return None
+
+    def valid_at(self, step: int, sites: np.ndarray) -> np.ndarray:
+        """As `valid`, for just these ascending sites."""
+        valid = np.ones(len(sites), bool)
+        for window, members in self.geometry(step).tiles_holding(sites):
+            if (mask := self.valid(step, window)) is not None:
+                valid[members] = mask[window.local(sites[members])]
+        return valid
 
     @property
     def element_fields(self) -> list[str]:
@@ -260,3 +278,8 @@ class Former:
     #: From a step and sites of `dataset`, where these lie today: pairs of a step and its sites.
     #: What is no longer part of the data is left out.
     locate: Callable[[int, np.ndarray], list[tuple[int, np.ndarray]]]
+
+
+def sample_stride(size: int) -> int:
+    """Odd, so that it does not fall in step with the rows of a mesh."""
+    return size // _SAMPLED_VALUES | 1

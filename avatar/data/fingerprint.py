@@ -2,18 +2,22 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
 from avatar.compiled import kernel
+from avatar.data.cells import Block
 from avatar.data.dataset import Dataset
 from avatar.data.fingerprint_v1 import DIGEST_LENGTH as V1_DIGEST_LENGTH
 from avatar.data.fingerprint_v1 import FingerprintV1
 from avatar.data.geometry import Geometry, Window
 from avatar.data.grid import Tile
 from avatar.data.mesh import Mesh
+from avatar.data.split import SplitDataset, SplitMesh
+from avatar.data.spool import Spool
 from avatar.threads import in_order
 
 # Stored labels depend on every choice in this file, so a change needs a new label file version.
@@ -21,6 +25,8 @@ from avatar.threads import in_order
 _NOT_CONTENT = re.compile(r"(?i)(element_)?saliency.*|proc(essor)?(_?(num|id))?|mpi_?rank|vtk.*")
 _WORD = 2**64
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, which spreads neighbouring ids
+#: A field's name, and some of its values with the id or key of each.
+_Lot = tuple[str, np.ndarray, np.ndarray]
 
 
 class Fingerprint:
@@ -77,16 +83,11 @@ class Fingerprint:
     def _hash(self, step: int) -> str:
         dataset = self._dataset
         layout = self._layout(dataset.geometry(step))
-        names = _content_fields(dataset)
-        sums = dict.fromkeys(names, 0)
-        on_elements = set(dataset.element_fields).intersection(names)
-        for name in on_elements:
-            sums[name] = _checksum(layout.element_keys, dataset.read_elements(step, name))
-        for window in layout.geometry.windows(0):
-            ids = layout.ids(window)
-            for name in set(names) - on_elements:
-                values = window.crop(dataset.read_window(step, name, window))
-                sums[name] = (sums[name] + _checksum(ids, values)) % _WORD
+        sums = dict.fromkeys(_content_fields(dataset), 0)
+        on_elements = [name for name in sums if name in dataset.element_fields]
+        on_sites = [name for name in sums if name not in on_elements]
+        for name, keys, values in layout.values(dataset, step, on_sites, on_elements):
+            sums[name] = (sums[name] + _checksum(keys, values)) % _WORD
         # Other images in a folder can give this one an empty band, or spread its grey over three.
         content: list[object] = [
             (name, total, dataset.fields[name].categories) for name, total in sums.items() if total
@@ -98,7 +99,8 @@ class Fingerprint:
     def _layout(self, geometry: Geometry) -> "_Layout":
         layout = self._last_layout
         if layout is None or layout.geometry is not geometry:
-            layout = self._last_layout = _Layout(geometry)
+            is_split = isinstance(geometry, SplitMesh) and geometry.is_piecewise
+            layout = self._last_layout = (_SplitLayout if is_split else _Layout)(geometry)
         return layout
 
 
@@ -109,9 +111,24 @@ class _Layout:
         self.geometry = geometry
         self.checksums = [int(length) for length in geometry.shape or [geometry.size]]
         if isinstance(geometry, Mesh):
-            self.checksums += [_checksum(self._all_ids, axis) for axis in geometry.points.T]
+            lots = ([_checksum(ids, axis) for axis in points.T] for ids, points in self._points())
+            self.checksums += [sum(axis) % _WORD for axis in zip(*lots, strict=True)]
 
-    def ids(self, window: Window) -> np.ndarray:
+    def values(
+        self, dataset: Dataset, step: int, on_sites: list[str], on_elements: list[str]
+    ) -> Iterator[_Lot]:
+        """Every value of these fields once."""
+        for name in on_elements:
+            yield name, self._element_keys, dataset.read_elements(step, name)
+        for window in self.geometry.windows(0):
+            ids = self._ids(window)
+            for name in on_sites:
+                yield name, ids, window.crop(dataset.read_window(step, name, window))
+
+    def _points(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        yield self._all_ids, cast(Mesh, self.geometry).points
+
+    def _ids(self, window: Window) -> np.ndarray:
         """Of the sites in a window's core."""
         if not isinstance(window, Tile):
             return self._all_ids
@@ -121,20 +138,57 @@ class _Layout:
         return self.geometry.ids_of(sites)
 
     @cached_property
-    def element_keys(self) -> np.ndarray:
-        """A number per element, from its nodes' ids: pieces may number their elements anew."""
-        keys = self._all_ids.view(np.uint64) * np.uint64(_GOLDEN)
-        keys ^= keys >> np.uint64(29)
-        sums = [
-            np.add.reduceat(keys[block.nodes], block.offsets[:-1])
-            for block in self.geometry.blocks
-            if len(block)
-        ]
-        return np.concatenate([keys[:0], *sums])
+    def _element_keys(self) -> np.ndarray:
+        return _keys_of(self.geometry.blocks, self._all_ids)
 
     @cached_property
     def _all_ids(self) -> np.ndarray:
         return self.geometry.ids_of(np.arange(self.geometry.size))
+
+
+class _SplitLayout(_Layout):
+    """The same sums, a piece at a time."""
+
+    geometry: SplitMesh
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__(geometry)
+        self._keys = Spool()
+
+    def values(
+        self, dataset: Dataset, step: int, on_sites: list[str], on_elements: list[str]
+    ) -> Iterator[_Lot]:
+        read = cast(SplitDataset, dataset).read_piece
+        for piece, ids, nodes in self._owned():
+            for name in on_sites:
+                yield name, ids, read(step, name, piece, nodes)
+        for piece in range(len(self.geometry.pieces)) if on_elements else ():
+            keys = self._keys.get(piece, partial(self._keys_in, piece))
+            for name in on_elements:
+                yield name, keys, read(step, name, piece)
+
+    def _points(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for piece, ids, nodes in self._owned():
+            yield ids, Mesh(self.geometry.pieces[piece].points(nodes), []).points
+
+    def _owned(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each piece, with the ids that it owns and its nodes that have them."""
+        for piece in range(len(self.geometry.pieces)):
+            sites, nodes = self.geometry.index.owned(piece)
+            if len(sites):
+                yield piece, self.geometry.ids_of(sites.astype(np.int64)), nodes
+
+    def _keys_in(self, number: int) -> np.ndarray:
+        piece = self.geometry.pieces[number]
+        return _keys_of(piece.blocks(), piece.node_ids().astype(np.int64))
+
+
+def _keys_of(blocks: Sequence[Block], ids: np.ndarray) -> np.ndarray:
+    """A number per element, from its nodes' ids: pieces may number their elements anew."""
+    keys = ids.view(np.uint64) * np.uint64(_GOLDEN)
+    keys ^= keys >> np.uint64(29)
+    sums = [np.add.reduceat(keys[block.nodes], block.offsets[:-1]) for block in filter(len, blocks)]
+    return np.concatenate([keys[:0], *sums])
 
 
 def _content_fields(dataset: Dataset) -> list[str]:

@@ -181,6 +181,12 @@ class Geometry:
         """Cheap windows for computing features at `sites`, each with its indices into `sites`."""
         return [(Window(self), np.arange(len(sites)))]
 
+    def tiles_holding(self, sites: np.ndarray) -> list[tuple["Window", np.ndarray]]:
+        """As `windows_around`, but the whole step unless it is so large that it comes in tiles."""
+        if len(sites) and len(self.windows(0)) > 1:
+            return self.windows_around(sites, 0)
+        return [(Window(self), np.arange(len(sites)))]
+
 
 @dataclass(frozen=True, eq=False)
 class Window:

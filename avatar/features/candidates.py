@@ -10,7 +10,7 @@ from typing import get_args
 from avatar.data import Dataset
 from avatar.errors import AvatarError, listing
 from avatar.features.conditioning import conditioned
-from avatar.features.operators import calls, operators
+from avatar.features.operators import calls, operator_of, operators
 from avatar.features.recipe import Recipe
 from avatar.features.survey import Example, Survey
 from avatar.features.terms import Term, parse
@@ -21,6 +21,8 @@ log = logging.getLogger("avatar")
 FIELDS = "fields"
 EXPRESSIONS = "expressions"
 _MAX_CATEGORIES = 100
+#: From here on a split run is not joined. A joined file is treated alike, to give the same rules.
+VAST_MESH_NODES = 2_000_000
 
 
 def propose(
@@ -60,12 +62,15 @@ def propose(
         for name, family in sorted(plugins("features").items())
         if name in included or (derived and name not in exclusions.names)
     ]
+    is_vast = any(map(has_vast_mesh, datasets))
     quantities = list(survey.scalars)
     for basis in get_args(Basis):
         provided: list[Term] = []
         for family in families:
             if family.builds_on == basis:
-                terms, offered = _ask(family, replace(survey, quantities=list(quantities)))
+                by_pieces = is_vast and family.name not in included
+                told = replace(survey, quantities=list(quantities), by_pieces=by_pieces)
+                terms, offered = _ask(family, told)
                 for term in filter(exclusions.allow, terms):
                     proposed.setdefault(term, family.name)
                 provided += filter(exclusions.allow, offered)
@@ -74,6 +79,12 @@ def propose(
         shared = " that the other datasets share" if len(datasets) > 1 else ""
         raise AvatarError(f"{dataset.path} has no field to learn from{shared}")
     return proposed
+
+
+def has_vast_mesh(dataset: Dataset) -> bool:
+    """Whether training tries only such features as can be computed a piece at a time."""
+    geometry = dataset.geometry()
+    return geometry.kind == "mesh" and geometry.size >= VAST_MESH_NODES
 
 
 def expand(patterns: Sequence[str], dataset: Dataset) -> set[str]:
@@ -173,6 +184,7 @@ def _ask(family: FeatureFamily, survey: Survey) -> tuple[list[Term], list[Term]]
     """What a family proposes, and what it provides to others. A fault in it stops nothing else."""
     try:
         terms = family.propose(survey)
+        terms = [term for term in terms if not (survey.by_pieces and _joins_pieces(term))]
         provided = family.provides(survey, terms)
         Recipe.of([*terms, *provided], survey.dataset)
     except AvatarError:
@@ -181,3 +193,8 @@ def _ask(family: FeatureFamily, survey: Survey) -> tuple[list[Term], list[Term]]
         log.warning("the feature family %s failed and is left out: %s", family.name, error)
         return [], []
     return terms, provided
+
+
+def _joins_pieces(term: Term) -> bool:
+    called = map(operator_of, calls([term]))
+    return any(operator.whole and not operator.overall_of for operator in called)

@@ -14,7 +14,6 @@ _FAINT = 1e-3
 _ROUND_OFF = 1e-12
 #: Beyond this, or below its inverse, rates and gradients leave the range of single precision.
 _VAST = 1e25
-_PROBED_SITES = 2**14
 
 
 def conditioned(name: str, dataset: Dataset, steps: Sequence[int]) -> Term:
@@ -43,11 +42,6 @@ def conditioned(name: str, dataset: Dataset, steps: Sequence[int]) -> Term:
 
 
 def sample_of(dataset: Dataset, step: int, field: str) -> np.ndarray:
-    """Some finite values of a field, spread over a step or, on a large grid, its middle tile."""
-    if field in dataset.element_fields:
-        values = dataset.read_elements(step, field)
-    else:
-        windows = dataset.geometry(step).windows(0)
-        values = dataset.read_window(step, field, windows[len(windows) // 2])
-    values = values[:: len(values) // _PROBED_SITES | 1]
+    """Some finite values of a field."""
+    values = dataset.sample(step, field)
     return values[np.isfinite(values)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from avatar.data import Dataset, Geometry, Window
 from avatar.data.split import Section, SplitMesh
+from avatar.data.split.index import distinct
 from avatar.features import operators
 from avatar.features.by_section import first_passes, known_overalls, need_whole_steps, rings_for
 from avatar.features.frame import Frame, Overalls
@@ -107,13 +108,22 @@ class Evaluator:
         """
         mesh = self.dataset.split_mesh
         assert mesh
+        sections = mesh.sections(rings_for(self.terms, self.bindings), numbers)
+        return self._walk_sections(work, steps, mesh, sections)
+
+    def _walk_sections(
+        self,
+        work: Callable[[Frame], Answer],
+        steps: Sequence[int],
+        mesh: SplitMesh,
+        sections: Iterable[Section],
+    ) -> Iterator[tuple[int, Window, Answer]]:
         self.find_overalls(steps, lambda terms, lacking: [self.tally(terms, lacking)])
 
         def frames_of(section: Section) -> Iterator[Frame]:
             yield from self._frames(steps, lambda _: [section], self.overalls)
             self._resume = []
 
-        sections = mesh.sections(rings_for(self.terms, self.bindings), numbers)
         frames = chain.from_iterable(map(frames_of, sections))
         return self._walk(work, steps, frames, _SECTION_WEIGHT * mesh.size // mesh.section_count)
 
@@ -261,8 +271,9 @@ class Evaluator:
                 local = frame.window.local(sites[frame.step][members])
                 matrices[frame.step][:, members] = self._sampled(frame, local)
 
-        numbers = np.unique(np.concatenate(list(sections.values()))).tolist()
-        for _ in self.map_sections(gather, list(sites), numbers):
+        rings = rings_for(self.terms, self.bindings)
+        around = mesh.sections_around(distinct(sites.values()), rings)
+        for _ in self._walk_sections(gather, list(sites), mesh, around):
             pass
         return matrices
 

@@ -1,6 +1,6 @@
 """What a feature family is told about the data, when it is asked to propose features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +44,8 @@ class Survey:
     settings: dict[str, str] = field(default_factory=dict)
     #: The scalar fields, and the features of others that the family's `builds_on` asks for.
     quantities: list[Term] = field(default_factory=list)
+    #: Whether a mesh is too large to be held whole. Ask for no `points` or `blocks` then.
+    by_pieces: bool = False
 
     _ratings: dict[Term, float] = field(default_factory=dict)
 
@@ -85,8 +87,8 @@ class Survey:
 
     def painted_spans(self, terms: list[Term]) -> np.ndarray:
         """Per term, its usual range on the steps with salient paint; 0 if there are none."""
-        matrices = (_probe(terms, example) for example in self.salient_examples() if terms)
-        spans = [np.ma.masked_invalid(matrix).ptp(axis=1).filled(0) for matrix in matrices]
+        probes = _probes(terms, self.salient_examples()) if terms else ()
+        spans = [np.ma.masked_invalid(matrix).ptp(axis=1).filled(0) for _, matrix in probes]
         return np.median(spans, axis=0) if spans else np.zeros(len(terms))
 
     def is_on_elements(self, term: Term) -> bool:
@@ -107,7 +109,7 @@ class Survey:
         return next((term for term in self.vectors if term.name == name), None)
 
     def _rate(self, terms: list[Term]) -> np.ndarray:
-        separations = [_separation(terms, example) for example in self.salient_examples()]
+        separations = [_separation(*probe) for probe in _probes(terms, self.salient_examples())]
         ratings = np.mean(separations, axis=0) if separations else np.zeros(len(terms))
         for index, term in enumerate(terms):
             if any(leaf.name == self.dataset.status_field for leaf in term.leaves()):
@@ -116,20 +118,24 @@ class Survey:
         return (ratings * np.where(moving, _MOTION_HANDICAP, 1)).round(3)
 
 
-def _probe(terms: list[Term], example: Example) -> np.ndarray:
-    """(terms, sites): at the salient sites, and then at sites spread over the step."""
-    size = example.dataset.geometry(example.step).size
-    salient = example.sites[example.levels > 0]
-    sites = np.concatenate([salient, np.arange(0, size, size // _BACKGROUND_SITES | 1)])
-    ((_, matrix),) = Evaluator(example.dataset, terms).at({example.step: sites})
-    return matrix
+def _probes(terms: list[Term], examples: list[Example]) -> Iterator[tuple[Example, np.ndarray]]:
+    """Each with (terms, sites): at the salient sites, and then at sites spread over the step."""
+    for dataset in dict.fromkeys(example.dataset for example in examples):
+        by_step = {example.step: example for example in examples if example.dataset is dataset}
+        sites = {}
+        for step, example in by_step.items():
+            size = dataset.geometry(step).size
+            background = np.arange(0, size, size // _BACKGROUND_SITES | 1)
+            sites[step] = np.concatenate([example.sites[example.levels > 0], background])
+        for step, matrix in Evaluator(dataset, terms).at(sites):
+            yield by_step[step], matrix
 
 
-def _separation(terms: list[Term], example: Example) -> list[float]:
+def _separation(example: Example, probe: np.ndarray) -> list[float]:
     """Per term, how far out in one tail of the step the salient sites lie: their mean surprisal."""
     salient_count = np.count_nonzero(example.levels > 0)
     separations = []
-    for values in np.nan_to_num(_probe(terms, example)):
+    for values in np.nan_to_num(probe):
         painted = values[:salient_count]
         background = np.sort(values[salient_count:])
         below = np.searchsorted(background, painted, "right")

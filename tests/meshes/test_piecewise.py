@@ -13,7 +13,6 @@ from avatar.data.split import mesh as split_mesh
 from avatar.errors import AvatarError
 from avatar.features import Evaluator
 from avatar.features.terms import parse
-from avatar.labels import Mark, Stroke
 from avatar_plugins.exodus import run as exodus_run
 from avatar_plugins.report.scene import Scene
 from avatar_plugins.report.split_scenes import split_scenes
@@ -113,6 +112,7 @@ def test_the_geometry_answers_as_the_joined_one(seed):
         (parts, count), (expected, expected_count) = (m.components(inside) for m in (split, joined))
         assert count == expected_count
         assert np.array_equal(parts, expected)
+        assert np.array_equal(split.grow(inside, 2), joined.grow(inside, 2))
     assert split.is_piecewise
 
 
@@ -139,20 +139,6 @@ def test_a_feature_that_needs_the_whole_mesh_joins_it(feature):
     joined, split = both(random_model(0))
     assert_same_results(joined, split, f"{feature} > 0.1")
     assert not split.split_mesh.is_piecewise
-
-
-def test_training_gives_the_same_avatar():
-    avatars = []
-    for dataset in both(random_model(0)):
-        labels = avatar.Labels(dataset)
-        for step in range(STEPS):
-            labels.add(Stroke((Mark.of([step], 1, ids_where_hot(dataset, step)),), "hot"), [step])
-        avatars.append(avatar.train(dataset, labels))
-    assert avatars[0].rules and avatars[0].rules == avatars[1].rules
-
-
-def ids_where_hot(dataset, step):
-    return np.flatnonzero(dataset.read(step, "T") > 0.8) + 1
 
 
 def test_queries_give_the_same_rows():

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from avatar.data.dataset import Dataset
+from avatar.data.dataset import Dataset, sample_stride
 from avatar.data.elements import ElementDataset
 from avatar.data.geometry import Geometry, Window
 from avatar.data.split.sections import Section
@@ -15,8 +15,10 @@ class SplitDataset(ElementDataset):
     """One whose `split_mesh` may be a `SplitMesh`. A subclass provides `read_piece` too."""
 
     @abstractmethod
-    def read_piece(self, step: int, field: str, piece: int, places: np.ndarray) -> np.ndarray:
-        """The values at these nodes of one piece or, for an element field, at these elements."""
+    def read_piece(
+        self, step: int, field: str, piece: int, places: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The values at one piece's nodes or, for an element field, its elements: all, or these."""
 
     def narrowed(self, window: Window) -> tuple[Dataset, Window]:
         if not isinstance(window, Section):
@@ -47,11 +49,32 @@ class SplitDataset(ElementDataset):
         part, within = self.narrowed(window)
         return super().valid(step, window) if part is self else part.valid(step, within)
 
+    def valid_at(self, step: int, sites: np.ndarray) -> np.ndarray:
+        from avatar.data.reducing import to_nodes
+
+        if (mesh := self.split_mesh) is None or self._status is None:
+            return super().valid_at(step, sites)
+        lively = np.full(mesh.size, np.nan, np.float16)
+        for number in mesh.index.holders(sites):
+            piece = mesh.pieces[number]
+            alive = self._status.lives(self.read_piece(step, self._status.field, number))
+            here = mesh.index.sites(number)
+            lively[here] = np.fmax(lively[here], to_nodes(piece.blocks(), piece.size, alive, "max"))
+        return np.asarray(lively[sites] != 0)
+
+    def sample(self, step: int, field: str) -> np.ndarray:
+        if (mesh := self.split_mesh) is None:
+            return super().sample(step, field)
+        if field not in self.element_fields:
+            return self.reader_at(np.arange(0, mesh.size, sample_stride(mesh.size)))(step, field)
+        stride = sample_stride(mesh.element_count)
+        parts = (self.read_piece(step, field, number) for number in range(len(mesh.pieces)))
+        return np.concatenate([part[::stride].copy() for part in parts])
+
     def _first_values(self, field: str) -> np.ndarray:
         if (mesh := self.split_mesh) is None:
             return super()._first_values(field)
-        places = (np.arange(len(piece.element_ids())) for piece in mesh.pieces)
-        parts = (self.read_piece(0, field, *where) for where in enumerate(places))
+        parts = (self.read_piece(0, field, number) for number in range(len(mesh.pieces)))
         return np.concatenate([part.astype(np.float32) for part in parts])
 
 

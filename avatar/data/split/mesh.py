@@ -5,7 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
 from avatar.data.split.sections import Halos, Section, assemble
 from avatar.data.spool import Spool
 from avatar.errors import AvatarError
+
+if TYPE_CHECKING:
+    from avatar.data.patches import Patches
 
 log = logging.getLogger("avatar")
 #: Smaller pieces are taken together, since each section costs a halo.
@@ -67,17 +70,23 @@ class SplitMesh(Mesh):
         numbers = range(self.section_count) if numbers is None else numbers
         return (self.section(number, rings) for number in numbers)
 
-    def section(self, number: int, rings: int) -> Section:
+    def sections_around(self, sites: np.ndarray, rings: int) -> Iterator[Section]:
+        """Those that hold any of the ascending `sites`, cut down to the rings around these."""
+        numbers = self.sections_of(sites)
+        return (self.section(n, rings, sites[numbers == n]) for n in np.unique(numbers).tolist())
+
+    def section(self, number: int, rings: int, core: np.ndarray | None = None) -> Section:
+        """`core` is some of the section's own sites, ascending, if only those are wanted."""
+        wanted = self.core(number) if core is None else core
         pieces = self._sections[number]
-        kept, cells = self._halos.around(pieces, rings) if rings else (self.core(number), [])
+        kept, cells = self._halos.around(pieces, rings, core) if rings else (wanted, [])
         local = np.empty(self.size, np.int32)  # only the pages that are written take memory
         local[kept] = np.arange(len(kept))
         blocks, element_ids, elements = assemble(cells, self._census.empty_blocks, local)
         nodes = self.index.sources(kept)
         mesh = _SectionMesh(self._points_from(nodes), blocks, self.ids_of(kept), element_ids)
         mesh.whole = self
-        core = np.flatnonzero(self.sections_of(kept) == number)
-        return Section(mesh, number, kept, core, nodes, elements)
+        return Section(mesh, number, kept, local[wanted], nodes, elements)
 
     def core(self, number: int) -> np.ndarray:
         """The ascending sites of a section's core."""
@@ -148,8 +157,18 @@ class SplitMesh(Mesh):
         measured = map(self._section_measures, range(self.section_count))
         return float(sum(values.sum() for _, values in measured))
 
+    def grow(self, inside: np.ndarray, rings: int) -> np.ndarray:
+        if not self.is_piecewise:
+            return super().grow(inside, rings)
+        for _ in range(rings):
+            before = inside
+            inside = before.copy()
+            for sites, here, patches in self._pieces_meeting(before):
+                inside[sites[patches.grow(here, 1)]] = True
+        return inside
+
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
-        from avatar.data.patches import Patches, linked_sets
+        from avatar.data.patches import linked_sets
 
         if not self.is_piecewise:
             return super().components(inside)
@@ -157,11 +176,8 @@ class SplitMesh(Mesh):
         links = [np.empty((0, 2), np.int32)]
         firsts = [np.array([-1])]  # the first site of each part; part 0 is the outside
         count = 0
-        for number, piece in enumerate(self.pieces):
-            sites = self.index.sites(number)
-            if not (here := inside[sites]).any():
-                continue
-            parts, found = Patches.of_cells(piece.size, piece.blocks()).components(here)
+        for sites, here, patches in self._pieces_meeting(inside):
+            parts, found = patches.components(here)
             sites = sites[here].astype(np.int64)
             parts = parts[here]
             firsts.append(np.full(found, self.size))
@@ -177,6 +193,17 @@ class SplitMesh(Mesh):
             if (chunk := numbers[start : start + _RENUMBERED_AT_ONCE]).any():
                 chunk[:] = final[chunk]
         return numbers, int(final.max())
+
+    def _pieces_meeting(
+        self, inside: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, "Patches"]]:
+        """For each piece with a node in the mask: its sites, its part of the mask, its patches."""
+        from avatar.data.patches import Patches
+
+        for number, piece in enumerate(self.pieces):
+            sites = self.index.sites(number)
+            if (here := inside[sites]).any():
+                yield sites, here, Patches.of_cells(piece.size, piece.blocks())
 
     def _sites_by_block(self) -> Iterator[tuple[int, str, np.ndarray]]:
         spool = Spool()

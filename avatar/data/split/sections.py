@@ -16,7 +16,7 @@ from avatar.data.spool import Spool
 class Section(Window):
     """Its geometry has nodes and elements in the order of the whole mesh, so sums agree exactly.
 
-    The core is the sites that its pieces own.
+    The core is the sites that its pieces own, or those of them that were asked for.
     """
 
     number: int
@@ -73,21 +73,32 @@ class Halos:
         self._index = index
         self._borders = Spool()
 
-    def around(self, pieces: range, rings: int) -> tuple[np.ndarray, list[Cells]]:
-        """The ascending sites, and the elements piece by piece."""
-        sites = distinct(map(self._index.sites, pieces))
+    def around(
+        self, pieces: range, rings: int, centres: np.ndarray | None = None
+    ) -> tuple[np.ndarray, list[Cells]]:
+        """The ascending sites, and the elements piece by piece.
+
+        With `centres`, which are sites of these pieces, only what lies within the rings of those.
+        """
+        held = {piece: self._cells(piece) for piece in pieces}
+        if centres is None:
+            whole = [cells for piece in pieces for cells in held[piece]]
+            held = {piece: [] for piece in pieces}
+            centres = distinct(map(self._index.sites, pieces))
+            reached = distinct(map(self._index.shared, pieces))
+        else:
+            whole = []
+            reached = centres
         inside = np.zeros(self._index.size, bool)
-        borders: dict[int, list[Cells]] = {}
         halo: list[Cells] = []
-        reached = distinct(map(self._index.shared, pieces))
         for _ in range(rings):
             inside[reached] = True
-            for piece in self._index.holders(reached).difference(pieces, borders):
-                borders[piece] = self._border(piece, rings)
-            halo = [cells.touching(inside) for border in borders.values() for cells in border]
-            reached = _sites_of(halo, sites[:0])
-        found = [*halo, *(cells for piece in pieces for cells in self._cells(piece))]
-        return distinct([sites, reached]), sorted(found, key=lambda cells: cells.piece)
+            for piece in self._index.holders(reached).difference(held):
+                held[piece] = self._border(piece, rings)
+            halo = [cells.touching(inside) for near in held.values() for cells in near]
+            reached = _sites_of(halo, centres[:0])
+        found = sorted([*halo, *whole], key=lambda cells: cells.piece)
+        return distinct([centres, reached]), found
 
     def _cells(self, piece: int) -> list[Cells]:
         sites = self._index.sites(piece)

@@ -115,8 +115,7 @@ def _asked(dataset: Dataset, options: TrainOptions) -> list[int]:
 def _opens(dataset: Dataset, step: int) -> bool:
     """A damaged image or step that nobody painted must not stop training."""
     try:
-        window = dataset.geometry(step).windows(0)[0]
-        dataset.read_window(step, next(iter(dataset.fields)), window)
+        dataset.sample(step, next(iter(dataset.fields)))
     except AvatarError as error:
         log.warning("%s", error)
         return False

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avatar.data import Dataset, Geometry, Window
+from avatar.data import Geometry
 from avatar.labels import DONT_KNOW, UNPAINTED, Labels
-from avatar.learning.sample import BLOCKS, Sample, SampledStroke, Way, bisect, thin
+from avatar.learning.sample import BLOCKS, Sample, SampledStroke, Way, bisect
 from avatar.threads import in_order
+from avatar.workflow.training.focus import Focus, focus_of
 
 #: Rows over all steps of all datasets. Beyond this the rules no longer improve.
 MAX_ROWS = 240_000
@@ -16,11 +17,6 @@ _MOST_STEP_ROWS = 60_000
 _LEAST_STEP_ROWS = 50
 #: Of a step's sites without a label. They only show what the data is like.
 _UNLABELLED_ROWS = 3_000
-#: Past this many sites × steps, sample from some compact cells only: features cost by the area.
-_FOCUS_FROM = 6_000_000
-_MESH_CELLS = 64
-_MESH_CELL_SITES = 2_000
-_GRID_CELLS = 12
 #: Of the connected parts of one import at one level and step, so many stand for it as strokes.
 _IMPORT_PARTS = 16
 _WAYS = {
@@ -51,57 +47,28 @@ def pick(
         return {}
     geometry = labels.dataset.geometry
     is_one_geometry = all(geometry(step) is geometry(steps[0]) for step in steps)
-    shared_focus = _focus(labels, steps) if is_one_geometry else None
+    shared_focus = focus_of(labels, steps) if is_one_geometry else None
     browsed = set(labels.steps)
 
     def pick_step(step: int) -> Picks:
         painted = labels.painted(step)
         if step not in browsed:
             painted[:] = DONT_KNOW
-        focus = shared_focus or _focus(labels, [step])
+        focus = shared_focus or focus_of(labels, [step])
         sites, weights = _draw_sites(geometry(step), painted, focus, budget, step)
-        is_valid = _valid(labels.dataset, step, sites)
+        is_valid = labels.dataset.valid_at(step, sites)
         sample = _describe(labels, step, painted, sites[is_valid], weights[is_valid])
-        counts = np.bincount(painted[painted >= 0], minlength=len(labels.levels))
+        counts = np.array([np.count_nonzero(painted == n) for n in range(len(labels.levels))])
         rows = int(np.count_nonzero(painted != DONT_KNOW))
         return Picks(sites[is_valid], sample, counts, rows)
 
     return dict(zip(steps, in_order(pick_step, steps, workers), strict=True))
 
 
-def _focus(labels: Labels, steps: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The sites to sample from, ascending, and how many sites each stands for."""
-    geometry = labels.dataset.geometry(steps[0])
-    tiles = geometry.windows(0)
-    is_large_mesh = geometry.kind == "mesh" and geometry.size > 2 * _MESH_CELLS * _MESH_CELL_SITES
-    if geometry.size * len(steps) < _FOCUS_FROM or not (is_large_mesh or len(tiles) > _GRID_CELLS):
-        return np.arange(geometry.size), np.ones(geometry.size, np.float32)
-    salient = np.zeros(geometry.size, np.uint8)
-    for step in steps[:: len(steps) // 8 + 1]:
-        salient += labels.painted(step) > 0
-
-    def choose(paint: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-        interest = 1 / len(paint) + paint / max(paint.sum(), 1)
-        return thin(np.ones(len(paint)), interest, most, np.random.default_rng(0))
-
-    if is_large_mesh:
-        positions = geometry.positions(np.arange(geometry.size))
-        cell_of = bisect(positions.T, geometry.size // _MESH_CELL_SITES)
-        chosen, weights = choose(np.bincount(cell_of, salient), _MESH_CELLS)
-        cells = [np.flatnonzero(cell_of == cell) for cell in chosen]
-    else:
-        paint = np.array([tile.take(salient).sum() for tile in tiles])
-        chosen, weights = choose(paint, _GRID_CELLS)
-        cells = [tiles[tile].sites(np.arange(tiles[tile].geometry.size)) for tile in chosen]
-    sites = np.concatenate(cells)
-    order = np.argsort(sites)
-    return sites[order], np.repeat(weights.astype(np.float32), list(map(len, cells)))[order]
-
-
 def _draw_sites(
     geometry: Geometry,
     painted: np.ndarray,
-    focus: tuple[np.ndarray, np.ndarray],
+    focus: Focus,
     budget: int,
     step: int,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -113,12 +80,11 @@ def _draw_sites(
     kinds = np.arange(strata.min(initial=0), strata.max(initial=0) + 1, dtype=np.int8)
     sizes = np.array([np.count_nonzero(strata == kind) for kind in kinds])
     wishes = np.where(kinds == DONT_KNOW, np.minimum(sizes, _UNLABELLED_ROWS), sizes)
-    focus_sites, focus_weights = focus
-    focus_strata = strata[focus_sites]
+    focus_strata = strata[focus.sites]
     found = []
     for kind, size, share in zip(kinds, sizes, _share(wishes, budget), strict=True):
-        sites = focus_sites[focus_strata == kind]
-        weights = focus_weights[focus_strata == kind]
+        sites = focus.sites[focus_strata == kind]
+        weights = focus.weights[focus_strata == kind]
         if size <= share or not len(sites):
             sites = np.flatnonzero(strata == kind)
             weights = np.ones(size, np.float32)
@@ -168,7 +134,7 @@ def _strokes(
         recency = number / max(len(strokes) - 1, 1)
         for mark in (mark for mark in stroke.marks if mark.level >= 0 and step in mark.steps):
             rows = np.flatnonzero(levels == mark.level)
-            firsts, counts = mark.runs.T
+            firsts, counts = mark.runs[mark.runs[:, 0].argsort(stable=True)].T
             run = np.searchsorted(firsts, ids[rows], side="right") - 1
             rows = rows[(run >= 0) & (ids[rows] < firsts[run] + counts[run])]
             parts = [rows] if len(rows) else []
@@ -186,7 +152,7 @@ def _regions(
     regions = bisect(positions, BLOCKS)
     taken = BLOCKS
     sampled_levels = np.unique(painted[sites])
-    for window, members in _windows(geometry, sites):
+    for window, members in geometry.tiles_holding(sites):
         local = window.local(sites[members])
         for level in sampled_levels[sampled_levels >= 0]:
             inside = window.take(painted) == level
@@ -194,21 +160,6 @@ def _regions(
             regions[members] = np.where(inside[local], parts[local] + taken, regions[members])
             taken += count + 1
     return np.unique(regions, return_inverse=True)[1]
-
-
-def _valid(dataset: Dataset, step: int, sites: np.ndarray) -> np.ndarray:
-    valid = np.ones(len(sites), bool)
-    for window, members in _windows(dataset.geometry(step), sites):
-        if (mask := dataset.valid(step, window)) is not None:
-            valid[members] = mask[window.local(sites[members])]
-    return valid
-
-
-def _windows(geometry: Geometry, sites: np.ndarray) -> list[tuple[Window, np.ndarray]]:
-    """The whole step, unless it is a grid so large that it comes in tiles."""
-    if len(sites) and len(geometry.windows(0)) > 1:
-        return geometry.windows_around(sites, 0)
-    return [(Window(geometry), np.arange(len(sites)))]
 
 
 def _lottery(sites: np.ndarray, salt: int) -> np.ndarray:

@@ -61,7 +61,9 @@ class Run(SplitDataset):
         with self._splitting:
             return self._split_mesh
 
-    def read_piece(self, step: int, field: str, piece: int, places: np.ndarray) -> np.ndarray:
+    def read_piece(
+        self, step: int, field: str, piece: int, places: np.ndarray | None = None
+    ) -> np.ndarray:
         stage, index = self.steps[step]
         if field in self._elemental:
             return stage.pieces[piece].element_values(index, self._elemental[field], places)

@@ -1,5 +1,6 @@
 """The gap from each node to the nearest other body. A body is a connected set of elements."""
 
+import logging
 import math
 from typing import NamedTuple
 
@@ -52,9 +53,17 @@ class Contact(FeatureFamily):
     operators = (gap,)
 
     def propose(self, survey: Survey) -> list[Term]:
-        if survey.geometry.kind != "mesh" or survey.displacement is None:
+        mesh = survey.geometry
+        if mesh.kind != "mesh" or survey.displacement is None:
             return []
-        return [Term("gap", (survey.displacement,))] if _bodies(survey.geometry).number > 1 else []
+        if not survey.by_pieces:
+            return [Term("gap", (survey.displacement,))] if _bodies(mesh).number > 1 else []
+        if mesh.components(np.ones(mesh.size, bool))[1] > 1:
+            logging.getLogger("avatar.choices").info(
+                "Left out: the gap between bodies, which needs all of this large mesh in memory. "
+                "Include the family `contact` to try it."
+            )
+        return []
 
     def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
         return []  # the gap is mostly infinite, and too slow to build on

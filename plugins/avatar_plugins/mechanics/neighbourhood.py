@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 
 import numpy as np
 
@@ -118,7 +119,10 @@ def _ring_mean(
     sums = _blurred(frame, (scalar, dtype, squared), source, rings)
     if is_complete:
         return sums
-    return sums / _blurred(frame, (scalar, dtype), lambda: present.astype(dtype), rings)
+    shares = _blurred(frame, (scalar, dtype), lambda: present.astype(dtype), rings)
+    # Elsewhere the share is 1 but for round-off, which a missing value far away must not bring in.
+    widen = partial(frame.geometry.grow, ~present, int(rings))
+    return np.where(frame.shared(("beside missing", scalar, rings), widen), sums / shares, sums)
 
 
 def _blurred(

@@ -16,6 +16,8 @@ _FAR = 6
 
 def painted_lengths(survey: Survey) -> tuple[float, float]:
     """A near and a far length, which suit the elements at the salient nodes, or else all."""
+    if survey.by_pieces:
+        return 0, 0
     sides = [
         node_spacings(example.dataset.geometry(example.step))[example.sites[example.levels > 0]]
         for example in survey.salient_examples()
