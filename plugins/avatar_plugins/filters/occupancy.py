@@ -1,6 +1,7 @@
 """How much of a box, some way from a site, holds strong values. Beyond the data nothing does."""
 
 from itertools import product
+from typing import cast
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from avatar.plugin import (
     Evaluator,
     FeatureFamily,
     Frame,
+    Grid,
     Operator,
     Survey,
     Term,
@@ -109,8 +111,7 @@ def _along_flow(name: str, sign: int) -> Operator:
 
 def _heading(frame: Frame, flow: Term) -> np.ndarray:
     """Unit vectors in cells, in the order of the grid's axes."""
-    grid = frame.geometry
-    rates = np.array([frame.image(flow)[n] / grid.spacing[n] for n in range(grid.dimension)][::-1])
+    rates = cast(Grid, frame.geometry).in_cells(frame.image(flow))[::-1]
     return np.asarray(np.nan_to_num(rates / np.sqrt((rates**2).sum(axis=0)), posinf=0, neginf=0))
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.plugin import Change, FeatureFamily, Frame, Survey, Term, operator
+from avatar.plugin import Change, FeatureFamily, Frame, Grid, Survey, Term, operator
 from avatar.plugin.kernels import kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.stencil import lengths, patch_gradients, to_nodes
@@ -63,17 +63,10 @@ class Gradients(FeatureFamily):
 
 def _derivatives(frame: Frame, rows: np.ndarray) -> np.ndarray:
     """d/dx, d/dy and d/dz of each row: per patch on a mesh, per site on a grid."""
-    grid = frame.geometry
-    if not grid.shape:
-        return patch_gradients(grid, rows)
-    out = np.zeros((len(rows), 3, *grid.shape), np.float32)
-    for axis, length in enumerate(grid.shape[::-1]):
-        if length > 1:
-            values = rows.reshape(-1, *grid.shape)
-            is_stretched = hasattr(grid, "coordinates")
-            steps = grid.coordinates[axis] if is_stretched else float(grid.spacing[axis])
-            out[:, axis] = np.gradient(values, steps, axis=-1 - axis)
-    return out.reshape(-1, grid.size)
+    geometry = frame.geometry
+    if isinstance(geometry, Grid):
+        return geometry.derivatives(rows)
+    return patch_gradients(geometry, rows)
 
 
 def _jacobians(frame: Frame, vector: Term) -> np.ndarray:
