@@ -36,8 +36,8 @@ class FieldProfile:
     low: list[float]
     median: list[float]
     high: list[float]
-    #: The most that its least and its greatest value differ by at one step.
-    span: float
+    #: From its least to its greatest value.
+    spans: list[float]
     #: Whether every sampled site had a value.
     complete: bool = True
 
@@ -49,8 +49,8 @@ class FieldProfile:
         if not len(known):
             return None
         low, median, high = (known[:, column].tolist() for column in (LOW, MEDIAN, HIGH))
-        span = float(np.ptp(known, axis=1).max())
-        return cls(times[is_known].tolist(), low, median, high, span, complete)
+        spans = np.ptp(known, axis=1).tolist()
+        return cls(times[is_known].tolist(), low, median, high, spans, complete)
 
     @property
     def spreads(self) -> np.ndarray:
@@ -61,10 +61,14 @@ class FieldProfile:
     def spread(self) -> float:
         return float(self.spreads.max())
 
+    @property
+    def span(self) -> float:
+        return max(self.spans)
+
     def __post_init__(self) -> None:
-        table = np.array([self.low, self.median, self.high], float)
+        table = np.array([self.low, self.median, self.high, self.spans], float)
         is_whole = table.ndim == 2 and table.shape[1] == len(self.times) > 0
-        if not (is_whole and np.isfinite(table).all() and self.span >= 0):
+        if not (is_whole and np.isfinite(table).all() and min(self.spans) >= 0):
             raise ValueError("its background is damaged")
 
 
@@ -150,8 +154,7 @@ def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldPro
         valid = dataset.valid(frame.step, frame.window)
         return sample_sites(frame, evaluator.values(frame), valid)
 
-    steps = spread_over(range(dataset.step_count), _SAMPLED_STEPS)
-    samples = sample_steps(evaluator, sample, steps)
+    samples = sample_steps(evaluator, sample, profiled_steps(dataset))
     if not samples:
         return dict.fromkeys(names)
     tables = np.stack([quantiles(values) for values in samples.values()], axis=1)
@@ -161,6 +164,10 @@ def profile_fields(dataset: Dataset, names: Sequence[str]) -> dict[str, FieldPro
         name: FieldProfile.of(times, table, is_complete)
         for name, table, is_complete in zip(names, tables, complete, strict=True)
     }
+
+
+def profiled_steps(dataset: Dataset) -> list[int]:
+    return spread_over(range(dataset.step_count), _SAMPLED_STEPS)
 
 
 def sample_steps(

@@ -45,9 +45,9 @@ class GapFinder:
     def find(self, frame: Frame, features: Sequence[np.ndarray], halo: int) -> Gaps | None:
         """`None` if nothing is missing. `features` are the terms' values, which see `halo` far."""
         fields = self._fields.values(frame)
-        if not frame.window.geometry.dimension or all(map(_is_surely_complete, fields)):
+        if not frame.window.geometry.dimension or all(map(is_surely_complete, fields)):
             return None
-        missing = _missing(fields)
+        missing = missing_in(fields)
         lost = (missing & ~self._undefined(frame, missing)).any(axis=0)
         unjudged = lost | missing[self._always_defined()].any(axis=0)
         if not self._judges_blanks:
@@ -78,7 +78,7 @@ class GapFinder:
         bindings = self._fields.bindings
 
         def read() -> np.ndarray:
-            missing = _missing(self._fields.values(Frame(bindings, 0, window)))
+            missing = missing_in(self._fields.values(Frame(bindings, 0, window)))
             if isinstance(window, Section) and missing[:, window.core].all(axis=1).any():
                 return np.asarray(missing & self._in_any_section)
             return np.asarray(missing & _has_values(missing, window, bindings.dataset.geometry(0)))
@@ -93,7 +93,7 @@ class GapFinder:
         assert bindings.dataset.split_mesh
         found = np.zeros((len(self._fields.names), 1), bool)
         for section in bindings.dataset.split_mesh.sections(1):
-            missing = _missing(self._fields.values(Frame(bindings, 0, section)))
+            missing = missing_in(self._fields.values(Frame(bindings, 0, section)))
             found |= ~missing[:, section.core].all(axis=1, keepdims=True)
             if found.all():
                 break
@@ -116,11 +116,11 @@ def _has_values(missing: np.ndarray, window: Window, whole: Geometry) -> np.ndar
     return np.asarray(~missing.all(axis=1, keepdims=True) | is_tile)
 
 
-def _is_surely_complete(values: np.ndarray) -> bool:
+def is_surely_complete(values: np.ndarray) -> bool:
     """In one quick pass: NaN, infinity and the fill value all make the sum of squares fail."""
     with np.errstate(all="ignore"):
         return bool(np.einsum("i,i", values, values) < np.finfo(np.float32).max)
 
 
-def _missing(fields: Sequence[np.ndarray]) -> np.ndarray:
+def missing_in(fields: Sequence[np.ndarray]) -> np.ndarray:
     return np.array([~np.isfinite(values) | (values == _FILL) for values in fields])

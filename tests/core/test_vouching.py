@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import avatar
 from avatar.data import Geometry, Mesh
 from avatar.data.memory import ArrayDataset
 from tests.core.conftest import SAMPLE
 from tests.core.studies import blob, in_memory, moving, read_nodal, typed, write_run
-from tests.events import plate
+from tests.events import complete, fracture, plate, vortices
 
 STEPS = 13
 TIMES = np.linspace(0, 1.2, STEPS)
@@ -65,6 +66,74 @@ def test_a_difference_that_the_rules_ignore_or_a_mapping_undoes_is_no_cause(sear
     assert search("T > 360", heating(ambient=27), rename={"T": "T + 273"}).vouched
     assert search("T > 360", heating(side=70)).vouched
     assert search("peak(T) > 360", heating(times=TIMES[::4]), TIMES[::4]).vouched
+
+
+def scaled(run, factor, length=1):
+    mesh = run.geometry()
+    fields = {
+        name: factor * np.array([run.read(step, name) for step in range(run.step_count)])
+        for name in run.fields
+    }
+    return ArrayDataset(Mesh(mesh.points[:, :2] * length, mesh.blocks), fields)
+
+
+def taught(run, truth, steps):
+    return avatar.train(run, complete(run, truth, steps), exclude="relative,neighbourhood")
+
+
+@pytest.fixture(scope="module")
+def swirls():
+    return taught(*vortices(0, side=60, steps=6), [1, 4])
+
+
+@pytest.mark.parametrize(("factor", "kind"), [(0.02, "weaker"), (0.25, "weaker"), (6, "stronger")])
+def test_the_painted_event_at_another_strength_is_named(swirls, factor, kind):
+    other, _ = vortices(1, side=60, steps=6)
+    assert swirls.apply(other).vouched
+    for steps in ("all", "last"):
+        (warning,) = swirls.apply(scaled(other, factor), steps=steps).warnings
+        assert f"may hold a {kind} event" in warning
+    assert swirls.apply(scaled(other, factor), rename={"vel": f"vel / {factor}"}).vouched
+
+
+def test_a_calm_flow_is_not_taken_for_a_weaker_event(swirls):
+    x, y = plate(60).points[:, :2].T
+    noise = np.random.default_rng(0).normal(0, 0.02, (2, 6, len(x)))
+    eddy = 0.3 * np.array([[np.sin(3 * x) * np.cos(3 * y)], [-np.cos(3 * x) * np.sin(3 * y)]])
+    for along, across in (noise, eddy + noise / 10, 0 * noise):
+        result = swirls.apply(ArrayDataset(plate(60), {"vel_x": along, "vel_y": across}))
+        assert result.vouched and not result.levels(6).any()
+
+
+def test_a_crack_in_a_more_brittle_sheet_is_not_cleared():
+    mine = taught(*fracture(0, side=40), [14, 22])
+    assert "weaker event" in mine.apply(scaled(fracture(0, side=40)[0], 0.15)).warnings[0]
+
+
+@pytest.mark.parametrize("factor", [0.3048, 3.281])
+def test_feet_are_told_from_metres(tmp_path, factor):
+    metres = in_memory(TIMES, disp_x=heating()["swell"], disp_y=0 * heating()["swell"])
+    feet = scaled(metres, factor, length=factor)
+    assert "unit of length" in typed("disp_x > 0.006", tmp_path, metres).apply(feet).warnings[0]
+    assert typed("strain(disp) > 0.02", tmp_path, metres).apply(feet).vouched
+
+
+def test_one_field_in_nearby_units_is_named(search):
+    fields = heating()
+    result = search("stress > 6e6", fields | {"stress": fields["stress"] / 6.895})
+    assert "stress varies 0.15 times as much" in result.warnings[0]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 9.969209968386869e36])
+def test_a_divergence_in_fields_that_the_rules_do_not_read_is_named(tmp_path, bad):
+    mine = typed("T > 2", tmp_path)
+    pressure = moving()
+    pressure[4:, 7] = bad
+    data = in_memory(T=moving(), p=pressure)
+    assert "by step 6, p holds NaN" in mine.apply(data).warnings[0]
+    assert mine.apply(data, steps="1-4").vouched
+    pressure[0, 9] = bad  # so it never was defined everywhere
+    assert mine.apply(data).vouched
 
 
 def test_a_turned_load_is_named_but_a_missing_sideways_event_is_not(tmp_path):

@@ -1,6 +1,6 @@
 """How a run's fields differ from those of a training run, apart from any event.
 
-Only the bulk of each field is compared, and a run that is merely quieter does not differ.
+Only the bulk of each field is compared. A run that is merely quieter is left to `strength`.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,9 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from avatar.features import Recipe
+from avatar.data import Group
 from avatar.rules.background import Background, FieldProfile
 
+#: Sizes, intervals or strengths that differ by less than this factor are alike.
+ALIKE = 1.5
 #: A level has moved if the bulk has moved by this share of its width, and by this share of the
 #: greatest width that it has in training.
 _MOVED = 0.5
@@ -30,8 +32,8 @@ _LIVELY = 0.5
 _UNDER_WAY = 0.75
 #: A component has lost or gained the lead if its variation has changed by this factor.
 _TURNED = 2
-#: Models of one kind do not differ in size by this factor, unless their unit of length does.
-_RESIZED = 20
+#: A model and its elements that have both grown or shrunk by this factor suggest another unit.
+_RESIZED = 2
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,18 @@ class Difference:
     #: Whether there is no undoing it, because the field holds nothing.
     is_fatal: bool = False
 
+    @property
+    def is_of_length(self) -> bool:
+        """Whether the factor is for the model's coordinates."""
+        return not self.fields
+
 
 @dataclass(frozen=True)
 class Comparison:
     """A `run` beside a `trained` one."""
 
-    recipe: Recipe
+    #: The vectors and tensors, by name.
+    groups: Mapping[str, Group]
     trained: Background
     run: Background
     #: The components of the displacement and the velocity.
@@ -62,14 +70,23 @@ class Comparison:
     #: Reads other fields of the run, if they are wanted as witnesses.
     read: Callable[[list[str]], Mapping[str, FieldProfile | None]]
 
-    @property
-    def is_resized(self) -> bool:
-        """Whether the model seems to be in another unit of length."""
-        return not self.trained.size / _RESIZED <= self.run.size <= self.trained.size * _RESIZED
+    @cached_property
+    def length_ratio(self) -> float:
+        """How much larger the model is, if it seems to be in another unit of length; else 1."""
+        size = ratio_of(self.run.size, self.trained.size)
+        elements = ratio_of(self.run.element_size, self.trained.element_size)
+        is_resized = min(size, elements) > _RESIZED or max(size, elements) < 1 / _RESIZED
+        return size if is_resized else 1
 
     def differences(self) -> list[Difference]:
         found = []
-        for name, fields in self._quantities().items():
+        if self.length_ratio != 1:
+            cause = (
+                f"The model is {self.length_ratio:.3g} times as large as in training, as if it "
+                "had another unit of length"
+            )
+            found.append(Difference("x", cause, [], factor=1 / self.length_ratio))
+        for name, fields in self.quantities.items():
             if difference := self._other_units(name, fields):
                 found.append(difference)
             else:
@@ -91,7 +108,7 @@ class Comparison:
         # By the clock it is on time, so it may only have another initial state.
         if not any(has_stirred(name, self.run.fields[name]) for name in used):
             return False
-        stirred = [has_stirred(name, here) for name, here in self._profiles(resting).items()]
+        stirred = [has_stirred(name, here) for name, here in self.profiles(resting).items()]
         return bool(np.mean(stirred) >= _UNDER_WAY)
 
     @property
@@ -123,7 +140,7 @@ class Comparison:
             for name in used
         ):
             return None
-        here = {name: profile.spread for name, profile in self._profiles(list(there)).items()}
+        here = {name: profile.spread for name, profile in self.profiles(list(there)).items()}
         now = max(here, key=here.__getitem__)
         before = max(there, key=there.__getitem__)
         has_traded = here[now] > _TURNED * max(here.get(before, np.inf), there[now])
@@ -132,7 +149,7 @@ class Comparison:
     def _both(self) -> list[FieldProfile]:
         return [*self.run.fields.values(), *self.trained.fields.values()]
 
-    def _profiles(self, names: list[str]) -> dict[str, FieldProfile]:
+    def profiles(self, names: list[str]) -> dict[str, FieldProfile]:
         """Of those of the fields that the run has. The rules need not use them."""
         found = {**self.read([name for name in names if name not in self.run.fields])}
         found |= self.run.fields
@@ -141,10 +158,10 @@ class Comparison:
     def _shared(self) -> list[str]:
         return [name for name in self.run.fields if name in self.trained.fields]
 
-    def _quantities(self) -> dict[str, list[str]]:
+    @cached_property
+    def quantities(self) -> dict[str, list[str]]:
         """The components of a vector or a tensor share their unit."""
-        groups = self.recipe.groups
-        group_of = {field: name for name, group in groups.items() for field in group.fields}
+        group_of = {field: name for name, group in self.groups.items() for field in group.fields}
         quantities: dict[str, list[str]] = {}
         for field in self._shared():
             quantities.setdefault(group_of.get(field, field), []).append(field)
@@ -157,9 +174,11 @@ class Comparison:
         usual = max(profile.spread for profile in there)
         span = max(profile.span for profile in here)
         usual_span = max(profile.span for profile in there)
-        if len(fields) == 1 and self._ambient_ratio(fields[0]) is not None:
+        if self.has_ambient_level(fields):
             return None  # its level tells more surely
-        if 0 < _LOUDER * usual < spread and _LOUDER * usual_span < span:
+        if self.length_ratio != 1 and self._goes_with_length(fields, ratio_of(span, usual_span)):
+            ratio = self.length_ratio
+        elif 0 < _LOUDER * usual < spread and _LOUDER * usual_span < span:
             ratio = spread / usual
         elif 0 < _LOUDER**2 * usual_span < span:  # a local event, though, may well be far stronger
             ratio = span / usual_span
@@ -177,6 +196,11 @@ class Comparison:
         )
         return Difference(name, cause, fields, factor=1 / ratio)
 
+    def _goes_with_length(self, fields: list[str], ratio: float) -> bool:
+        """Whether a displacement or a velocity has changed more like the model than not at all."""
+        misfit = abs(np.log(ratio / self.length_ratio))
+        return fields[0] in self.motions and bool(misfit < abs(np.log(ratio)))
+
     def _left_out(self, name: str, fields: list[str]) -> Difference | None:
         """A constant field that always varied in training, in a run that is otherwise as lively."""
         always_varied = any(self.trained.fields[field].spreads[1:].all() for field in fields)
@@ -187,20 +211,23 @@ class Comparison:
             return Difference(name, cause, fields, is_fatal=True)
         return None
 
-    def _is_quiet_as_a_whole(self, fields: list[str]) -> bool:
-        if self.is_resized:
+    def _is_quiet_as_a_whole(self, fields: Sequence[str]) -> bool:
+        if self.length_ratio != 1:
             return False
         others = self._liveliness(fields)
         return bool(others) and max(others) < _AT_REST
 
-    def _liveliness(self, excepted: list[str]) -> list[float]:
+    def _liveliness(self, excepted: Sequence[str]) -> list[float]:
         """For each other field that responds in training, how much it varies here in proportion."""
         trained = self.trained.fields
         names = [
             name for name in trained if name not in excepted and _begins_at_rest(trained[name])
         ]
-        profiles = self._profiles(names).items()
+        profiles = self.profiles(names).items()
         return [here.spread / trained[name].spread for name, here in profiles]
+
+    def has_ambient_level(self, fields: Sequence[str]) -> bool:
+        return len(fields) == 1 and self._ambient_ratio(fields[0]) is not None
 
     def _ambient_ratio(self, field: str) -> float | None:
         """Of a field that starts well clear of 0: its starting level here over that in training."""
@@ -281,6 +308,15 @@ class Comparison:
         """The field's median in training, at the times that it has here."""
         times = self.run.fields[field].times
         return np.interp(times, self._training_times(field), self.trained.fields[field].median)
+
+
+def ratio_of(value: float, usual: float) -> float:
+    """1 if either is unknown."""
+    return value / usual if value > 0 and usual > 0 else 1
+
+
+def is_alike(ratio: float) -> bool:
+    return 1 / ALIKE < ratio < ALIKE
 
 
 def rigid_motions(run: Background, motions: Collection[str]) -> list[Difference]:

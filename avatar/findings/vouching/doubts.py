@@ -8,26 +8,34 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from avatar.errors import AvatarError, advice, listing
 from avatar.features import Frame, Operator, Term, operators
-from avatar.features.bindings import COORDINATES
 from avatar.features.changes import Change
 from avatar.features.sensitivity import altered_by
 from avatar.findings.digests import lookback
 from avatar.findings.store import StepSummary
-from avatar.findings.vouching.differences import Comparison, Difference, rigid_motions
-from avatar.findings.vouching.missing import idle_rules, lost_values
+from avatar.findings.vouching.differences import (
+    Comparison,
+    Difference,
+    is_alike,
+    ratio_of,
+    rigid_motions,
+)
+from avatar.findings.vouching.missing import idle_rules, lost_elsewhere, lost_values
 from avatar.findings.vouching.ranges import outside_ranges
+from avatar.findings.vouching.strength import beyond_training, gains, rescalings, shows_the_event
 from avatar.findings.vouching.trials import Outcome, Trials
 from avatar.rules.background import (
     GREATEST,
     Background,
     FieldProfile,
     profile_fields,
+    profiled_steps,
     quantiles,
     sample_sites,
     sample_steps,
@@ -38,8 +46,8 @@ from avatar.rules.search import Searcher
 _AGREEMENT = 0.85
 #: Scaling features only hints at what another mesh does to them, so it must change more.
 _ROUGH_AGREEMENT = 0.5
-#: Elements or output intervals that differ by less than this factor are alike.
-_ALIKE = 1.5
+#: An event of another strength is expected to be somewhat larger or smaller.
+_STRENGTH_AGREEMENT = 2 / 3
 #: Output intervals that differ by more than this factor suggest another unit of time.
 _OTHER_TIME_UNIT = 50
 #: A run whose fields vary by less than this share of the usual may well hold no event.
@@ -77,53 +85,62 @@ class Doubts:
         try:
             found += self._other_fields() if self._comparison else self._outside_ranges()
             found += [*self._turned(), *self._weak(), *self._history(), *self._other_mesh()]
+            found = found or [*self._other_strength(), *self._other_fields_lost()]
         except AvatarError as error:
             found.append(f"The run could not be compared with those in training: {error}.")
         return found
 
+    def _other_fields_lost(self) -> Iterator[str]:
+        read = map(self._searcher.evaluator.field_name, self._searcher.fields.terms)
+        return lost_elsewhere(self._dataset, set(read), max(self._steps))
+
     @cached_property
     def _run(self) -> Background:
-        """This run, in the avatar's units."""
-        dataset = self._dataset
-        bindings = self._searcher.evaluator.bindings
-        names = self._searcher.fields.names
-        steps = list(self._sound)
-        table = np.array([summary.fields for summary in self._sound.values()])
-        table = table.reshape(len(steps), len(names), GREATEST + 1)
-        if dataset.temporal and steps[0]:
-            table = np.concatenate([[self._first_quantiles()], table])
-            steps.insert(0, 0)
-        times = dataset.times[steps] * bindings.time_factor
-        profiles = {
-            name: FieldProfile.of(times, table[:, index]) for index, name in enumerate(names)
-        }
-        return Background.of(
-            dataset, profiles, steps[0], bindings.length_factor, bindings.time_factor
+        """This run at the steps that were searched, and at its first."""
+        return self._background(
+            sorted({0, *self._sound} if self._dataset.temporal else self._sound)
         )
 
-    def _first_quantiles(self) -> np.ndarray:
+    def _background(self, steps: list[int]) -> Background:
+        """In the avatar's units. Those of the steps that were not searched are read."""
         fields = self._searcher.fields
+        evaluator = self._searcher.evaluator.only(fields.terms)
+        bindings = evaluator.bindings
 
         def sample(frame: Frame) -> np.ndarray:
             return sample_sites(frame, fields.values(frame), None)
 
-        evaluator = self._searcher.evaluator.only(fields.terms)
-        return quantiles(sample_steps(evaluator, sample, [0])[0])
+        rows = {step: np.array(summary.fields) for step, summary in self._sound.items()}
+        if unsearched := [step for step in steps if step not in rows]:
+            samples = sample_steps(evaluator, sample, unsearched)
+            rows |= {step: quantiles(values) for step, values in samples.items()}
+        table = np.reshape([rows[step] for step in steps], (len(steps), -1, GREATEST + 1))
+        times = self._dataset.times[steps] * bindings.time_factor
+        profiles = {
+            name: FieldProfile.of(times, table[:, index]) for index, name in enumerate(fields.names)
+        }
+        return Background.of(
+            self._dataset, profiles, steps[0], bindings.length_factor, bindings.time_factor
+        )
 
     @cached_property
     def _comparison(self) -> Comparison | None:
         """With the training run that this one is most like."""
 
         def unlikeness(comparison: Comparison) -> tuple[int, float]:
-            sizes = _ratio(comparison.run.element_size, comparison.trained.element_size)
-            intervals = _ratio(comparison.run.interval, comparison.trained.interval)
-            return len(comparison.differences()), abs(math.log(sizes)) + abs(math.log(intervals))
+            sizes = ratio_of(comparison.run.element_size, comparison.trained.element_size)
+            intervals = ratio_of(comparison.run.interval, comparison.trained.interval)
+            ratios = [sizes, intervals, *gains(comparison).values()]
+            return len(comparison.differences()), float(np.abs(np.log(ratios)).sum())
 
-        comparisons = [
-            Comparison(self._model.recipe, trained, self._run, self._motions, self._witnesses)
+        return min(self._comparisons(self._run), key=unlikeness, default=None)
+
+    def _comparisons(self, run: Background) -> list[Comparison]:
+        groups = self._dataset.groups | self._model.recipe.groups
+        return [
+            Comparison(groups, trained, run, self._motions, self._witnesses)
             for trained in self._model.backgrounds
         ]
-        return min(comparisons, key=unlikeness, default=None)
 
     def _witnesses(self, names: list[str]) -> dict[str, FieldProfile | None]:
         present = [name for name in names if self._dataset.find(name) in self._dataset.fields]
@@ -141,12 +158,35 @@ class Doubts:
         if undoable and (outcome := self._trials.without(undoable)).agreement < _AGREEMENT:
             yield self._blame(undoable, outcome)
 
+    def _other_strength(self) -> Iterator[str]:
+        """Would the rules find what they were taught, were the run as strong as in training?"""
+        if not self._comparison or self._dataset.geometry().kind in ("image", "table"):
+            return
+        undone = self._comparison.differences()
+        names = gains(self._comparison).keys() - {difference.name for difference in undone}
+        if not names:
+            return
+        run = self._run
+        if self._dataset.temporal:  # at the same stages as in training, whatever was searched
+            run = self._background(profiled_steps(self._dataset))
+        comparison = replace(self._comparison, run=run)
+        names &= beyond_training(self._comparisons(run))
+        if not (rescaled := rescalings(comparison, names)):
+            return
+        outcome = self._trials.without(undone + rescaled)
+        is_another_answer = outcome.agreement < _STRENGTH_AGREEMENT
+        if is_another_answer and shows_the_event(comparison, rescaled, outcome, self._model):
+            kind = "weaker" if rescaled[0].factor > 1 else "stronger"
+            yield (
+                f"{_causes(rescaled)}, but in a like pattern: this run may hold a {kind} event "
+                f"of the painted kind, or be in other units. With it scaled to match, "
+                f"{outcome.describe(self._site)}. {_remedy(rescaled[0].name)}"
+            )
+
     def _blame(self, differences: list[Difference], outcome: Outcome) -> str:
-        causes = "; ".join(difference.cause for difference in differences[:_MOST_CAUSES])
         return (
-            f"{causes}. The avatar depends on that: with it undone, "
-            f"{outcome.describe(self._site)}. Paint a little on this run too or, if its units "
-            f"differ, convert them, as in {_conversion(differences[0].name)}."
+            f"{_causes(differences)}. The avatar depends on that: with it undone, "
+            f"{outcome.describe(self._site)}. {_remedy(differences[0].name)}"
         )
 
     @cached_property
@@ -234,7 +274,7 @@ class Doubts:
     def _interval_ratio(self) -> float:
         """How much further apart the steps are than in training."""
         if self._comparison:
-            return _ratio(self._run.interval, self._comparison.trained.interval)
+            return ratio_of(self._run.interval, self._comparison.trained.interval)
         # All that an older avatar knows is that its run had at least so many steps.
         numbers = re.findall(r"\d+", ",".join(source.steps for source in self._model.trained_on))
         return max(1, max(map(int, numbers), default=0) / self._dataset.step_count)
@@ -245,7 +285,7 @@ class Doubts:
         Steps that were not written cannot be recovered, so a trial drops as many again. Another
         restores what sparse output may have taken from a brief change.
         """
-        if 1 / _ALIKE < ratio < _ALIKE:
+        if is_alike(ratio):
             return None
         thinned = self._trials.thinned(round(max(ratio, 1 / ratio)))
         if thinned.agreement < _AGREEMENT:
@@ -258,22 +298,14 @@ class Doubts:
             return
         run = self._comparison.run
         trained = self._comparison.trained
-        ratio = _ratio(run.element_size, trained.element_size)
-        if 1 / _ALIKE < ratio < _ALIKE:
-            return
+        size = run.element_size / self._comparison.length_ratio
+        ratio = ratio_of(size, trained.element_size)
         terms = self._model.recipe.terms
-        if self._comparison.is_resized:
-            affected = list(filter(_spans_space, terms))
-            remedy = f"If the unit of length differs, convert it, as in {_conversion('x')}."
-        else:
-            outcome = self._if_rescaled([ratio ** self._mesh_power(term) for term in terms])
-            affected = [max(terms, key=self._mesh_power)] if outcome else []
-            remedy = "Paint a little on this mesh too."
-        if affected:
+        if not is_alike(ratio) and self._if_rescaled([ratio ** self._mesh_power(t) for t in terms]):
             yield (
                 f"The element size is {run.element_size:.3g} here, against "
                 f"{trained.element_size:.3g} in training, and the rules depend on it through "
-                f"{affected[0]}. {remedy}"
+                f"{self._term_with(self._mesh_power)}. Paint a little on this mesh too."
             )
 
     def _mesh_power(self, term: Term) -> float:
@@ -299,10 +331,6 @@ class Doubts:
         return max(self._model.recipe.terms, key=trait)
 
 
-def _ratio(value: float, usual: float) -> float:
-    return value / usual if value > 0 and usual > 0 else 1
-
-
 def _operators_in(term: Term) -> list[Operator]:
     return [operators.operator_of(call) for call in operators.calls([term])]
 
@@ -312,11 +340,14 @@ def _is_a_difference(term: Term) -> bool:
     return any(0 < operator.lookback < math.inf for operator in _operators_in(term))
 
 
-def _spans_space(term: Term) -> bool:
-    """Whether it may depend on the unit of length."""
-    has_coordinates = any(leaf.name in COORDINATES for leaf in term.leaves())
-    return has_coordinates or any(
-        operator.halo or operator.whole for operator in _operators_in(term)
+def _causes(differences: list[Difference]) -> str:
+    return "; ".join(difference.cause for difference in differences[:_MOST_CAUSES])
+
+
+def _remedy(name: str) -> str:
+    return (
+        "Paint a little on this run and train on both or, if its units differ, convert them, as "
+        f"in {_conversion(name)}."
     )
 
 

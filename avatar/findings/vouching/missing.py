@@ -1,11 +1,15 @@
 """Sentences about values that are not there."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from avatar.data import describe_steps
+import numpy as np
+
+from avatar.data import Dataset, describe_steps
 from avatar.errors import counted, listing
+from avatar.features import Evaluator, Frame, Term
 from avatar.findings.store import StepSummary, diverged_from
 from avatar.rules import Model
+from avatar.rules.gaps import is_surely_complete, missing_in
 
 _FEATURES_NAMED = 3
 
@@ -26,6 +30,43 @@ def lost_values(steps: Mapping[int, StepSummary], temporal: bool, site: str) -> 
             f"Step {describe_steps(earlier)}: NaN, infinite or fill values leave up to {most} "
             "without a level."
         )
+
+
+def lost_elsewhere(dataset: Dataset, read: Collection[str], last: int) -> Iterator[str]:
+    """Of a run that has diverged by the `last` step, in fields that the rules do not `read`."""
+    if not (dataset.temporal and last):
+        return
+    others = [name for name, field in dataset.fields.items() if field.is_feature]
+    broken = _with_gaps(dataset, [name for name in others if name not in read], last)
+    never_whole = _with_gaps(dataset, broken, 0)
+    if lost := [name for name in broken if name not in never_whole]:
+        yield (
+            f"The run seems to have diverged: by step {last + 1}, {listing(lost, _FEATURES_NAMED)} "
+            "holds NaN, infinite or fill values, which it did not at first. The rules do not read "
+            "that, but what they do read may be wrong too."
+        )
+
+
+def _with_gaps(dataset: Dataset, names: list[str], step: int) -> list[str]:
+    """Those of the fields that lack a value at some site of the step which holds data."""
+
+    def has_gaps(frame: Frame, term: Term) -> bool:
+        values = frame.window.crop(frame[term])
+        frame.drop(term)
+        if is_surely_complete(values):
+            return False
+        valid = dataset.valid(step, frame.window)
+        return bool(
+            missing_in([values if valid is None else values[frame.window.crop(valid)]]).any()
+        )
+
+    if not names:
+        return []
+    terms = [Term(name) for name in names]
+    evaluator = Evaluator(dataset, terms, dtype=None)
+    frames = evaluator.map(lambda frame: [has_gaps(frame, term) for term in terms], [step])
+    gaps = np.any([answer for _, _, answer in frames], axis=0)
+    return [name for name, has_any in zip(names, gaps, strict=True) if has_any]
 
 
 def idle_rules(steps: Mapping[int, StepSummary], model: Model) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Whether a difference from training matters: undo it, search again, and compare."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,23 @@ from avatar.data.split import SplitMesh
 from avatar.errors import counted
 from avatar.features import Frame
 from avatar.features.bindings import COORDINATES
+from avatar.features.overall import extremes_of
 from avatar.findings.metrics import hits
 from avatar.findings.vouching.differences import Difference
-from avatar.rules.background import spread_over
-from avatar.rules.search import Searcher
+from avatar.rules.background import sample_sites, spread_over
+from avatar.rules.search import Searcher, StepResult
 
 #: A trial searches this many steps at most, and the one at which most was found.
 _TRIAL_STEPS = 10
 #: A disagreement on fewer sites than this shows nothing.
 _FEWEST_SITES = 4
+
+
+class Glimpse(NamedTuple):
+    """Per feature at one step: from its least to its greatest value, and a row of samples."""
+
+    widths: np.ndarray
+    samples: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Outcome:
     found: int
     tried: int
     common: int
+    #: After `Trials.without`, one for each step of the trial.
+    glimpses: Sequence[Glimpse] = ()
 
     @property
     def agreement(self) -> float:
@@ -54,24 +65,22 @@ class Trials:
 
     def without(self, differences: Sequence[Difference]) -> Outcome:
         """With the fields brought back to their levels and units in training."""
-        bindings = self.searcher.evaluator.bindings
-        fields = self.searcher.model.recipe.fields
-        rename = {field: bindings.expression(field) for field in fields}
-        time = f"time * {bindings.time_factor!r}"
-        if bindings.time_factor != 1:
-            rename["time"] = time
-        if bindings.length_factor != 1:
-            rename |= {axis: f"{axis} * {bindings.length_factor!r}" for axis in COORDINATES}
-        for difference in differences:
-            for field in difference.fields:
-                rename[field] = f"({rename[field]}) * {difference.factor!r}"
-                if difference.offset or difference.drift:
-                    rename[field] += f" + {difference.offset!r}"
-                if difference.drift:
-                    rename[field] += f" + {difference.drift!r} * {time}"
-        trial = Searcher(self.searcher.model, self.searcher.dataset, rename)
-        found = trial.search(self._sample(self.salient))
-        return self._compare((result.step, result.levels) for result in found)
+        trial = Searcher(self.searcher.model, self.searcher.dataset, self._undoing(differences))
+        glimpses = []
+
+        def observe(frame: Frame, _: StepResult) -> tuple[np.ndarray, np.ndarray]:
+            columns = trial.evaluator.values(frame)
+            ends = [extremes_of(frame.window.crop(values)) for values in columns]
+            return np.reshape(ends, (-1, 2)), sample_sites(frame, columns, None)
+
+        def search() -> Iterator[tuple[int, np.ndarray]]:
+            for result in trial.search(self._sample(self.salient), observe=observe):
+                ends, samples = map(np.hstack, zip(*result.observations, strict=True))
+                glimpses.append(Glimpse(np.ma.masked_invalid(ends).ptp(axis=1).filled(0), samples))
+                yield result.step, result.levels
+
+        outcome = self._compare(search())
+        return replace(outcome, glimpses=glimpses)
 
     def thinned(self, stride: int) -> Outcome:
         """With only every so many steps, up to the last that was searched."""
@@ -85,6 +94,27 @@ class Trials:
         """With each feature multiplied by its factor, or divided by it if that tells more."""
         outcomes = [self._rescaled(np.array(factors, np.float32) ** power) for power in (1, -1)]
         return min(outcomes, key=lambda outcome: outcome.agreement)
+
+    def _undoing(self, differences: Sequence[Difference]) -> dict[str, str]:
+        """The user's mapping, and the differences undone after it."""
+        bindings = self.searcher.evaluator.bindings
+        rename = {name: bindings.expression(name) for name in self.searcher.model.recipe.fields}
+        time = f"time * {bindings.time_factor!r}"
+        if bindings.time_factor != 1:
+            rename["time"] = time
+        length_factor = bindings.length_factor
+        for difference in differences:
+            if difference.is_of_length:
+                length_factor *= difference.factor
+            for name in difference.fields:
+                rename[name] = f"({rename[name]}) * {difference.factor!r}"
+                if difference.offset or difference.drift:
+                    rename[name] += f" + {difference.offset!r}"
+                if difference.drift:
+                    rename[name] += f" + {difference.drift!r} * {time}"
+        if self.searcher.dataset.geometry().dimension:
+            return {axis: f"{axis} * {length_factor!r}" for axis in COORDINATES} | rename
+        return rename
 
     def _rescaled(self, factors: np.ndarray) -> Outcome:
         model = self.searcher.model
