@@ -7,7 +7,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from avatar.data import Dataset, Geometry
+from avatar.data import Dataset, Geometry, Grid
 
 #: Severity is judged on a lattice with this many boxes along the model's diagonal. A finding
 #: affects what lies within `_REACH` boxes of it, so a band that is one element wide counts much
@@ -132,7 +132,7 @@ def _time_remaining(times: np.ndarray) -> np.ndarray:
 
 def _is_uniform(geometry: Geometry) -> bool:
     """Whether all its sites stand for the same amount."""
-    return bool(geometry.shape) or not geometry.measure_dimension
+    return (isinstance(geometry, Grid) and geometry.is_even) or not geometry.measure_dimension
 
 
 def _some(mask: np.ndarray, count: int) -> np.ndarray:

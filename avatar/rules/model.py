@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from avatar.data import Dataset
-from avatar.errors import AvatarError, blaming
+from avatar.errors import AvatarError, blaming, counted
 from avatar.features import Recipe, Term, describe
 from avatar.labels import Levels
 from avatar.rules.background import Background
@@ -59,7 +59,7 @@ class Model:
         return model_text(self)
 
     def __repr__(self) -> str:
-        return f"<{self.user}'s avatar for {self.category}: {len(self.rules)} rules>"
+        return f"<{self.user}'s avatar for {self.category}: {counted(len(self.rules), 'rule')}>"
 
     def to_json(self) -> dict[str, Any]:
         names = list(map(str, self.recipe.terms))

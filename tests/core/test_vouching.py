@@ -78,7 +78,7 @@ def scaled(run, factor, length=1):
 
 
 def taught(run, truth, steps):
-    return avatar.train(run, complete(run, truth, steps), exclude="relative,neighbourhood")
+    return avatar.train(run, complete(run, truth, steps), exclude=["relative", "neighbourhood"])
 
 
 @pytest.fixture(scope="module")

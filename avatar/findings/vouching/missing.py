@@ -55,10 +55,9 @@ def _with_gaps(dataset: Dataset, names: list[str], step: int) -> list[str]:
         frame.drop(term)
         if is_surely_complete(values):
             return False
-        valid = dataset.valid(step, frame.window)
-        return bool(
-            missing_in([values if valid is None else values[frame.window.crop(valid)]]).any()
-        )
+        if (valid := dataset.valid(step, frame.window)) is not None:
+            values = values[frame.window.crop(valid)]
+        return bool(missing_in([values]).any())
 
     if not names:
         return []

@@ -70,7 +70,10 @@ def shows_the_event(
     """
     if not _looks_as_trained(trial, model):
         return False
-    here = comparison.profiles(list(comparison.trained.fields))
+    # The other components of a vector share its units, and so are no evidence of a change in them.
+    groups = filter(None, (comparison.groups.get(difference.name) for difference in rescaled))
+    siblings = {name for group in groups for name in group.fields} - comparison.run.fields.keys()
+    here = comparison.profiles([name for name in comparison.trained.fields if name not in siblings])
     there = {name: comparison.trained.fields[name] for name in here}
     if any(_is_undisturbed(here[name], there[name]) for name in here):
         return False

@@ -111,9 +111,10 @@ class Inspector:
         if geometry.size <= _HOVER_SITES:
             texts += [str(Term(name)) for name in feature_fields(document.dataset)[:_HOVER_FIELDS]]
         painted = int(document.painted()[site])
+        position = geometry.positions(np.array([site]))[0]
         about: dict[str, Any] = {
             "id": int(geometry.ids_of(np.array([site]))[0]),
-            "position": geometry.positions(np.array([site]))[0, : geometry.dimension].tolist(),
+            "position": position[: 3 if position[2] else geometry.dimension].tolist(),
             "painted": None if painted == UNPAINTED else painted,
             "values": [
                 [text, float(document.values(step, text)[site])] for text in dict.fromkeys(texts)

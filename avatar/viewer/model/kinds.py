@@ -115,15 +115,14 @@ class GridDocument(Document):
         return cast(Grid, self.geometry)
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
-        return grid_positions(self.grid, sites)
+        return self.grid.drawn_positions(sites)
 
     def rest_position(self, site: int) -> np.ndarray:
         return self.positions(np.array([site]))[0]
 
     @property
     def bounds(self) -> np.ndarray:
-        half = np.abs(self.grid.spacing) / 2
-        return self.positions(np.array([0, self.geometry.size - 1])) + np.array([-half, half])
+        return self.grid.drawn_bounds
 
     @property
     def can_orbit(self) -> bool:
@@ -197,9 +196,3 @@ class GridDocument(Document):
 
     def _outline(self) -> np.ndarray:
         return corners_of(self.bounds)
-
-
-def grid_positions(grid: Grid, sites: np.ndarray) -> np.ndarray:
-    """Where sites are drawn: evenly, from the first, so that nothing can turn the picture over."""
-    indices = np.pad(grid.indices_of(sites), ((0, 0), (0, 3 - grid.dimension)))
-    return indices * np.abs(grid.spacing)
