@@ -58,6 +58,8 @@ def _print_for_reading(rows: list["Row"]) -> None:
     """The main columns, and below them the kinds of event and the warnings."""
     filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     columns = [name for name in filled if name not in _DETAILS + _KIND_DETAILS]
+    if all(row.get("time_covered") == 1 for row in rows):
+        columns.remove("time_covered")
     print_table(columns, ([row[name] for name in columns] for row in rows), ".4g")
     kinds = [
         (row["kind"], row["kind_name"], row["kind_rule"], f"{row['run']}, region {row['region']}")

@@ -28,7 +28,13 @@ class Figures(TypedDict):
     extents: list[float]
     #: The share of the model that is at each level.
     shares: list[list[float]]
+    #: Over the run's `duration`, and at its end.
     severity: float
+    final_severity: float
+    #: From the data's first step to its last, searched or not, in the avatar's unit of time.
+    duration: float
+    #: From the first step that was searched to the last.
+    time_searched: float
 
 
 def measure_result(
@@ -37,17 +43,20 @@ def measure_result(
     counts: np.ndarray,
     levels_at: Callable[[int], np.ndarray],
     ordered: bool,
+    time_factor: float = 1,
 ) -> Figures:
     """`counts` has the sites at each level, for each of the `steps`.
 
     Severity is the share of the model that lies near anything found so far, times its level,
-    averaged over time. For unrelated steps and for tables, it is the mean level.
+    averaged over the run's time. For unrelated steps and for tables, it is the mean level.
     """
     first = dataset.geometry(steps[0])
     weights = np.arange(counts.shape[1]) if ordered else np.arange(counts.shape[1]) > 0
     is_swept = dataset.temporal and first.dimension and counts[:, 1:].any()
     swath = _Swath(first, int(weights.max())) if is_swept else None
-    remaining = _time_remaining(dataset.times[list(steps)])
+    rises = (np.diff(dataset.times) > 0).all()
+    times = dataset.times * time_factor if rises else np.arange(dataset.step_count, dtype=float)
+    remaining = _time_remaining(times, steps)
     whole = lru_cache(1)(lambda geometry: geometry.total_measure)
     extents = np.zeros(counts.shape)
     shares = _counts_as_shares(counts)
@@ -64,22 +73,36 @@ def measure_result(
             shares[index, 0] = 1 - shares[index].sum()
         if swath:
             swath.add(geometry.positions(sites), weights[levels[sites]], remaining[index])
+    severity, final = swath.severities() if swath else [float(np.mean(shares @ weights))] * 2
     return Figures(
         measure=MEASURES[first.measure_dimension],
         extents=extents[:, 1:].sum(axis=1).tolist(),
         shares=shares.tolist(),
-        severity=swath.severity() if swath else float(np.mean(shares @ weights)),
+        severity=severity,
+        final_severity=final,
+        duration=float(np.ptp(times)) if dataset.temporal else 0,
+        time_searched=float(np.ptp(times[list(steps)])) if dataset.temporal else 0,
     )
+
+
+def severity_over(figures: Figures, duration: float) -> float:
+    """Over a longer `duration` than the run's own, during which nothing more is found."""
+    own_part = figures["duration"] / duration if duration else 1
+    return own_part * figures["severity"] + (1 - own_part) * figures["final_severity"]
 
 
 def count_result(counts: np.ndarray) -> Figures:
     """The figures that can be had without the data."""
     shares = _counts_as_shares(counts)
+    severity = float(shares[:, 1:].sum(axis=1).mean())
     return Figures(
         measure=MEASURES[0],
         extents=counts[:, 1:].sum(axis=1).tolist(),
         shares=shares.tolist(),
-        severity=float(shares[:, 1:].sum(axis=1).mean()),
+        severity=severity,
+        final_severity=severity,
+        duration=0,
+        time_searched=0,
     )
 
 
@@ -104,7 +127,8 @@ class _Swath:
             reached = boxes[levels > below]
             lattice[reached] = np.maximum(lattice[reached], remaining)
 
-    def severity(self) -> float:
+    def severities(self) -> tuple[float, float]:
+        """The mean over the run's time, and the last."""
         near = self._remaining.reshape(-1, *self._shape)
         for axis in range(1, near.ndim):
             padding = [(_REACH, _REACH) if other == axis else (0, 0) for other in range(near.ndim)]
@@ -112,21 +136,25 @@ class _Swath:
         size = self._geometry.size
         sites = np.arange(size) if size <= _MOST_SITES else _scattered(size)
         measures = self._geometry.measures_of(sites)
-        affected = near.sum(axis=0).ravel()[self._boxes(self._geometry.positions(sites))]
-        return float(np.average(affected, weights=measures if measures.any() else None))
+        affected = near.reshape(len(near), -1)[:, self._boxes(self._geometry.positions(sites))]
+        weights = measures if measures.any() else None
+        mean = np.average(affected.sum(axis=0), weights=weights)
+        return float(mean), float(np.average((affected > 0).sum(axis=0), weights=weights))
 
     def _boxes(self, positions: np.ndarray) -> np.ndarray:
         indices = ((positions - self._corner) / self._side).astype(np.int64)
         return np.asarray(np.ravel_multi_index(tuple(indices.T), self._shape, "clip"))
 
 
-def _time_remaining(times: np.ndarray) -> np.ndarray:
-    """For each step, the share of the time that follows the moment halfway from the one before."""
+def _time_remaining(times: np.ndarray, steps: Sequence[int]) -> np.ndarray:
+    """For each searched step, the share of the run's time that follows what is first found in it.
+
+    That is taken to begin halfway from the step searched before, or from the start of the run.
+    """
     if len(times) == 1:
         return np.ones(1)
-    if not (np.diff(times) > 0).all():
-        times = np.arange(len(times), dtype=float)
-    onsets = np.concatenate([times[:1], (times[:-1] + times[1:]) / 2])
+    ends = times[[0, *steps]]
+    onsets = (ends[:-1] + ends[1:]) / 2
     return np.asarray((times[-1] - onsets) / (times[-1] - times[0]))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from avatar.data import Dataset, Geometry, describe_steps
 from avatar.features import Evaluator, Term, parse
+from avatar.findings.figures import severity_over
 from avatar.findings.regions import Region, ranks_at
 from avatar.findings.stored import StoredResult
 
@@ -19,12 +20,18 @@ from avatar.findings.stored import StoredResult
 Row = dict[str, str | int | float | bool | None]
 
 
-class RunRow(TypedDict):
+class Standing(TypedDict):
+    """A run beside others. `time_covered` is the time searched, as a share of the longest run."""
+
+    severity: float
+    time_covered: float | None
+
+
+class RunRow(Standing):
     """One run. What does not apply, such as the onset where nothing was found, is `None`."""
 
     run: str
     avatar: str
-    severity: float
     vouched: bool
     steps_searched: int
     steps: str
@@ -49,8 +56,11 @@ class RunRow(TypedDict):
     warnings: str
 
 
-def run_row(result: StoredResult) -> RunRow:
-    """Needs no data, once the result has been prepared for an index."""
+def run_row(result: StoredResult, among: Sequence[StoredResult] = ()) -> RunRow:
+    """Needs no data, once the results have been prepared for an index.
+
+    Its severity is over the time of the longest run that it is ranked `among`.
+    """
     figures = result.figures
     salient = result.counts[:, 1:].sum(axis=1)
     found = np.flatnonzero(salient).tolist()
@@ -62,7 +72,7 @@ def run_row(result: StoredResult) -> RunRow:
     return RunRow(
         run=result.title,
         avatar=result.model.category,
-        severity=figures["severity"],
+        **standing(result, among),
         vouched=result.vouched,
         steps_searched=len(result.steps),
         steps=describe_steps(result.steps),
@@ -83,6 +93,15 @@ def run_row(result: StoredResult) -> RunRow:
         f1=result.record.f1,
         data=result.record.source,
         warnings=" ".join([*result.warnings, *(f"Note: {note}." for note in result.notes)]),
+    )
+
+
+def standing(result: StoredResult, among: Sequence[StoredResult]) -> Standing:
+    alike = [other for other in among if other.model.category == result.model.category]
+    longest = max(each.figures["duration"] for each in [result, *alike])
+    return Standing(
+        severity=severity_over(result.figures, longest),
+        time_covered=result.figures["time_searched"] / longest if longest else None,
     )
 
 

@@ -13,6 +13,8 @@ CONDITION = "condition"
 #: The tools of imports: of sites with their levels, and of a mere list of sites.
 IMPORT = "import"
 SELECTION = "selection"
+#: The tool of a stroke that a program made.
+SCRIPT = "script"
 #: The tool of a stroke that only sets or removes review marks.
 REVIEW = "review"
 

@@ -66,6 +66,8 @@ class Model:
         ruleset = self.ruleset.to_json(names)
         for stored, rule in zip(ruleset["rules"], self.rules, strict=True):
             stored.update(support=rule.support, precision=rule.precision, text=self.rule_text(rule))
+            if rule.counts_unpainted:
+                stored["counts_unpainted"] = True
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -92,6 +94,8 @@ class Model:
         recipe = Recipe.from_json(stored["recipe"])
         if stored["version"] == 1:
             recipe = replace(recipe, terms=tuple(map(_tested_at_nodes, recipe.terms)))
+            marked = [{**rule, "counts_unpainted": True} for rule in stored["rules"]]
+            stored = stored | {"rules": marked}
         levels = _levels(stored)
 
         def ruleset(rules: dict[str, Any]) -> RuleSet:

@@ -128,8 +128,10 @@ def steps_seen(
 def precision_text(rule: Rule) -> str:
     """How far the labels bear a rule out."""
     if not rule.support:
-        return "no labelled site"
+        return "not measured"
     shown = 1 if rule.precision == 1 else min(rule.precision, 0.99)  # 100% means every one
+    if rule.counts_unpainted:
+        return f"about {shown:.0%}"
     return f"{shown:.0%} of {rule.support:,} labelled"
 
 

@@ -74,6 +74,8 @@ class Rule:
     level: int = 1
     support: int = 0
     precision: float = 0.0
+    #: Whether those two take in unpainted sites too, as they did in version 0.1.
+    counts_unpainted: bool = False
 
     def holds(self, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         return np.logical_and.reduce([c.holds(columns[c.feature]) for c in self.conditions])
@@ -171,6 +173,7 @@ class RuleSet:
                 int(rule["level"]),
                 int(rule.get("support", 0)),
                 float(rule.get("precision", 0)),
+                bool(rule.get("counts_unpainted")),
             )
             for rule in stored["rules"]
         )

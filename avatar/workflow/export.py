@@ -1,13 +1,15 @@
 """Writing painted labels out, for other tools."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from avatar.data import describe_steps
 from avatar.errors import AvatarError, advice
 from avatar.findings.folder import export_into
 from avatar.labels.opening import LabelSource
-from avatar.labels.painting import Painting
+from avatar.labels.painting import Painting, partly_painted
 from avatar.workflow.inputs import Data, open_labelled
 
 
@@ -17,6 +19,7 @@ def export(
     labels: LabelSource = None,
     write: str | Iterable[str] | None = None,
     mapping: Mapping[str, str] | None = None,
+    complete: bool = False,
 ) -> list[Path]:
     """Write the data with its painted levels, for other tools, and return the files.
 
@@ -32,6 +35,9 @@ def export(
         Writers, such as ``"exodus,flat"``. By default, those that suit the data.
     mapping
         From words, numbers or colours in a CSV or mask to levels.
+    complete
+        Whether you have painted all that is salient on every step that has paint. Otherwise what
+        is unpainted is written as unknown on the steps painted by hand and not marked as reviewed.
 
     Examples
     --------
@@ -39,9 +45,20 @@ def export(
     >>> [file.name for file in files]
     ['crush.labeled.ex2']
     """
-    painting = Painting(open_labelled(data, labels, mapping=mapping)[0])
+    opened = open_labelled(data, labels, mapping=mapping)[0]
+    partial = [] if complete else partly_painted(opened)
+    painting = Painting(opened, partial)
     if not painting.steps:
         remedy = advice(python="pass labels=", command="give --labels")
         raise AvatarError(f"{painting.dataset.path} has no labels; paint some, or {remedy}")
+    if partial:
+        logging.getLogger("avatar").warning(
+            "%s: step %s is painted in part, so the rest is written as unknown. If the rest is %s, "
+            "mark the step as reviewed, or %s.",
+            opened.dataset.path,
+            describe_steps(partial),
+            opened.levels[0],
+            advice(python="pass complete=True", command="give --complete"),
+        )
     inputs = [Path(labels)] if isinstance(labels, str | os.PathLike) else []
     return export_into(Path(folder).expanduser(), painting, write, inputs)

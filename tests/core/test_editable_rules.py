@@ -21,6 +21,7 @@ from avatar.labels import Levels
 from avatar.rules import Condition, Model, Rule, RuleSet
 from avatar.rules.editable import rules_text
 from tests.conftest import ROOT
+from tests.core.studies import moving, write_run
 from tests.core.test_elements_and_numbers import Bar
 
 VALUES = np.random.default_rng(0).choice([-1, 0, 0.1, 0.3, 1, 2, np.nan], (2, 300))
@@ -140,6 +141,29 @@ def test_the_command_writes_rules_but_loses_no_edit(avatar_file, tmp_path):
     path.write_text(edited := path.read_text() + "+5: VELZ > 0\n")
     assert "--force" in write().output and path.read_text() == edited
     assert write("--force").exit_code == 0 and not avatar.load(path).edited
+
+
+@pytest.mark.parametrize(
+    "condition", ["a > 0 and b > 0", "a > 0 and T >= 0 and b != 0", "a > 0 and (b > 0 or b < -1)"]
+)
+def test_a_typed_rule_needs_one_element_to_pass_all_its_tests(tmp_path, condition):
+    a, b = np.zeros((2, 6, 144))
+    a[:, [0, 50]] = 1
+    b[:, [1, 50]] = 1
+    data = write_run(tmp_path / "a.e", {"a": a, "b": b}, T=moving())
+    labels = avatar.label(data, where=condition, level=1, labels=tmp_path / "a.jsonl")
+    model = typed(tmp_path, condition)
+    result = model.apply(data)
+    assert np.flatnonzero(result.levels(1)).tolist() == [54, 55, 67, 68]  # the 51st element
+    assert model.evaluate(data, labels)["salient"]["f1"] == 1
+    assert result.annotation.model.rules == result.annotation.searcher().model.rules
+
+
+def test_the_weighted_counts_of_a_version_1_file_are_not_called_labelled(trained):
+    old = Model.from_json(trained.to_json() | {"version": 1})
+    for model in (old, Model.from_json(old.to_json())):
+        assert [rule.support for rule in model.rules] == [rule.support for rule in trained.rules]
+        assert not re.search(r"\d labelled", str(model) + rules_text(model))
 
 
 def test_a_test_in_a_version_1_file_is_still_judged_at_the_nodes():

@@ -57,6 +57,36 @@ def test_severity_follows_the_event_and_not_the_mesh_or_the_output_rate(tmp_path
     assert severity(0.8, 101) > max(alike) > min(alike) > severity(0.45, 101) > severity(0, 101)
 
 
+def test_a_run_that_stopped_early_or_was_partly_searched_keeps_its_rank(tmp_path):
+    mine = typed("damage > 0.5", tmp_path)
+    x = plate(41).points[:, 0]
+
+    def front(speed, start=0, end=1, steps=21):
+        """It sets off at the time `start`, and stops halfway across."""
+        times = np.linspace(0, end, steps)
+        reach = np.clip(speed * (times - start), 0, 0.5)
+        return ArrayDataset(plate(41), {"damage": 1.0 * (x < reach[:, None])}, times)
+
+    results = {
+        "whole": mine.apply(front(2)),
+        "stopped": mine.apply(front(2, end=0.3, steps=7)),
+        "sparse": mine.apply(front(2, steps=11)),
+        "slower": mine.apply(front(1)),
+        "late": mine.apply(front(2, start=0.7)),
+        "late, end searched": mine.apply(front(2, start=0.7), steps="1,14-"),
+        "slower, last searched": mine.apply(front(1), steps="last"),
+    }
+    for name, result in results.items():
+        result.annotation.name = name
+    rows = {row["run"]: row for row in avatar.table(results.values())}
+    severity = {name: row["severity"] for name, row in rows.items()}
+    assert severity["stopped"] == pytest.approx(severity["whole"])
+    assert severity["sparse"] == pytest.approx(severity["whole"], rel=0.02)
+    assert severity["late, end searched"] == pytest.approx(severity["late"])
+    assert list(rows)[3:5] == ["slower", "slower, last searched"]
+    assert rows["stopped"]["time_covered"] == pytest.approx(0.3)
+
+
 def test_the_command_ranks_runs_and_keeps_text_as_text(run):
     Path("hot.txt").write_text("T > 0.5")
     for name, load in (("=calm", 0.4), ("mild", 0.7), ("wild", 2)):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, listing
-from avatar.labels.strokes import Mark, Stroke
+from avatar.labels.strokes import SCRIPT, Mark, Stroke
 
 
 def from_ids(
@@ -27,4 +27,4 @@ def from_ids(
             raise AvatarError(f"{dataset.path} has no {noun} {listing(ids[found < 0], 5)}")
         sites = np.flatnonzero(geometry.touched_by(found)) if are_elements else found
         marks.append(Mark.of([step], level, geometry.ids_of(sites)))
-    return Stroke(tuple(marks), "script"), []
+    return Stroke(tuple(marks), SCRIPT), []

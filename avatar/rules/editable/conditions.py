@@ -17,7 +17,7 @@ from avatar.rules.text import bounds_text, number_text
 
 _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 #: The bounds within which a test, whose value is 0 or 1, holds or fails.
-_HOLDS = Condition(0, above=0.5)
+HOLDS = Condition(0, above=0.5)
 _FAILS = Condition(0, at_most=0.5)
 
 
@@ -75,7 +75,7 @@ class Features:
                 term, condition = self._bounded(test)
                 bounds[term] = _both(bounds[term], condition) if term in bounds else condition
         for tests in bands.values():  # these must hold in one and the same element
-            bounds[reduce(lambda left, right: Term("and", (left, right)), tests)] = _HOLDS
+            bounds[reduce(lambda left, right: Term("and", (left, right)), tests)] = HOLDS
         self.terms += [term for term in bounds if term not in self.terms]
         return tuple(replace(bounds[term], feature=self.terms.index(term)) for term in bounds)
 
@@ -87,10 +87,10 @@ class Features:
                 return threshold.term, condition
             if self._averaged:
                 nodal = Term("nodal", (threshold.term,))
-                return Term(threshold.sign, (nodal, threshold.number)), _HOLDS
+                return Term(threshold.sign, (nodal, threshold.number)), HOLDS
         if self._averaged and test.name == "!=" and Term("==", test.args).is_category_test:
             return Term("==", test.args), _FAILS
-        return (self._averaged and self._or_missing(test)) or (test, _HOLDS)
+        return (self._averaged and self._or_missing(test)) or (test, HOLDS)
 
     def _or_missing(self, test: Term) -> tuple[Term, Condition] | None:
         """Of a test such as `a > 1 or missing(a)`."""

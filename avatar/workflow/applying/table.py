@@ -9,7 +9,7 @@ from avatar.display import DisplayedRows
 from avatar.errors import AvatarError, listing
 from avatar.findings.reopening import DataChangedError
 from avatar.findings.stored import StoredResult, stored_results
-from avatar.findings.table import Row, region_rows, run_rows, step_rows
+from avatar.findings.table import Row, region_rows, run_rows, standing, step_rows
 from avatar.mining.kinds import kind_columns, profiles_of
 from avatar.workflow.applying.result import Result
 
@@ -54,24 +54,30 @@ def table(
     else:
         given = [results] if isinstance(results, Result) else results
         stored = [result.annotation for result in given]
-    ranked = []
+    tabled = []
     failures = []
     for result in stored:
         try:
             rows = _rows(result, by, peaks)
             profiles = profiles_of(result) if by == "region" else []
-            ranked.append((result.figures["severity"], rows, profiles))
+            _ = result.figures  # while its data is open
+            tabled.append((result, rows, profiles))
         except AvatarError as error:
             failures.append(error)
         if isinstance(results, str | os.PathLike):
             result.release()
-    if failures and not ranked:
+    if failures and not tabled:
         raise failures[0]
     for failure in failures:
         log.warning("left out of the table: %s", failure)
-    ranked.sort(key=lambda entry: -entry[0])
-    rows = [row for _, of_run, _ in ranked for row in of_run]
-    if profiles := [profile for *_, of_run in ranked for profile in of_run]:
+    among = [result for result, _, _ in tabled]
+    standings = {result: standing(result, among) for result in among}
+    tabled.sort(key=lambda entry: -standings[entry[0]]["severity"])
+    if by == "run":
+        for result, (row,), _ in tabled:
+            row.update(standings[result])
+    rows = [row for _, of_run, _ in tabled for row in of_run]
+    if profiles := [profile for *_, of_run in tabled for profile in of_run]:
         rows = [{**row, **kind} for row, kind in zip(rows, kind_columns(profiles), strict=True)]
     return DisplayedRows(_with_all_columns(rows))
 
