@@ -10,7 +10,7 @@ from avatar.labels.strokes import IMPORT, SCRIPT
 
 
 class Painting:
-    """Labels as an annotation. Unpainted sites of a browsed step are low, unless it is `partial`."""
+    """Labels as an annotation. On a browsed step that is not `partial`, unpainted is low."""
 
     kind = "labeled"
 
