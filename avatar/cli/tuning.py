@@ -5,6 +5,11 @@ import ctypes
 import gc
 import platform
 
+import click
+
+from avatar.cli.compiling import start_second_process
+from avatar.compiled import before_compiling
+
 # The parameters of glibc's mallopt.
 _TRIM_THRESHOLD = -1
 _MMAP_THRESHOLD = -3
@@ -14,7 +19,16 @@ _ARENA_MAX = -8
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-def tune_memory() -> None:
+def tune_process() -> None:
+    command = click.get_current_context().invoked_subcommand or ""
+    before_compiling.append(lambda: start_second_process(command))
+    _tune_memory()
+
+
+tune_memory = tune_process
+
+
+def _tune_memory() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # looking for garbage on the way out takes 0.2 s
     # Each step allocates the arrays that the last one freed. By default glibc hands them back to

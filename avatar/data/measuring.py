@@ -1,4 +1,4 @@
-"""The length, area or volume of cells, taken from their corners. Importing this loads Numba."""
+"""The length, area or volume of cells, taken from their corners."""
 
 import numpy as np
 
@@ -31,14 +31,14 @@ def cell_measures(block: Block, points: np.ndarray) -> np.ndarray:
     """The length, area or volume of each cell of a block that has one or more dimensions."""
     if shape := _SHAPE_OF.get(block.cell_type):
         corners = np.array([list(map(int, simplex)) for simplex in _SIMPLICES[shape]])
-        return _measure_simplices(block.nodes, block.offsets, corners, points)
+        return _simplex_measures(block.nodes, block.offsets, corners, points)
     if block.cell_type == POLYHEDRON:
         return _polyhedron_volumes(block, points)
     if block.cell_type in (_POLY_LINE, _TRIANGLE_STRIP):
         corners = np.arange(block.dimension + 1)
         parts = np.zeros(len(block.nodes))
         starts = np.arange(len(block.nodes) - block.dimension + 1)
-        parts[: len(starts) - 1] = _measure_simplices(block.nodes, starts, corners[None], points)
+        parts[: len(starts) - 1] = _simplex_measures(block.nodes, starts, corners[None], points)
         parts[block.offsets[1:, None] - corners[1:]] = 0  # these reach into the next cell
         return np.add.reduceat(parts, block.offsets[:-1])
     if block.dimension == 2:
@@ -74,13 +74,25 @@ def _area_vectors(nodes: np.ndarray, offsets: np.ndarray, points: np.ndarray) ->
     return np.add.reduceat(np.cross(spokes, np.roll(spokes, -1, axis=0)), offsets[:-1]) / 2
 
 
-@kernel
-def _measure_simplices(
+def _simplex_measures(
     nodes: np.ndarray, offsets: np.ndarray, corners: np.ndarray, points: np.ndarray
 ) -> np.ndarray:
-    dimension = corners.shape[1] - 1
+    """Per cell, the sum over its simplices, each of which is a row of `corners`."""
     measures = np.zeros(len(offsets) - 1)
-    edges = np.zeros((3, 3))
+    _add_measures(nodes, offsets, corners, points, np.zeros((3, 3)), measures)
+    return measures
+
+
+@kernel
+def _add_measures(
+    nodes: np.ndarray,
+    offsets: np.ndarray,
+    corners: np.ndarray,
+    points: np.ndarray,
+    edges: np.ndarray,
+    measures: np.ndarray,
+) -> None:
+    dimension = corners.shape[1] - 1
     for cell in range(len(measures)):
         start = offsets[cell]
         for simplex in range(len(corners)):
@@ -98,4 +110,3 @@ def _measure_simplices(
                 measures[cell] += np.sqrt(x * x + y * y + z * z) / 2
             else:
                 measures[cell] += np.sqrt(edges[0, 0] ** 2 + edges[0, 1] ** 2 + edges[0, 2] ** 2)
-    return measures

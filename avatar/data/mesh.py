@@ -1,21 +1,18 @@
-"""The geometry of finite-element meshes and particles.
-
-The modules that hold kernels are imported late, since Numba is slow to load.
-"""
+"""The geometry of finite-element meshes and particles."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
 from avatar.data.cells import Block, are_distinct, offsets_of
 from avatar.data.geometry import Geometry, Reduction, Window
+from avatar.data.measuring import cell_measures, edge_lengths
 from avatar.data.numbering import Numbering
-
-if TYPE_CHECKING:
-    from avatar.data.patches import Patches
+from avatar.data.patches import Patches
+from avatar.data.reducing import sum_at_nodes, to_nodes
 
 #: Below this many nodes, cutting out a part costs more than computing on the whole.
 _LEAST_TO_CUT = 50_000
@@ -68,8 +65,6 @@ class Mesh(Geometry):
 
     def edge_lengths(self, dimension: int) -> list[np.ndarray]:
         """For each block of this dimension, about how long the edges of each element are."""
-        from avatar.data.measuring import cell_measures, edge_lengths
-
         return [
             edge_lengths(block, cell_measures(block, self.points))
             for block in self._cell_blocks
@@ -77,8 +72,6 @@ class Mesh(Geometry):
         ]
 
     def to_sites(self, values: np.ndarray, how: Reduction = "mean") -> np.ndarray:
-        from avatar.data.reducing import to_nodes
-
         return to_nodes(self.blocks, self.size, values, how)
 
     def to_elements(self, values: np.ndarray) -> np.ndarray:
@@ -114,10 +107,8 @@ class Mesh(Geometry):
         return [(Subset(_Excerpt(self, kept), kept), np.arange(len(sites)))]
 
     @cached_property
-    def patches(self) -> "Patches":
+    def patches(self) -> Patches:
         """Which nodes neighbour each other."""
-        from avatar.data.patches import Patches
-
         return Patches.of(self.points[:, : self.dimension], self.blocks)
 
     @cached_property
@@ -146,9 +137,6 @@ class Mesh(Geometry):
         Shells, beams and particles among solids count as one element thick, at the nodes that no
         solid reaches.
         """
-        from avatar.data.measuring import cell_measures
-        from avatar.data.reducing import sum_at_nodes
-
         measures = np.zeros(self.size)
         filled = [block for block in self.blocks if len(block)]
         for dimension in sorted({block.dimension for block in filled}, reverse=True):
@@ -207,7 +195,7 @@ class _Excerpt(Mesh):
         return self._whole.element_size
 
     @cached_property
-    def patches(self) -> "Patches":
+    def patches(self) -> Patches:
         return self._whole.patches.among(self._kept)
 
     def _scale(self, factor: float) -> Mesh:

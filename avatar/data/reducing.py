@@ -1,4 +1,4 @@
-"""Values carried between the elements of a mesh and its nodes. Importing this loads Numba."""
+"""Values carried between the elements of a mesh and its nodes."""
 
 from collections.abc import Iterator, Sequence
 

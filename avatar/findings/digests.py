@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.compiled import called_with, kernel
 from avatar.data import Geometry
 from avatar.data.split import SplitMesh
 from avatar.errors import AvatarError
@@ -148,6 +148,7 @@ def _sum_by_site(sites: np.ndarray, values: np.ndarray) -> int:
     return int(np.einsum("i,i", words ^ (words >> np.uint64(32)), weights))
 
 
+@called_with("Array(u4, 1, 'C', readonly=True)")
 @kernel
 def _weighted_sum(words: np.ndarray) -> np.uint64:
     """Each word times an odd, scrambled weight for its place. It runs at the speed of memory."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.compiled import called_with, kernel
 from avatar.data import Dataset, Geometry
 from avatar.data.patches import linked_sets
 from avatar.threads import cores, in_order
@@ -210,7 +210,8 @@ def _trace(
             seams.append(np.stack([window.sites(seam), pieces[seam] + (count - 1)]))
             pieces[halo] = 0
         table = np.zeros((found, 5), np.int64)
-        _tally(pieces, window_levels, np.array(window.take(grades)), ordered, table)
+        ties = np.zeros(found, np.int64)
+        _tally(pieces, window_levels, np.array(window.take(grades)), ordered, table, ties)
         table[:, _PEAK] = window.sites(table[:, _PEAK])
         if track:
             inside = np.flatnonzero(pieces > 0)
@@ -253,11 +254,17 @@ def _overlaps(before: _Traced, now: _Traced) -> np.ndarray:
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
 
 
+@called_with("i4[::1], i1[::1], u1[::1], b1, i8[:, ::1], i8[::1]")
 @kernel
 def _tally(
-    pieces: np.ndarray, levels: np.ndarray, grades: np.ndarray, ordered: bool, table: np.ndarray
+    pieces: np.ndarray,
+    levels: np.ndarray,
+    grades: np.ndarray,
+    ordered: bool,
+    table: np.ndarray,
+    ties: np.ndarray,
 ) -> None:
-    ties = np.zeros(len(table), np.int64)
+    """Fill `table`. It starts as zeros, as does `ties`, which counts each part's top sites."""
     for site in range(len(pieces)):
         if pieces[site]:
             row = pieces[site] - 1

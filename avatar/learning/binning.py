@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.compiled import called_with, kernel
 from avatar.learning import tuning
 from avatar.learning.sample import draw
 from avatar.threads import in_order
@@ -69,6 +69,7 @@ def _edges(ascending: np.ndarray, floor: float) -> np.ndarray:
     return np.append(edges, values[-1:]) if np.isposinf(ascending).any() else edges
 
 
+@called_with("f4[::1], f4[::1], u1[::1]")
 @kernel
 def _encode(values: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
     """A binary search without branches."""

@@ -1,6 +1,6 @@
-"""For fast plugins: compiled loops and threads. Importing this module loads Numba."""
+"""For fast plugins: compiled loops and threads."""
 
-from avatar.compiled import inlined, kernel
+from avatar.compiled import called_with, inlined, kernel
 from avatar.threads import cores, in_order
 
-__all__ = ["cores", "in_order", "inlined", "kernel"]
+__all__ = ["called_with", "cores", "in_order", "inlined", "kernel"]

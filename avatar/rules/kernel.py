@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from avatar.compiled import kernel
+from avatar.compiled import called_with, kernel
 
 BLOCK = 2048
 
@@ -21,6 +21,10 @@ def _pointer(_context: Any, address: Any) -> Any:
     return numba.types.CPointer(numba.float32)(address), build
 
 
+@called_with(
+    "i1[::1], u1[::1], i8[::1], i8[::1], i8[::1], f4[:, ::1], b1[::1], i8[::1], i8[::1], "
+    "i2[::1], i8[::1], i2[::1], b1, f4"
+)
 @kernel
 def classify(
     levels: np.ndarray,
@@ -94,7 +98,8 @@ def classify(
             for i in range(count):
                 margins[i] = np.float32(best[i]) - lowest
         else:
-            margins[:] = np.inf  # the winner's lead
+            for i in range(count):
+                margins[i] = np.inf  # the winner's lead
             for target in range(1, len(totals)):
                 total = totals[target]
                 for i in range(count):

@@ -8,6 +8,7 @@ import numpy as np
 from avatar.data.dataset import Dataset, sample_stride
 from avatar.data.elements import ElementDataset
 from avatar.data.geometry import Geometry, Window
+from avatar.data.reducing import to_nodes
 from avatar.data.split.sections import Section
 
 
@@ -50,8 +51,6 @@ class SplitDataset(ElementDataset):
         return super().valid(step, window) if part is self else part.valid(step, within)
 
     def valid_at(self, step: int, sites: np.ndarray) -> np.ndarray:
-        from avatar.data.reducing import to_nodes
-
         if (mesh := self.split_mesh) is None or self._status is None:
             return super().valid_at(step, sites)
         lively = np.full(mesh.size, np.nan, np.float16)

@@ -5,20 +5,18 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from avatar.data.cells import Block
 from avatar.data.geometry import Geometry
 from avatar.data.mesh import Mesh
+from avatar.data.patches import Patches, linked_sets
 from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
 from avatar.data.split.sections import Halos, Section, assemble
 from avatar.data.spool import Spool
 from avatar.errors import AvatarError
-
-if TYPE_CHECKING:
-    from avatar.data.patches import Patches
 
 log = logging.getLogger("avatar")
 #: Smaller pieces are taken together, since each section costs a halo.
@@ -168,8 +166,6 @@ class SplitMesh(Mesh):
         return inside
 
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
-        from avatar.data.patches import linked_sets
-
         if not self.is_piecewise:
             return super().components(inside)
         numbers = np.zeros(self.size, np.int32)
@@ -196,10 +192,8 @@ class SplitMesh(Mesh):
 
     def _pieces_meeting(
         self, inside: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, "Patches"]]:
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, Patches]]:
         """For each piece with a node in the mask: its sites, its part of the mask, its patches."""
-        from avatar.data.patches import Patches
-
         for number, piece in enumerate(self.pieces):
             sites = self.index.sites(number)
             if (here := inside[sites]).any():

@@ -8,6 +8,7 @@ import numpy as np
 
 from avatar.data.cells import Block, join_blocks, offsets_of, renumbered
 from avatar.data.geometry import Window
+from avatar.data.reducing import cells_touching
 from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
 from avatar.data.spool import Spool
 
@@ -55,8 +56,6 @@ class Cells(NamedTuple):
 
     def touching(self, inside: np.ndarray) -> "Cells":
         """Those that have a node in a mask of the sites."""
-        from avatar.data.reducing import cells_touching
-
         chosen = cells_touching(self.block, inside)
         return Cells(self.piece, self.block.take(chosen), self.places[chosen], self.ids[chosen])
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit, logsumexp, softmax
 
-from avatar.compiled import kernel
+from avatar.compiled import called_with, kernel
 from avatar.learning import tuning
 from avatar.learning.binning import MISSING, TOP
 from avatar.learning.sample import draw
@@ -100,6 +100,7 @@ def draw_hypotheses(
     ]
 
 
+@called_with("u1[:, ::1], i8[::1], i8[::1], f8[::1], f4[:, :, :, ::1]")
 @kernel
 def _tally(
     codes: np.ndarray, rows: np.ndarray, owners: np.ndarray, masses: np.ndarray, shares: np.ndarray

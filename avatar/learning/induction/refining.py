@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.compiled import kernel
+from avatar.compiled import called_with, kernel
 from avatar.learning import tuning
 from avatar.learning.binning import MISSING, TOP, Box, cover, narrowed
 from avatar.learning.logistic import softplus
@@ -51,6 +51,7 @@ def _middle(gains: np.ndarray) -> int:
     return int(best[len(best) // 2])
 
 
+@called_with("u1[:, ::1], u4[::1], f4[::1]")
 @kernel
 def _running_sums(codes: np.ndarray, rows: np.ndarray, benefit: np.ndarray) -> np.ndarray:
     """`sums[f, b]` is the benefit of the rows whose feature `f` lies below bin `b`."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from avatar.plugin import FeatureFamily, Frame, Survey, Term
-from avatar_plugins.filters import stencils, windows
+from avatar_plugins.filters import stencils, texture_kernels, windows
 from avatar_plugins.filters.arguments import DIRECTIONS, direction
 from avatar_plugins.filters.channels import image, texture_channels
 
@@ -13,8 +13,6 @@ _ROUND_OFF = 1e-12  # of the mean square
 
 
 def _products(frame: Frame, term: Term) -> np.ndarray:
-    from avatar_plugins.filters import texture_kernels
-
     values = image(frame, term, dimension=2)
     sums = np.empty((len(DIRECTIONS), *values.shape), np.float32)
     for total, (dy, dx) in zip(sums, DIRECTIONS.values(), strict=True):

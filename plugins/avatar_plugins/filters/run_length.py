@@ -3,7 +3,7 @@
 import numpy as np
 
 from avatar.plugin import FeatureFamily, Frame, Operator, Survey, Term
-from avatar_plugins.filters import windows
+from avatar_plugins.filters import texture_kernels, windows
 from avatar_plugins.filters.arguments import direction
 from avatar_plugins.filters.quantisation import quantised_channels
 
@@ -17,8 +17,6 @@ STATISTICS = {
 
 
 def _statistics(frame: Frame, term: Term, side: int, angle: float) -> np.ndarray:
-    from avatar_plugins.filters import texture_kernels
-
     levels = windows.levels(frame, term)
     statistics = np.zeros((len(STATISTICS), *windows.cells(levels)))
     texture_kernels.run_statistics(levels, side, *direction(angle), statistics)

@@ -1,7 +1,6 @@
 """Separable filters in two or three dimensions, mirrored at the borders.
 
-Averages leave NaN out, so missing data does not spread to the values beside it. The kernels are
-imported late, since Numba is slow to load.
+Averages leave NaN out, so missing data does not spread to the values beside it.
 """
 
 import math
@@ -10,6 +9,8 @@ from functools import cache
 
 import numpy as np
 
+from avatar_plugins.filters import kernels
+
 _LEAST_WEIGHT = 1e-4  # an average with less of its weight on known values is missing
 
 
@@ -17,8 +18,6 @@ def correlate(
     values: np.ndarray, weights: Sequence[float] | np.ndarray, axis: int, stride: int = 1
 ) -> np.ndarray:
     """A weighted sum along one axis, centred on each run of `stride` values."""
-    from avatar_plugins.filters import kernels
-
     source, target, result = _along(values, axis, -(-values.shape[axis] // stride))
     weights = np.asarray(weights, values.dtype)
     outer, length, inner = source.shape
@@ -59,8 +58,6 @@ def halve(values: np.ndarray) -> np.ndarray:
 
 def enlarge(values: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
     """Interpolate a copy that was shrunk by `factor` back to `shape`."""
-    from avatar_plugins.filters import kernels
-
     if factor == 1:
         return values
     for axis in reversed(range(values.ndim)):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from avatar.plugin import AvatarError, Frame, Operator, Term
-from avatar_plugins.filters import stencils
+from avatar_plugins.filters import stencils, texture_kernels
 from avatar_plugins.filters.arguments import odd
 from avatar_plugins.filters.cells import CELL, MAX_LEVELS
 from avatar_plugins.filters.channels import image
@@ -67,8 +67,6 @@ def totals(per_cell: np.ndarray, side: int) -> np.ndarray:
 
 def histograms(codes: np.ndarray, bins: int, side: int) -> np.ndarray:
     """The share of each code in each window: (bins, rows, columns). Negative codes are left out."""
-    from avatar_plugins.filters import texture_kernels
-
     counts = np.zeros((bins, *cells(codes)), np.float32)
     texture_kernels.count_codes(codes.astype(np.int16, copy=False), counts)
     counts = totals(counts, side)

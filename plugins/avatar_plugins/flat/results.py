@@ -6,12 +6,13 @@ from typing import BinaryIO
 import numpy as np
 
 from avatar.plugin import Annotation
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import called_with, kernel
 from avatar_plugins.flat.spelling import in_c45
 
 _IDS_PER_LINE = 10
 _BLOCK = _IDS_PER_LINE * 2**14
 _LONGEST_ID = 21  # with its sign and the space after it
+_MINUS, _ZERO, _NEWLINE, _SPACE = b"-0\n "
 
 
 def write_results(result: Annotation, path: Path) -> None:
@@ -52,6 +53,7 @@ def _write_line(file: BinaryIO, line: str) -> None:
     file.write(f"{line}\n".encode(errors="replace"))
 
 
+@called_with("i8[::1], u1[::1]")
 @kernel
 def _print_ids(ids: np.ndarray, text: np.ndarray) -> int:
     """Fill `text` with whole lines of ids, and return its length."""
@@ -59,7 +61,7 @@ def _print_ids(ids: np.ndarray, text: np.ndarray) -> int:
     ten = np.uint64(10)  # unsigned division is the quicker
     for i in range(len(ids)):
         if ids[i] < 0:
-            text[end] = ord("-")
+            text[end] = _MINUS
             end += 1
         number = np.uint64(abs(ids[i]))
         digits = 1
@@ -68,9 +70,9 @@ def _print_ids(ids: np.ndarray, text: np.ndarray) -> int:
             digits += 1
             limit *= ten
         for place in range(digits):
-            text[np.uint64(end + digits - 1 - place)] = np.uint64(ord("0")) + number % ten
+            text[np.uint64(end + digits - 1 - place)] = np.uint64(_ZERO) + number % ten
             number //= ten
         is_last = (i + 1) % _IDS_PER_LINE == 0 or i + 1 == len(ids)
-        text[end + digits] = ord("\n") if is_last else ord(" ")
+        text[end + digits] = _NEWLINE if is_last else _SPACE
         end += digits + 1
     return end

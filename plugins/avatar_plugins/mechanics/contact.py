@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
-from avatar.plugin.kernels import inlined, kernel
+from avatar.plugin.kernels import called_with, inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.proximity import group, nearest_foreign
 from avatar_plugins.mechanics.sizes import patch_widths
@@ -105,6 +105,7 @@ def _bodies(mesh: Mesh) -> Bodies:
     )
 
 
+@called_with("f8[:, ::1], i4[::1], u4[::1], u8[::1], i8[::1], i4[::1], f8[::1], i8, f4[::1]")
 @kernel
 def _distances(
     places: np.ndarray,
@@ -124,8 +125,8 @@ def _distances(
         other = nearest[node]
         if other < 0:
             continue
-        place = m.vector_at(places, node, 0)
-        closest = m.plus(m.vector_at(places, other, 0), place, -1.0)
+        place = m.vector_at(places, node)
+        closest = m.plus(m.vector_at(places, other), place, -1.0)
         square = m.dot(closest, closest)
         to_node = math.sqrt(square)
         for index in range(first_patch[other], first_patch[other + 1]):
@@ -138,7 +139,7 @@ def _distances(
             for corner in range(count):
                 member = nodes[np.int64(offsets[patch]) + corner]
                 shares[corner] = member == other
-                arm = m.plus(m.vector_at(places, member, 0), place, -1.0)
+                arm = m.plus(m.vector_at(places, member), place, -1.0)
                 arms[0, corner], arms[1, corner], arms[2, corner] = arm
                 may_be_nearer |= m.dot(arm, closest) < (1 - _TOLERANCE) * square
             if may_be_nearer:
@@ -164,14 +165,14 @@ def _closest_in_hull(
         total += shares[corner]
     for corner in range(count):
         shares[corner] /= total
-        point = m.plus(point, m.vector_at(arms, corner, 0), shares[corner])
+        point = m.plus(point, m.vector_at(arms, corner), shares[corner])
     for _ in range(_MAX_ITERATIONS):
         best = 0
         worst = 0
         least = np.inf
         most = -np.inf
         for corner in range(count):  # without branches, which here cannot be predicted
-            height = m.dot(point, m.vector_at(arms, corner, 0))
+            height = m.dot(point, m.vector_at(arms, corner))
             held = height if shares[corner] > 0 else -np.inf
             best = corner if height < least else best
             least = height if height < least else least
@@ -180,7 +181,7 @@ def _closest_in_hull(
         square = m.dot(point, point)
         if square - least <= _TOLERANCE * square or least >= enough * math.sqrt(square):
             break
-        way = m.plus(m.vector_at(arms, best, 0), m.vector_at(arms, worst, 0), -1.0)
+        way = m.plus(m.vector_at(arms, best), m.vector_at(arms, worst), -1.0)
         moved = min(shares[worst], (most - least) / m.dot(way, way))
         shares[best], shares[worst] = shares[best] + moved, shares[worst] - moved
         point = m.plus(point, way, moved)

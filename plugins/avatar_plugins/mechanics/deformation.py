@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Mesh, Survey, Term, operator
-from avatar.plugin.kernels import inlined, kernel
+from avatar.plugin.kernels import called_with, inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.motion import deflection
 from avatar_plugins.mechanics.stencil import patch_gradients, projector, stencil_of, to_nodes
@@ -108,7 +108,7 @@ def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> 
     out = np.empty((6, len(ranks)), np.float32)
     for patch in range(len(ranks)):
         gradient = m.matrix_at(gradients, patch)
-        linear = m.product(projector(ranks[patch], m.vector_at(axes, patch, 0)), gradient)
+        linear = m.product(projector(ranks[patch], m.vector_at(axes, patch)), gradient)
         green = m.add(m.symmetric(linear), m.product(m.transpose(gradient), gradient), 0.5)
         x, y, z = m.product(green, m.inverse(m.add(m.IDENTITY, green, 1.0)))
         out[0, patch], out[1, patch], out[2, patch] = x[0], y[1], z[2]
@@ -118,8 +118,8 @@ def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> 
 
 @inlined
 def _tensor(strains: np.ndarray, patch: int) -> m.Matrix:
-    (xx, yy, zz) = m.vector_at(strains, patch, 0)
-    (xy, yz, zx) = m.vector_at(strains, patch, 3)
+    (xx, yy, zz) = m.vector_at(strains, patch)
+    (xy, yz, zx) = m.vector_at(strains[3:], patch)
     return (xx, xy, zx), (xy, yy, yz), (zx, yz, zz)
 
 
@@ -134,6 +134,7 @@ def _equivalent(strains: np.ndarray, since: np.ndarray | None) -> np.ndarray:
     return out
 
 
+@called_with("f4[:, ::1]")
 @kernel
 def _stretches(strains: np.ndarray) -> np.ndarray:
     out = np.empty(strains.shape[1], np.float32)
@@ -143,11 +144,12 @@ def _stretches(strains: np.ndarray) -> np.ndarray:
     return out
 
 
+@called_with("f4[:, ::1], u1[::1], f4[:, ::1]")
 @kernel
 def _angles(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    out = np.zeros(len(ranks), np.float32)
+    out = np.empty(len(ranks), np.float32)
     for patch in range(len(ranks)):
-        axis = m.vector_at(axes, patch, 0)
+        axis = m.vector_at(axes, patch)
         mapping = m.add(projector(ranks[patch], axis), m.matrix_at(gradients, patch), 1.0)
         if ranks[patch] < 2:
             moved = m.apply(mapping, axis)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from avatar.plugin import Change, FeatureFamily, Frame, Grid, Survey, Term, operator
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import called_with, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.stencil import lengths, patch_gradients, to_nodes
 
@@ -77,10 +77,11 @@ def _at_sites(frame: Frame, values: np.ndarray) -> np.ndarray:
     return values if frame.geometry.shape else to_nodes(frame.geometry, values)
 
 
+@called_with("f4[:, ::1]")
 @kernel
 def _swirl(jacobians: np.ndarray) -> np.ndarray:
     """The imaginary part of the complex eigenvalues, by Cardano's formula; 0 if all are real."""
-    out = np.zeros(jacobians.shape[1], np.float32)
+    out = np.empty(jacobians.shape[1], np.float32)
     for site in range(len(out)):
         shape = m.deviator(m.matrix_at(jacobians, site))
         size = max(m.norm(shape), 1e-300)
@@ -88,6 +89,7 @@ def _swirl(jacobians: np.ndarray) -> np.ndarray:
         p = -m.trace(m.product(shape, shape)) / 6
         q = m.determinant(shape) / 2
         discriminant = q * q + p * p * p
+        out[site] = 0
         if not discriminant <= 0:
             root = math.sqrt(discriminant)
             out[site] = size * math.sqrt(0.75) * (np.cbrt(q + root) - np.cbrt(q - root))

@@ -10,7 +10,7 @@ import threading
 import numpy as np
 
 from avatar.plugin import Mesh
-from avatar.plugin.kernels import inlined, kernel
+from avatar.plugin.kernels import called_with, inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.sizes import node_weights
 from avatar_plugins.mechanics.stencil import coordinates_of, per_mesh
@@ -95,11 +95,12 @@ def _places(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 @inlined
 def _corner_shares(fractions: np.ndarray, node: int) -> tuple[float, ...]:
     """The trilinear weights of the corners of a node's cell, with z changing fastest."""
-    x, y, z = m.vector_at(fractions, node, 0)
+    x, y, z = m.vector_at(fractions, node)
     a, b, c, d = (1 - x) * (1 - y), (1 - x) * y, x * (1 - y), x * y
     return a - a * z, a * z, b - b * z, b * z, c - c * z, c * z, d - d * z, d * z
 
 
+@called_with("f4[::1], f4[::1], u4[::1], f4[:, ::1], u4[:, ::1], u4[:, ::1], f8[::1]")
 @kernel
 def _smooth(
     values: np.ndarray,

@@ -14,15 +14,14 @@ ZERO: Matrix = (ZERO_VECTOR, ZERO_VECTOR, ZERO_VECTOR)
 
 
 @inlined
-def vector_at(rows: np.ndarray, column: int | np.integer, first: int = 0) -> Vector:
-    x, y, z = rows[first, column], rows[first + 1, column], rows[first + 2, column]
-    return np.float64(x), np.float64(y), np.float64(z)
+def vector_at(rows: np.ndarray, column: int | np.integer) -> Vector:
+    return np.float64(rows[0, column]), np.float64(rows[1, column]), np.float64(rows[2, column])
 
 
 @inlined
 def matrix_at(rows: np.ndarray, column: int) -> Matrix:
     """From a (9, n) array."""
-    return vector_at(rows, column, 0), vector_at(rows, column, 3), vector_at(rows, column, 6)
+    return vector_at(rows, column), vector_at(rows[3:], column), vector_at(rows[6:], column)
 
 
 @inlined

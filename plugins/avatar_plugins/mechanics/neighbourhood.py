@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Survey, Term, operator
-from avatar.plugin.kernels import kernel
+from avatar.plugin.kernels import called_with, kernel
 from avatar_plugins.mechanics.history import rates_and_others
 from avatar_plugins.mechanics.lattice import lattice_of
 from avatar_plugins.mechanics.sizes import painted_lengths
@@ -137,6 +137,7 @@ def _blurred(
     return frame.shared(("blurred", key, rings), widen)
 
 
+@called_with("f8[::1], f8[::1]")
 @kernel
 def _deviations(means: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
     deviations = np.empty(len(means), np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.plugin.kernels import inlined, kernel
+from avatar.plugin.kernels import called_with, inlined, kernel
 
 _MAX_CELLS_PER_AXIS = 2**20
 _MAX_CELLS_PER_NODE = 4
@@ -20,10 +20,14 @@ def nearest_foreign(
     shape = np.minimum((places.max(axis=1) - low) / reach + 1, _MAX_CELLS_PER_AXIS).astype(np.int64)
     while shape.prod() > _MAX_CELLS_PER_NODE * places.shape[1] + 27:
         shape[shape.argmax()] = (shape.max() + 1) // 2
-    cells = _locate(places, low, reach, shape)
+    cells = np.zeros(places.shape[1], np.int32)
+    _locate(places, low, reach, shape, cells)
 
     # Only cells that are wanted, and have two bodies about them, can hold an answer.
-    first_body, last_body, is_wanted = _occupants(cells, bodies, in_order, wanted, shape.prod())
+    first_body = np.full(shape.prod(), np.iinfo(np.int32).max, np.int32)
+    last_body = np.zeros(shape.prod(), np.int32)
+    is_wanted = np.zeros(shape.prod(), bool)
+    _mark_cells(cells, bodies, in_order, wanted, first_body, last_body, is_wanted)
     is_mixed = _about(first_body, shape, np.minimum) < _about(last_body, shape, np.maximum)
     is_near = _about(is_mixed & is_wanted, shape, np.logical_or)
     in_order = in_order[is_near.take(cells.take(in_order))]
@@ -47,48 +51,55 @@ def _about(per_cell: np.ndarray, shape: np.ndarray, join: np.ufunc) -> np.ndarra
 
 
 @kernel
-def _occupants(
-    cells: np.ndarray, bodies: np.ndarray, in_order: np.ndarray, wanted: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _mark_cells(
+    cells: np.ndarray,
+    bodies: np.ndarray,
+    in_order: np.ndarray,
+    wanted: np.ndarray,
+    first_body: np.ndarray,
+    last_body: np.ndarray,
+    is_wanted: np.ndarray,
+) -> None:
     """Per cell, the first and the last body in it, and whether a node in it is wanted."""
-    first_body = np.full(count, 2**31 - 1, np.int32)
-    last_body = np.zeros(count, np.int32)
-    is_wanted = np.zeros(count, np.bool_)
     for node in in_order:
         cell = cells[node]
         first_body[cell] = min(first_body[cell], bodies[node])
         last_body[cell] = bodies[node]
         is_wanted[cell] |= wanted[node]
-    return first_body, last_body, is_wanted
 
 
-@kernel
 def group(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """A counting sort: those with key k are order[first[k]:first[k + 1]]."""
     first = np.zeros(count + 2, np.int64)
-    for key in keys:
-        first[key + 2] += 1
-    for key in range(count):
-        first[key + 2] += first[key + 1]
     order = np.empty(len(keys), np.int32)
-    for item in range(len(keys)):
-        order[first[keys[item] + 1]] = item
-        first[keys[item] + 1] += 1
+    _sort_by_counting(keys, first, order)
     return first[:-1], order
 
 
 @kernel
-def _locate(places: np.ndarray, low: np.ndarray, reach: float, shape: np.ndarray) -> np.ndarray:
-    cells = np.zeros(places.shape[1], np.int32)
+def _sort_by_counting(keys: np.ndarray, first: np.ndarray, order: np.ndarray) -> None:
+    for key in keys:
+        first[key + 2] += 1
+    for key in range(2, len(first)):
+        first[key] += first[key - 1]
+    for item in range(len(keys)):
+        order[first[keys[item] + 1]] = item
+        first[keys[item] + 1] += 1
+
+
+@kernel
+def _locate(
+    places: np.ndarray, low: np.ndarray, reach: float, shape: np.ndarray, cells: np.ndarray
+) -> None:
     for axis in range(3):
         for node in range(len(cells)):
             index = int(min((places[axis, node] - low[axis]) / reach, 1e15))
             cells[node] = cells[node] * shape[axis] + (
                 index if index < shape[axis] else index % shape[axis]
             )
-    return cells
 
 
+@called_with("f8[:, ::1], i4[::1], i8[::1], i8[::1], f8[::1], i4[::1]")
 @kernel
 def _search(
     places: np.ndarray,

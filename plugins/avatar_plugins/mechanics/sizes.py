@@ -52,11 +52,11 @@ def node_weights(mesh: Mesh) -> np.ndarray:
 def _widths(points: np.ndarray, nodes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     widths = np.empty(len(offsets) - 1)
     for patch in range(len(widths)):
-        origin = m.vector_at(points, nodes[offsets[patch]], 0)
+        origin = m.vector_at(points, nodes[offsets[patch]])
         total = m.ZERO_VECTOR
         squares = 0.0
         for slot in range(offsets[patch], offsets[patch + 1]):
-            arm = m.plus(m.vector_at(points, nodes[slot], 0), origin, -1.0)
+            arm = m.plus(m.vector_at(points, nodes[slot]), origin, -1.0)
             total = m.plus(total, arm, 1.0)
             squares += m.dot(arm, arm)
         count = offsets[patch + 1] - offsets[patch]

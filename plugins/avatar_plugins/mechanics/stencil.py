@@ -95,7 +95,7 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
     """Squared in double precision, so that no choice of units overflows."""
     out = np.empty(vectors.shape[1], np.float32)
     for site in range(len(out)):
-        vector = m.vector_at(vectors, site, 0)
+        vector = m.vector_at(vectors, site)
         out[site] = math.sqrt(m.dot(vector, vector))
     return out
 
@@ -122,9 +122,9 @@ def _fit(
         centre = m.ZERO_VECTOR
         moments = m.ZERO
         for slot in range(first, last):
-            centre = m.plus(centre, m.vector_at(points, nodes[slot], 0), 1 / (last - first))
+            centre = m.plus(centre, m.vector_at(points, nodes[slot]), 1 / (last - first))
         for slot in range(first, last):
-            arm = m.plus(m.vector_at(points, nodes[slot], 0), centre, -1.0)
+            arm = m.plus(m.vector_at(points, nodes[slot]), centre, -1.0)
             moments = m.add(moments, m.outer(arm, arm), 1.0)
         size = m.trace(moments)
         if not size > 0 or not ranks[patch]:
@@ -143,7 +143,7 @@ def _fit(
         within = projector(ranks[patch], axis)
         solve = m.product(within, m.inverse(m.add(m.add(moments, m.IDENTITY, 1.0), within, -1.0)))
         for slot in range(first, last):
-            arm = m.plus(m.vector_at(points, nodes[slot], 0), centre, -1.0)
+            arm = m.plus(m.vector_at(points, nodes[slot]), centre, -1.0)
             weights[slot, 0], weights[slot, 1], weights[slot, 2] = m.times(
                 m.apply(solve, arm), 1 / size
             )
