@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TypeVar
 
 from avatar.errors import AvatarError, blaming, listing
@@ -79,13 +78,3 @@ def run_writers_during(
         for future in running:
             future.result()
     return finished
-
-
-def write_outputs(
-    annotation: Annotation, folder: Path, write: WriterNames, inputs: Iterable[Path] = ()
-) -> list[Path]:
-    """Write files straight into a folder, and keep no record of them. All appear, or none."""
-    writers = choose_writers(annotation, write)
-    with Outputs(folder, [*annotation.dataset.files, *inputs]) as outputs:
-        run_writers(writers, annotation, outputs)
-    return sorted(outputs.paths)

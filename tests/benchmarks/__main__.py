@@ -4,6 +4,7 @@ A section is named by its marker in the page. All of them take about half an hou
 """
 
 import argparse
+import compileall
 import io
 import os
 import re
@@ -60,6 +61,8 @@ def main():
     if unknown := set(options.sections) - set(names):
         parser.error(f"{PAGE.name} has no section {', '.join(unknown)}")
     options.inputs.mkdir(parents=True, exist_ok=True)
+    for package in ("avatar", "plugins"):  # as installing does
+        compileall.compile_dir(ROOT / package, quiet=1)
     failed = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["AVATAR_HOME"] = f"{scratch}/home"

@@ -12,7 +12,8 @@ import numpy as np
 
 from avatar.data import Mesh
 from avatar.data.memory import ArrayDataset
-from avatar.findings.writing import write_outputs
+from avatar.files import Outputs
+from avatar.findings.writing import choose_writers, run_writers
 from avatar.labels import Levels
 from avatar.workflow.inputs import open
 from avatar.workflow.labelling import label
@@ -36,7 +37,8 @@ def jobs(folder: Path) -> Iterator[Job]:
             level_names=Levels(),
             levels_at=lambda step: levels,
         )
-        write_outputs(annotation, folder, writer)
+        with Outputs(folder) as outputs:
+            run_writers(choose_writers(annotation, writer), annotation, outputs)
 
     def join_ids() -> None:
         with (folder / "peer.txt").open("w") as file:

@@ -240,13 +240,15 @@ _WRITE_WITH_LITTLE_ROOM = """
 import resource, sys
 from pathlib import Path
 import avatar
-from avatar.findings.writing import write_outputs
+from avatar.files import Outputs
+from avatar.findings.writing import choose_writers, run_writers
 from tests.meshes.making import Stripes
 path = Path(sys.argv[1])
 annotation = Stripes(avatar.open(path))
 resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 2000,) * 2)
 try:
-    write_outputs(annotation, path.parent / "out", sys.argv[2])
+    with Outputs(path.parent / "out") as outputs:
+        run_writers(choose_writers(annotation, sys.argv[2]), annotation, outputs)
 except avatar.AvatarError as error:
     print(error)
 """

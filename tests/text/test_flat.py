@@ -13,7 +13,8 @@ from scipy.io.arff import loadarff
 
 from avatar.data import Field, Geometry, Grid, Mesh
 from avatar.data.memory import ArrayDataset
-from avatar.findings.writing import choose_writers, write_outputs
+from avatar.findings.folder import export_into
+from avatar.findings.writing import choose_writers
 from avatar.labels import Labels, Levels
 from avatar.labels.opening import open_labels
 from avatar.workflow.export import export
@@ -96,7 +97,7 @@ def test_an_exported_table_has_its_class_once(write, tmp_path):
 @given(st.sampled_from([np.float32, np.float64]).flatmap(lambda dtype: arrays(dtype, 8)))
 def test_floats_read_back_exactly(tmp_path_factory, values):
     table = ArrayDataset(Geometry(8), {"a": values})
-    (path,) = write_outputs(annotation(table, [0] * 8), tmp_path_factory.mktemp("out"), "arff")
+    (path,) = export_into(tmp_path_factory.mktemp("out"), annotation(table, [0] * 8), "arff")
     back = np.array([row[1] for row in arff.loads(path.read_text())["data"]], float)
     expected = np.where(np.isfinite(values), values, np.nan)
     np.testing.assert_array_equal(back.astype(values.dtype), expected)
@@ -107,7 +108,7 @@ def test_any_text_stays_text(tmp_path_factory, texts):
     table = ArrayDataset(Geometry(3), {texts[0]: np.arange(3.0)})
     table.fields[texts[0]] = Field(texts[0], categories=tuple(texts))
     painting = annotation(table, [2, 1, 0], "labeled", Levels(tuple(texts), ordered=False))
-    for path in write_outputs(painting, tmp_path_factory.mktemp("out"), FORMATS):
+    for path in export_into(tmp_path_factory.mktemp("out"), painting, FORMATS):
         text, back = path.read_text(encoding="utf-8"), open(path)
         assert not re.search(r'(?m)(^|[,;\t])"?([=+]|-(?!\d)|@(?!relation|attribute|data))', text)
         _, field, target = back.fields.values()
@@ -137,7 +138,7 @@ def test_results_list_every_salient_id_and_count_the_low(tmp_path):
     ids = random.permutation(np.append(np.arange(size - 3), [-12, 10**18, 2**63 - 1]))
     run = ArrayDataset(Mesh(np.zeros((size, 3)), [], ids), {"a": np.zeros((3, size))})
     levels = np.array([random.choice([-1, 0, 1, 1, 2], size), [-1] * size, [1] * size])
-    (path,) = write_outputs(annotation(run, levels), tmp_path, "flat")
+    (path,) = export_into(tmp_path, annotation(run, levels), "flat")
     assert path.name == "arrays.results.txt"
     assert parse_results(path) == {
         (step + 1, level): (len(here), here if level else [])
@@ -150,7 +151,7 @@ def test_results_list_every_salient_id_and_count_the_low(tmp_path):
 def test_results_of_a_table_give_each_row_its_class(tmp_path):
     table = ArrayDataset(Geometry(3), {"a": np.zeros(3)})
     result = annotation(table, [1, 0, 1], names=Levels(("no", "=yes"), ordered=False))
-    (path,) = write_outputs(result, tmp_path, "flat")
+    (path,) = export_into(tmp_path, result, "flat")
     assert path.read_text() == "row,class\n1,\\=yes\n2,no\n3,\\=yes\n"
 
 
