@@ -140,7 +140,10 @@ class StoredResult:
 
         def measure() -> Figures:
             ordered = self.level_names.ordered
-            return measure_result(self.dataset, self.steps, self.counts, self.levels_at, ordered)
+            time_factor = self.model.recipe.bind(self.dataset, self.record.rename).time_factor
+            return measure_result(
+                self.dataset, self.steps, self.counts, self.levels_at, ordered, time_factor
+            )
 
         try:
             figures: Figures = self._cached("figures", measure)

@@ -11,6 +11,7 @@ from avatar.data import Dataset
 from avatar.data.split import Section, SplitMesh
 from avatar.data.spool import Spool
 from avatar.features import Evaluator, Frame
+from avatar.rules.editable import joined_on_elements
 from avatar.rules.fields import UsedFields
 from avatar.rules.gaps import GapFinder
 from avatar.rules.model import Model
@@ -89,6 +90,7 @@ class Searcher:
         rename: Mapping[str, str] | None = None,
         workers: int | None = None,
     ) -> None:
+        model = joined_on_elements(model, dataset, rename)
         self.model = model
         self.dataset = dataset
         self.evaluator = Evaluator(dataset, model.recipe, rename, workers)

@@ -21,6 +21,7 @@ from avatar.findings.stored import as_scores
 from avatar.labels import Labels
 from avatar.registry import open_dataset
 from avatar.rules import Model
+from avatar.rules.editable import joined_on_elements
 from avatar.workflow.applying.on_cluster import search_on_cluster
 from avatar.workflow.applying.searched import SearchedSteps
 
@@ -59,7 +60,7 @@ class ApplyJob:
         model.recipe.bind(dataset, options.rename)
         #: The steps that an earlier result did not have.
         self.new_steps = self.steps
-        self._model = model
+        self._model = joined_on_elements(model, dataset, options.rename)
         self._options = options
         self._labels = labels
         self._stored: dict[int, Future[None]] = {}

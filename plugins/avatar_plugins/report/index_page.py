@@ -10,7 +10,7 @@ from avatar_plugins.report.templating import render
 
 def write_index(results: list[StoredResult], outputs: Outputs, errors: list[str]) -> None:
     highest = max((result.shares[:, 1:].sum(axis=1).max() for result in results), default=0)
-    runs = [_run(result, highest or 1) for result in results]
+    runs = [_run(result, results, highest or 1) for result in results]
     runs.sort(key=lambda run: (-run["severity"], -(run["nearest_miss"] or 0), run["run"]))
     # Avatars that share a name may still differ, so they are told apart by their rules.
     avatars = list({str(result.model): result.model for result in results}.values())
@@ -25,8 +25,8 @@ def write_index(results: list[StoredResult], outputs: Outputs, errors: list[str]
     render("index.html", outputs.stage("index.html"), context)
 
 
-def _run(result: StoredResult, highest_share: float) -> dict[str, Any]:
-    row = run_row(result)
+def _run(result: StoredResult, among: list[StoredResult], highest_share: float) -> dict[str, Any]:
+    row = run_row(result, among)
     top = highest_share if has_background(result) else 1
     onset = row["onset_step"] or 1
     return {
