@@ -12,6 +12,7 @@ from avatar.errors import AvatarError
 from avatar.labels import DONT_KNOW, Labels
 from avatar.learning.induction.thresholds import roundest
 from avatar.workflow.train import Trainer
+from avatar.workflow.training import focus
 from tests import events
 from tests.core.conftest import SAMPLE_LABELS
 from tests.events import complete, dabs, f1
@@ -292,3 +293,17 @@ def test_breast_cancer_reaches_95_percent(shared):
 )
 def test_thresholds_are_rounded_within_their_gap(low, high, expected):
     assert roundest(low, high) == expected
+
+
+def test_the_cells_in_focus_stand_for_all_and_follow_the_paint(monkeypatch):
+    monkeypatch.setattr(focus, "_MESH_CELL_SITES", 20)
+    points = np.random.default_rng(0).random((40_000, 3))
+    mesh = Mesh(points, [])
+    salient = np.linalg.norm(points - 0.5, axis=1) < 0.06
+    plain = focus.focus_of(mesh, np.zeros(mesh.size, bool), 1000)
+    painted = focus.focus_of(mesh, salient, 1000)
+    for found in (plain, painted):
+        assert len(found.sites) < mesh.size / 20
+        assert found.weights.sum() == pytest.approx(mesh.size, rel=0.35)
+    assert np.isin(np.flatnonzero(salient), painted.sites).mean() > 0.9
+    assert np.isin(plain.sites, painted.sites).mean() > 0.9

@@ -29,9 +29,11 @@ def sample_on_cluster(client: Any, labels: Sequence[Labels], options: TrainOptio
         ]
         bare = [RemoteData.of(each.dataset) for each in labels]
         found = gather(cluster, _values, [(bare[i], list(families), sites) for i, sites in runs])
-    values: list[dict[int, np.ndarray]] = [{} for _ in labels]
-    for (index, _), by_step in zip(runs, found, strict=True):
-        values[index] |= by_step
+    values = (
+        (index, step, matrix)
+        for (index, _), by_step in zip(runs, found, strict=True)
+        for step, matrix in by_step.items()
+    )
     return assemble(labels, picks, values, families, options)
 
 

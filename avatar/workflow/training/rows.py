@@ -1,8 +1,9 @@
 """From labelled datasets to the rows that training sees."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from avatar.workflow.training.sampling import Picks, pick, step_budget
 log = logging.getLogger("avatar")
 #: Steps spread over the data that are sampled though nobody painted them, to show what it is like.
 _SURVEYED_STEPS = 6
+#: The index of a dataset, a step, and (features, sites) at the sites that were picked there.
+StepValues = tuple[int, int, np.ndarray]
 
 
 @dataclass
@@ -33,6 +36,12 @@ class LabelledRows:
     picks: Sequence[dict[int, Picks]]
     #: Per step of the sample, the index of its dataset and its index there.
     origins: np.ndarray
+
+    def values_by_step(self) -> dict[tuple[int, int], np.ndarray]:
+        """Views of the sample's values, by the index of the dataset and that of the step."""
+        starts = np.flatnonzero(np.diff(self.sample.steps)) + 1
+        views = np.split(self.sample.values, starts, axis=1)
+        return dict(zip(map(tuple, self.origins.tolist()), views, strict=True))
 
 
 class Sampler:
@@ -52,22 +61,27 @@ class Sampler:
         ]
         if not self._families:
             self._families = candidate_terms(self.labels, picks, self.options)
-        values = [self._values(index, picked) for index, picked in enumerate(picks)]
-        return assemble(self.labels, picks, values, self._families, self.options)
-
-    def _values(self, index: int, picks: dict[int, Picks]) -> dict[int, np.ndarray]:
-        nothing = np.empty(0, np.int64), np.empty((len(self._families), 0), np.float32)
-        known = {step: self._known.get((index, step), nothing) for step in picks}
-        lacking = {
-            step: np.setdiff1d(picked.sites, known[step][0], assume_unique=True)
-            for step, picked in picks.items()
+        rows = assemble(self.labels, picks, self._values(picks), self._families, self.options)
+        self._known = {
+            (index, step): (picks[index][step].sites, values)
+            for (index, step), values in rows.values_by_step().items()
         }
-        dataset = self.labels[index].dataset
-        fresh = dict(Evaluator(dataset, self._families, workers=self.options.workers).at(lacking))
-        for step, picked in picks.items():
-            pieces = [known[step], (lacking[step], fresh.pop(step, nothing[1]))]
-            self._known[index, step] = picked.sites, _gather(pieces, picked.sites)
-        return {step: self._known[index, step][1] for step in picks}
+        return rows
+
+    def _values(self, picks: Sequence[dict[int, Picks]]) -> Iterator[StepValues]:
+        nothing = np.empty(0, np.int64), np.empty((len(self._families), 0), np.float32)
+        for index, picked_steps in enumerate(picks):
+            known = {step: self._known.get((index, step), nothing) for step in picked_steps}
+            lacking = {
+                step: np.setdiff1d(picked.sites, known[step][0], assume_unique=True)
+                for step, picked in picked_steps.items()
+            }
+            dataset = self.labels[index].dataset
+            fresh = Evaluator(dataset, self._families, workers=self.options.workers).at(lacking)
+            unchanged = ((step, nothing[1]) for step, sites in lacking.items() if not len(sites))
+            for step, values in chain(fresh, unchanged):
+                pieces = [known[step], (lacking[step], values)]
+                yield index, step, _gather(pieces, picked_steps[step].sites)
 
 
 def _gather(pieces: list[tuple[np.ndarray, np.ndarray]], wanted: np.ndarray) -> np.ndarray:
@@ -125,7 +139,7 @@ def _opens(dataset: Dataset, step: int) -> bool:
 def assemble(
     labels: Sequence[Labels],
     picks: Sequence[dict[int, Picks]],
-    values: Sequence[dict[int, np.ndarray]],
+    values: Iterable[StepValues],
     families: dict[Term, str],
     options: TrainOptions,
 ) -> LabelledRows:
@@ -137,13 +151,19 @@ def assemble(
         table = levels.match(labels[index].levels)[1] if picked_steps else np.empty(0)
         for step, picked in picked_steps.items():
             if len(picked.sites):
-                samples.append(replace(picked.sample, values=values[index][step]).renumbered(table))
+                samples.append(picked.sample.renumbered(table))
                 origins.append((index, step))
     if not samples:
         raise AvatarError(f"{labels[0].dataset.path}: every labelled site lacks data")
     sample = Sample.join(samples)
-    candidates = describe_candidates(families, sample, labels[0].dataset, options)
-    return LabelledRows(sample, list(families), candidates, levels, picks, np.array(origins))
+    sample = replace(sample, values=np.empty((len(families), len(sample)), np.float32))
+    rows = LabelledRows(sample, list(families), [], levels, picks, np.array(origins))
+    targets = rows.values_by_step()
+    for index, step, matrix in values:  # as they come, so that no row is held twice
+        if matrix.size:
+            targets[index, step][:] = matrix
+    rows.candidates = describe_candidates(families, sample, labels[0].dataset, options)
+    return rows
 
 
 def _common_levels(labels: Sequence[Labels]) -> Levels:

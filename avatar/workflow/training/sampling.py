@@ -43,18 +43,14 @@ def pick(
     labels: Labels, steps: Sequence[int], budget: int, workers: int | None
 ) -> dict[int, Picks]:
     """Sample each step, with at most about `budget` rows from each."""
-    if not steps:
-        return {}
     geometry = labels.dataset.geometry
-    is_one_geometry = all(geometry(step) is geometry(steps[0]) for step in steps)
-    shared_focus = focus_of(labels, steps) if is_one_geometry else None
     browsed = set(labels.steps)
 
     def pick_step(step: int) -> Picks:
         painted = labels.painted(step)
         if step not in browsed:
             painted[:] = DONT_KNOW
-        focus = shared_focus or focus_of(labels, [step])
+        focus = focus_of(geometry(step), painted > 0, len(steps))
         sites, weights = _draw_sites(geometry(step), painted, focus, budget, step)
         is_valid = labels.dataset.valid_at(step, sites)
         sample = _describe(labels, step, painted, sites[is_valid], weights[is_valid])
