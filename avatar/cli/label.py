@@ -90,6 +90,8 @@ def command(
         kind = "level" if painted.levels.ordered else "class"
         sites = f"{painted.dataset.geometry().site_name}s painted"
         print_table([kind, sites], summary["counts"].items())
+        if summary["reviewed"]:
+            click.echo(f"On steps {summary['reviewed']}, all the rest is {painted.levels[0]}.")
     else:
         click.echo(f"{data} has no labels yet. They will be kept in {summary['file']}")
         if not painted.levels.ordered:

@@ -9,7 +9,7 @@ import numpy as np
 from avatar.data import Geometry
 from avatar.findings.regions import pieces_of
 from avatar.labels import Labels, Levels
-from avatar.labels.painting import Painting
+from avatar.labels.painting import Painting, partly_painted
 
 #: The ways in which a predicted level can disagree with a labelled one.
 OUTCOMES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -106,11 +106,12 @@ class Confusion:
 def labelled_f1(
     labels: Labels, steps: Collection[int], levels_at: Callable[[int], np.ndarray]
 ) -> float | None:
-    """The F1 of what was found, on those of the `steps` that have labels; `None` if none has."""
+    """The F1 of what was found, on those of the `steps` whose labels are whole; else `None`."""
     painting = Painting(labels)
+    whole = set(painting.steps).difference(partly_painted(labels))
     right = 0
     total = 0
-    for step in filter(steps.__contains__, painting.steps):
+    for step in whole.intersection(steps):
         truth = painting.levels_at(step)
         found = levels_at(step)
         right += int(np.count_nonzero(hits(truth, found, labels.levels.ordered)))

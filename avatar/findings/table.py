@@ -11,7 +11,7 @@ from typing import TypedDict
 import numpy as np
 
 from avatar.data import Dataset, Geometry, describe_steps
-from avatar.features import Evaluator, Term, parse
+from avatar.features import Evaluator, Recipe, Term, parse
 from avatar.findings.figures import severity_over
 from avatar.findings.regions import Region, ranks_at
 from avatar.findings.stored import StoredResult
@@ -273,7 +273,8 @@ def _peak_values(
         yield from ((step, []) for step in steps)
         return
     dataset = result.dataset
-    terms = [Term("greatest", (_term_for(text, dataset),)) for text in peaks]
+    scalars = Recipe.of([_term_for(text, dataset) for text in peaks], dataset).terms
+    terms = [Term("greatest", (term,)) for term in scalars]
     evaluator = Evaluator(dataset, terms, dtype=None)
     for step in steps:
         judged = result.levels_at(step) >= 0

@@ -51,6 +51,8 @@ def export(
     if not painting.steps:
         remedy = advice(python="pass labels=", command="give --labels")
         raise AvatarError(f"{painting.dataset.path} has no labels; paint some, or {remedy}")
+    inputs = [Path(labels)] if isinstance(labels, str | os.PathLike) else []
+    files = export_into(Path(folder).expanduser(), painting, write, inputs)
     if partial:
         logging.getLogger("avatar").warning(
             "%s: step %s is painted in part, so the rest is written as unknown. If the rest is %s, "
@@ -60,5 +62,4 @@ def export(
             opened.levels[0],
             advice(python="pass complete=True", command="give --complete"),
         )
-    inputs = [Path(labels)] if isinstance(labels, str | os.PathLike) else []
-    return export_into(Path(folder).expanduser(), painting, write, inputs)
+    return files

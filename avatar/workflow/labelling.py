@@ -28,6 +28,8 @@ class LabelSummary(TypedDict):
 
     file: str
     steps: str
+    #: The steps on which all that is unpainted is low.
+    reviewed: str
     strokes: int
     counts: dict[str, int]
     warnings: list[str]
@@ -141,6 +143,7 @@ def summarise(labels: Labels) -> LabelSummary:
     return {
         "file": str(labels.path),
         "steps": describe_steps(steps),
+        "reviewed": describe_steps(sorted(labels.reviewed)),
         "strokes": len(labels.strokes),
         "counts": {labels.levels[level]: count for level, count in counts.items()},
         "warnings": labels.warnings,

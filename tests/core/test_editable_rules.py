@@ -61,7 +61,7 @@ conditions = st.builds(
 ).filter(lambda c: (c.above < c.at_most) != c.missing or np.isinf([c.above, c.at_most]).sum() == 1)
 rules = st.builds(
     Rule,
-    st.lists(conditions, min_size=1, max_size=3).map(tuple),
+    st.lists(conditions, min_size=1, max_size=3, unique_by=lambda each: each.feature).map(tuple),
     st.integers(-9, 9),
     st.integers(0, 2),
 )
@@ -113,6 +113,7 @@ def test_of_rules_without_points_the_last_level_wins(tmp_path, setting):
     ("line", "message"),
     [
         ("a > 0,5", "comma"),
+        ("a > 5 and a < 1", "at once"),
         ("a = 1", "cannot read"),
         ("a", "not a condition"),
         ("frob(a) > 1", "frob"),

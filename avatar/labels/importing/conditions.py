@@ -15,7 +15,11 @@ from avatar.labels.strokes import CONDITION, Mark, Stroke
 def from_condition(
     dataset: Dataset, condition: str, level: int, steps: Sequence[int]
 ) -> tuple[Stroke, list[int]]:
-    """Paint where a condition holds. All of `steps` count as reviewed, with a match or without."""
+    """Paint where a condition holds, and say which steps that makes reviewed.
+
+    One that says what is salient says that the rest is not, on all the `steps`. One that says what
+    is low or unknown says nothing of the rest.
+    """
     term = parse(condition)
     _check_condition(dataset, term)
 
@@ -30,7 +34,7 @@ def from_condition(
         part = Mark.of([step], level, dataset.geometry(step).ids_of(sites))
         found.setdefault(step, []).append(part.runs)
     marks = (Mark((step,), level, np.concatenate(runs)) for step, runs in found.items())
-    return Stroke(tuple(marks), CONDITION), list(steps)
+    return Stroke(tuple(marks), CONDITION), list(steps) if level > 0 else []
 
 
 def _check_condition(dataset: Dataset, term: Term) -> None:

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from avatar.data.geometry import Reduction
+from avatar.errors import AvatarError
 from avatar.features import Term
 from avatar.features.operators import operator_of
 from avatar.features.terms import operand_text
@@ -66,6 +68,7 @@ class Features:
             del self.extremes[term]
 
     def conditions_of(self, rule: Term) -> tuple[Condition, ...]:
+        _check_that_it_can_hold(rule)
         bounds: dict[Term, Condition] = {}
         bands: dict[Term, list[Term]] = {}
         for test in rule.operands("and"):
@@ -109,6 +112,17 @@ def _threshold(test: Term) -> _Threshold | None:
         case Term(sign, (float(number), Term() as term)) if sign in _MIRRORED:
             return _Threshold(term, _MIRRORED[sign], number)
     return None
+
+
+def _check_that_it_can_hold(rule: Term) -> None:
+    thresholds = filter(None, map(_threshold, rule.operands("and")))
+    for low, high in permutations(thresholds, 2):
+        is_band = low.term == high.term and low.sign[0] + high.sign[0] == "><"
+        if is_band and low.number > high.number:
+            raise AvatarError(
+                f"{low.term} cannot be above {low.number:g} and below {high.number:g} at once; "
+                "write `or` if either will do"
+            )
 
 
 def _single_precision(threshold: _Threshold) -> Condition | None:

@@ -71,10 +71,10 @@ def _edited(origin: AnyModel, parsed: RuleFile, path: Path) -> AnyModel:
     features = Features([line.condition for line in parsed.rules], parsed.averaged)
     targets = targets_of(parsed)
     points, cuts = scores_of(parsed, targets)
-    rules = [
-        Rule(features.conditions_of(line.condition), worth, level)
-        for line, worth, level in zip(parsed.rules, points, targets, strict=True)
-    ]
+    rules = []
+    for line, worth, level in zip(parsed.rules, points, targets, strict=True):
+        with naming(line.place):
+            rules.append(Rule(features.conditions_of(line.condition), worth, level))
     ruleset = RuleSet(tuple(rules), cuts, parsed.levels.ordered)
     with naming(path):
         ruleset.check(len(parsed.levels))
