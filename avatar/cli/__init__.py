@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from avatar.cli.tuning import tune_memory
+from avatar.cli.tuning import tune_process
 from avatar.errors import AvatarError, command_advice
 
 # In the order of the work. Modules import little until they run, so that --help is quick.
@@ -54,7 +54,7 @@ def main() -> None:
 
     Start with: avatar demo
     """
-    tune_memory()
+    tune_process()
     log = logging.getLogger("avatar")
     log.handlers = [Messages()]
     log.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
