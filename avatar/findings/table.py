@@ -5,16 +5,17 @@ Rows are flat, steps count from 1, and positions are undeformed and in the data'
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from avatar.data import Dataset, Geometry, describe_steps
+from avatar.data import Dataset, describe_steps
 from avatar.features import Evaluator, Recipe, Term, parse
 from avatar.findings.figures import severity_over
+from avatar.findings.footprints import Footprint, centroid_cells, duration_of, speed_of
 from avatar.findings.regions import Region, ranks_at
 from avatar.findings.stored import StoredResult
+from avatar.threads import in_order
 
 #: Which columns a row has depends on the data and on the peaks that were asked for.
 Row = dict[str, str | int | float | bool | None]
@@ -81,7 +82,7 @@ def run_row(result: StoredResult, among: Sequence[StoredResult] = ()) -> RunRow:
         onset_time=onset_time,
         end_step=end_step,
         end_time=end_time,
-        duration=_duration(onset_time, end_time),
+        duration=duration_of(onset_time, end_time),
         peak_step=peak_step,
         peak_time=peak_time,
         peak_sites=int(salient[peak]),
@@ -137,9 +138,9 @@ def step_rows(result: StoredResult, peaks: Sequence[str]) -> list[Row]:
         row |= _extent(result, result.figures["extents"][index])
         row |= _class_shares(result, result.figures["shares"][index])
         if result.record.dimension:
-            now = _Footprint.of(dataset.geometry(step), sites, time) if len(sites) else None
-            row |= _centroid(now, result.record.dimension)
-            row["speed"] = _speed(before, now)
+            now = Footprint.of(dataset.geometry(step), sites, time) if len(sites) else None
+            row |= centroid_cells(now, result.record.dimension)
+            row["speed"] = speed_of(before, now)
             before = now
         row |= _peak_cells(peaks, [_greatest(columns)])
         rows.append(row | {"vouched": result.vouched})
@@ -153,50 +154,57 @@ def region_rows(result: StoredResult, peaks: Sequence[str]) -> list[Row]:
     for region in regions:
         for step in region.steps:
             present[step].append(region)
-    tracks: dict[int, dict[int, _Footprint]] = defaultdict(dict)
+    largest: dict[int, _Patch] = {}
+    first: dict[int, _Patch] = {}
+    last: dict[int, _Patch] = {}
     highs = defaultdict(list)
-    for step, columns in _peak_values(result, peaks, sorted(present)):
+
+    def patches_at(peak_values: tuple[int, list[np.ndarray]]) -> dict[int, _Patch]:
+        step, columns = peak_values
         geometry = result.dataset.geometry(step)
-        time = result.record.steps[step].time if result.record.temporal else None
         ranks = ranks_at(present[step], step, geometry, result.levels_at(step))
-        for rank, sites in _members(ranks):
-            tracks[rank][step] = _Footprint.of(geometry, sites, time)
-            highs[rank].append(_greatest([values[sites] for values in columns]))
+        return {
+            rank: _Patch(
+                step,
+                sites,
+                float(geometry.measures_of(sites).sum()),
+                _greatest([values[sites] for values in columns]),
+            )
+            for rank, sites in _members(ranks)
+        }
+
+    for patches in in_order(patches_at, _peak_values(result, peaks, sorted(present))):
+        for rank, patch in patches.items():
+            first.setdefault(rank, patch)
+            last[rank] = patch
+            largest[rank] = max(largest.get(rank, patch), patch, key=lambda each: each.extent)
+            highs[rank].append(patch.peaks)
     return [
-        _region_row(result, region, tracks[region.rank])
+        _region_row(result, region, [kept[region.rank] for kept in (first, largest, last)])
         | _peak_cells(peaks, highs[region.rank])
         | {"vouched": result.vouched}
         for region in regions
     ]
 
 
-@dataclass(frozen=True)
-class _Footprint:
-    """Some sites at one time."""
+class _Patch(NamedTuple):
+    """A region at one step."""
 
-    time: float | None
-    sites: int
+    step: int
+    sites: np.ndarray
     extent: float
-    centroid: np.ndarray
-    #: Their span in the direction in which they spread the most.
-    length: float
-
-    @classmethod
-    def of(cls, geometry: Geometry, sites: np.ndarray, time: float | None) -> "_Footprint":
-        measures = geometry.measures_of(sites)
-        positions = geometry.positions(sites).astype(float)
-        centroid = np.average(positions, axis=0, weights=measures if measures.any() else None)
-        arms = positions - centroid
-        _, directions = np.linalg.eigh(arms.T @ arms)
-        length = float(np.ptp(arms @ directions[:, -1]))
-        return cls(time, len(sites), float(measures.sum()), centroid, length)
+    peaks: list[float]
 
 
-def _region_row(result: StoredResult, region: Region, track: dict[int, _Footprint]) -> Row:
-    first = track[region.steps[0]]
-    last = track[region.steps[-1]]
-    peak_step = max(track, key=lambda step: track[step].extent)
-    largest = track[peak_step]
+def _region_row(result: StoredResult, region: Region, patches: list[_Patch]) -> Row:
+    """`patches` are its first, its largest and its last."""
+
+    def footprint(patch: _Patch) -> Footprint:
+        time = result.record.steps[patch.step].time if result.record.temporal else None
+        return Footprint.of(result.dataset.geometry(patch.step), patch.sites, time)
+
+    first, largest, last = map(footprint, patches)
+    peak_step = patches[1].step
     row: Row = {"run": result.title, "region": region.rank}
     row["highest_level" if region.ordered else "class"] = result.level_names[region.level]
     if names := result.dataset.step_names:
@@ -206,16 +214,16 @@ def _region_row(result: StoredResult, region: Region, track: dict[int, _Footprin
         "onset_time": first.time,
         "end_step": region.steps[-1] + 1,
         "end_time": last.time,
-        "duration": _duration(first.time, last.time),
+        "duration": duration_of(first.time, last.time),
         "peak_step": peak_step + 1,
         "peak_time": largest.time,
         "sites": largest.sites,
         "length": largest.length,
     }
     row |= _extent(result, largest.extent)
-    row |= _centroid(largest, result.record.dimension)
+    row |= centroid_cells(largest, result.record.dimension)
     row["travel"] = float(np.linalg.norm(last.centroid - first.centroid))
-    row["speed"] = _speed(first, last)
+    row["speed"] = speed_of(first, last)
     return row
 
 
@@ -234,26 +242,9 @@ def _when(result: StoredResult, index: int | None) -> tuple[int | None, float | 
     return result.steps[index] + 1, float(result.times[index]) if result.record.temporal else None
 
 
-def _duration(start: float | None, end: float | None) -> float | None:
-    return None if start is None or end is None else end - start
-
-
-def _speed(start: _Footprint | None, end: _Footprint | None) -> float | None:
-    if start and end and (duration := _duration(start.time, end.time)):
-        return float(np.linalg.norm(end.centroid - start.centroid)) / duration
-    return None
-
-
 def _extent(result: StoredResult, extent: float, prefix: str = "") -> Row:
     measure = result.figures["measure"]
     return {} if measure == "count" else {prefix + measure: extent}
-
-
-def _centroid(footprint: _Footprint | None, dimension: int) -> Row:
-    return {
-        f"centroid_{name}": float(footprint.centroid[axis]) if footprint else None
-        for axis, name in enumerate("xyz"[:dimension])
-    }
 
 
 def _class_shares(result: StoredResult, shares: Sequence[float]) -> Row:

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -77,19 +76,6 @@ class Levels:
             return _GREY
         chosen = self.colours[level] if level < len(self.colours) else ""
         return chosen or _COLOURS[level % len(_COLOURS)]
-
-    def renamed(self, level: int, name: str) -> Self:
-        names = list(self.names)
-        names[level] = name.strip()
-        return replace(self, names=tuple(names))
-
-    def added(self, name: str) -> Self:
-        return replace(self, names=(*self.names, name.strip()))
-
-    def coloured(self, level: int, colour: str) -> Self:
-        colours = [*self.colours, *[""] * len(self)][: len(self)]
-        colours[level] = colour.lower()
-        return replace(self, colours=tuple(colours))
 
     def match(self, other: "Levels") -> tuple["Levels", np.ndarray]:
         """Join `other` to these by name: the joint levels, and a table to index with its levels.

@@ -96,6 +96,13 @@ def test_the_painted_event_at_another_strength_is_named(swirls, factor, kind):
     assert swirls.apply(scaled(other, factor), rename={"vel": f"vel / {factor}"}).vouched
 
 
+def test_a_vector_that_an_edit_brought_in_is_compared_too(swirls, tmp_path):
+    edited = replace(typed("swirl(vel) > 15", tmp_path), backgrounds=swirls.backgrounds)
+    weaker = scaled(vortices(1, side=60, steps=6)[0], 0.25)
+    assert "weaker event" in edited.apply(weaker).warnings[0]
+    assert edited.apply(weaker, rename={"VEL": "vel * 4"}).vouched
+
+
 def test_a_calm_flow_is_not_taken_for_a_weaker_event(swirls):
     x, y = plate(60).points[:, :2].T
     noise = np.random.default_rng(0).normal(0, 0.02, (2, 6, len(x)))

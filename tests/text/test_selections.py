@@ -102,7 +102,7 @@ def test_python_paints_by_id_at_steps_from_one(strip):
 def test_classes_keep_their_names_colours_and_places(strip, write):
     source = write("a.csv", "step,node,class\n1,101,Water\n1,102,road\n")
     labels = avatar.label(strip, source=source, classes="land, water, road")
-    labels.set_levels(labels.levels.coloured(1, "#0000FF").renamed(2, "street"))
+    labels.set_levels(Levels(("land", "water", "street"), False, ("", "#0000ff", "")))
     again = avatar.label(strip, classes=["land", "water", "street", "roof"])
     assert again.levels == Levels(("land", "water", "street", "roof"), ordered=False)
     assert (again.levels.colour(1), nodes(again)) == ("#0000ff", {1: [101]})

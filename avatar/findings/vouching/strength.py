@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from avatar.findings.vouching.differences import ALIKE, Comparison, Difference, ratio_of
+from avatar.findings.vouching.comparison import ALIKE, Comparison, ratio_of
+from avatar.findings.vouching.differences import Difference
 from avatar.findings.vouching.trials import Outcome
 from avatar.rules import Model
 from avatar.rules.background import FieldProfile

@@ -9,7 +9,7 @@ import numpy as np
 from avatar.data import Dataset, Geometry, Window
 from avatar.data.split import SplitMesh
 from avatar.errors import counted
-from avatar.features import Frame
+from avatar.features import Frame, Term
 from avatar.features.bindings import COORDINATES
 from avatar.features.overall import extremes_of
 from avatar.findings.metrics import hits
@@ -17,6 +17,10 @@ from avatar.findings.vouching.differences import Difference
 from avatar.rules.background import sample_sites, spread_over
 from avatar.rules.search import Searcher, StepResult
 
+#: A difference matters if the F1 between the results with and without it is below this.
+AGREEMENT = 0.85
+#: Scaling features only hints at what another mesh does to them, so it must change more.
+ROUGH_AGREEMENT = 0.5
 #: A trial searches this many steps at most, and the one at which most was found.
 _TRIAL_STEPS = 10
 #: A disagreement on fewer sites than this shows nothing.
@@ -65,7 +69,7 @@ class Trials:
 
     def without(self, differences: Sequence[Difference]) -> Outcome:
         """With the fields brought back to their levels and units in training."""
-        trial = Searcher(self.searcher.model, self.searcher.dataset, self._undoing(differences))
+        trial = self._undoing(differences)
         glimpses = []
 
         def observe(frame: Frame, _: StepResult) -> tuple[np.ndarray, np.ndarray]:
@@ -95,10 +99,23 @@ class Trials:
         outcomes = [self._rescaled(np.array(factors, np.float32) ** power) for power in (1, -1)]
         return min(outcomes, key=lambda outcome: outcome.agreement)
 
-    def _undoing(self, differences: Sequence[Difference]) -> dict[str, str]:
-        """The user's mapping, and the differences undone after it."""
+    def _undoing(self, differences: Sequence[Difference]) -> Searcher:
+        """With the user's mapping, and the differences undone after it."""
         bindings = self.searcher.evaluator.bindings
-        rename = {name: bindings.expression(name) for name in self.searcher.model.recipe.fields}
+        model = self.searcher.model
+        dataset = self.searcher.dataset
+        # A rule that was typed may name a vector without knowing its components.
+        unknown = bindings.sources.keys() - model.recipe.groups.keys()
+        vectors = [name for name in unknown if bindings.kind(Term(name)) != "scalar"]
+        mapped = {name.lower(): text for name, text in self.rename.items()}
+        rename = {name: mapped[name.lower()] for name in vectors if name.lower() in mapped}
+        groups = {
+            name: dataset.groups[bindings.field_name(Term(name))]
+            for name in vectors
+            if name not in rename
+        }
+        recipe = replace(model.recipe, groups=model.recipe.groups | groups)
+        rename |= {name: bindings.expression(name) for name in recipe.fields}
         time = f"time * {bindings.time_factor!r}"
         if bindings.time_factor != 1:
             rename["time"] = time
@@ -112,9 +129,9 @@ class Trials:
                     rename[name] += f" + {difference.offset!r}"
                 if difference.drift:
                     rename[name] += f" + {difference.drift!r} * {time}"
-        if self.searcher.dataset.geometry().dimension:
-            return {axis: f"{axis} * {length_factor!r}" for axis in COORDINATES} | rename
-        return rename
+        if dataset.geometry().dimension:
+            rename = {axis: f"{axis} * {length_factor!r}" for axis in COORDINATES} | rename
+        return Searcher(replace(model, recipe=recipe), dataset, rename)
 
     def _rescaled(self, factors: np.ndarray) -> Outcome:
         model = self.searcher.model
@@ -127,7 +144,8 @@ class Trials:
             return self._count(found, model.ruleset.predict(columns, len(columns[0])).levels)
 
         frames = evaluator.map(classify, self._sample(self.salient))
-        return Outcome(*np.sum([counts for _, _, counts in frames], axis=0).tolist())
+        found, tried, common = np.sum([counts for _, _, counts in frames], axis=0).tolist()
+        return Outcome(found, tried, common)
 
     def _sample(self, steps: Iterable[int]) -> list[int]:
         steps = sorted(steps)

@@ -104,14 +104,15 @@ def _revised(band: Band, plane: Plane, tried: set[tuple[int, ...]]) -> Plane | N
     """The plane less a variable that it does not need, or with one that it does."""
     space = band.rows.space
     rows = band.rows.indices[band.inside][:INSPECTED]
-    weights = np.ones(len(rows))
+    inspected = band.rows.source[:, rows]
+    missing_shares = np.isnan(inspected).mean(axis=1)
 
     def fit(axes: tuple[int, ...]) -> tuple[float, Plane]:
-        points = band.rows.source[np.array(axes)[:, None], rows]
-        known = ~np.isnan(points).any(axis=0)
-        normal, offset, variance = regression(
-            points[:, known], weights[known], axes.index(plane.target)
-        )
+        points = inspected[list(axes)]
+        if missing_shares[list(axes)].any():
+            points = points[:, ~np.isnan(points).any(axis=0)]
+        weights = np.ones(points.shape[1])
+        normal, offset, variance = regression(points, weights, axes.index(plane.target))
         return variance + floor**2, Plane(axes, normal, offset, target=plane.target)
 
     floor = band.rows.floor(plane.normal) / DEVIATIONS
@@ -128,7 +129,7 @@ def _revised(band: Band, plane: Plane, tried: set[tuple[int, ...]]) -> Plane | N
             return smaller
     if len(plane.axes) >= _MOST_GROWN or variance < gain * floor**2:
         return None
-    is_known = np.isnan(band.rows.source[:, rows]).mean(axis=1) < 0.5
+    is_known = missing_shares < 0.5
     extras = np.flatnonzero(space.compatible[list(plane.axes)].all(axis=0) & is_known)
     options = {tuple(sorted([*plane.axes, int(extra)])) for extra in extras} - tried
     more = map(fit, sorted(options))

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, cast
 
 from avatar.display import DisplayedRows
 from avatar.errors import AvatarError, listing
@@ -75,7 +75,7 @@ def table(
     tabled.sort(key=lambda entry: -standings[entry[0]]["severity"])
     if by == "run":
         for result, (row,), _ in tabled:
-            row.update(standings[result])
+            row.update(cast(Row, standings[result]))
     rows = [row for _, of_run, _ in tabled for row in of_run]
     if profiles := [profile for *_, of_run in tabled for profile in of_run]:
         rows = [{**row, **kind} for row, kind in zip(rows, kind_columns(profiles), strict=True)]
