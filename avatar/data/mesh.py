@@ -112,6 +112,16 @@ class Mesh(Geometry):
         return Patches.of(self.points[:, : self.dimension], self.blocks)
 
     @cached_property
+    def bodies(self) -> np.ndarray:
+        """For each node, the number of the connected part of the model that holds it."""
+        return self.components(np.ones(self.size, bool))[0]
+
+    @property
+    def model_bounds(self) -> np.ndarray:
+        """As `bounds`, but of all sections if this mesh is one."""
+        return self.bounds
+
+    @cached_property
     def block_of(self) -> np.ndarray:
         """For each node, the index of the first block that uses it, or -1."""
         owners = np.full(self.size, -1, np.int32)

@@ -31,6 +31,9 @@ class Spool:
                 rest = rest[self._file.write(rest) :]
             self._spans[key] = span
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._spans
+
     def __getitem__(self, key: Hashable) -> Any:
         start, length = self._spans[key]
         with self._lock:

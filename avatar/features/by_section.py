@@ -1,23 +1,12 @@
 """What terms need in order to be computed on one section of a split mesh at a time."""
 
-from collections.abc import Iterable, Sequence
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
-from avatar.data import Dataset
 from avatar.features import operators
 from avatar.features.arithmetic import TESTS
 from avatar.features.bindings import Bindings
-from avatar.features.frame import Frame, Overalls, WholeStepNeededError
+from avatar.features.frame import Frame, WholeStepNeededError
 from avatar.features.terms import Term
-
-# A first pass costs as much as a search, and a result's report asks for the same numbers again.
-_known: WeakKeyDictionary[Dataset, dict[object, Overalls]] = WeakKeyDictionary()
-
-
-def known_overalls(bindings: Bindings, dtype: type | None) -> Overalls:
-    """Those found so far on this dataset, with the same meaning of names. Add to it."""
-    meaning = frozenset(bindings.sources.items()), bindings.length_factor, bindings.time_factor
-    return _known.setdefault(bindings.dataset, {}).setdefault((meaning, dtype), {})
 
 
 def rings_for(terms: Sequence[Term], bindings: Bindings) -> int:
@@ -37,16 +26,9 @@ def rings_for(terms: Sequence[Term], bindings: Bindings) -> int:
     return 1 + max(map(reach, terms), default=0)
 
 
-def first_passes(terms: Iterable[Term]) -> list[list[Term]]:
-    """The terms whose `Overall` is needed, pass by pass, since one may be made from another's."""
-    needed = list(dict.fromkeys(_summed_up(terms)))
-    return [*first_passes(needed), needed] if needed else []
-
-
 def need_whole_steps(terms: Sequence[Term], bindings: Bindings) -> bool:
     """An operator says so; or, as `gap` does, it calls `Frame.whole`, which a trial shows."""
-    called = [operators.operator_of(call) for call in operators.calls(terms)]
-    if any(operator.whole and not operator.overall_of for operator in called):
+    if any(operators.operator_of(call).joins_pieces for call in operators.calls(terms)):
         return True
     if _are_pointwise(terms):
         return False
@@ -60,12 +42,6 @@ def need_whole_steps(terms: Sequence[Term], bindings: Bindings) -> bool:
     finally:
         frame.retire(())
     return False
-
-
-def _summed_up(terms: Iterable[Term]) -> Iterable[Term]:
-    for call in operators.calls(terms):
-        if overall_of := operators.operator_of(call).overall_of:
-            yield overall_of(*call.args)
 
 
 def _are_pointwise(terms: Sequence[Term]) -> bool:

@@ -196,5 +196,4 @@ def _ask(family: FeatureFamily, survey: Survey) -> tuple[list[Term], list[Term]]
 
 
 def _joins_pieces(term: Term) -> bool:
-    called = map(operator_of, calls([term]))
-    return any(operator.whole and not operator.overall_of for operator in called)
+    return any(operator_of(call).joins_pieces for call in calls([term]))

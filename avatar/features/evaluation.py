@@ -13,16 +13,14 @@ from avatar.data import Dataset, Geometry, Window
 from avatar.data.split import Section, SplitMesh
 from avatar.data.split.index import distinct
 from avatar.features import operators
-from avatar.features.by_section import first_passes, known_overalls, need_whole_steps, rings_for
-from avatar.features.frame import Frame, Overalls
-from avatar.features.overall import Tally
+from avatar.features.by_section import need_whole_steps, rings_for
+from avatar.features.frame import Frame, Gathered
+from avatar.features.passes import Passes
 from avatar.features.recipe import Recipe
 from avatar.features.terms import Term
 from avatar.threads import cores, in_order
 
 Answer = TypeVar("Answer")
-#: By term and step.
-Tallies = dict[tuple[Term, int], Tally]
 _FRAME_BYTES = 2**30  # limits how many frames are in flight, where cores are many
 _SECTION_WEIGHT = 8  # a section's own mesh takes several times as much as its frames' values
 
@@ -42,7 +40,7 @@ class Evaluator:
         self.dataset = dataset
         self.bindings = recipe.bind(dataset, rename)
         self._extremes = recipe.extremes
-        self._dtype = dtype
+        self.dtype = dtype
         self._workers = workers
         self._prepare(recipe.terms)
 
@@ -58,11 +56,11 @@ class Evaluator:
         lookbacks = map(operators.lookback, self.terms if self.dataset.temporal else ())
         self._lookback = max(lookbacks, default=0)
         calls = operators.calls(self.terms)
-        # Calls with history are computed at every step on the way, wanted or not.
-        self._historic = [call for call in calls if operators.operator_of(call).lookback]
+        #: Calls with history are computed at every step on the way, wanted or not.
+        self.historic = [call for call in calls if operators.operator_of(call).lookback]
         of_whole_steps = [call for call in calls if operators.operator_of(call).whole]
-        self._historic_whole = [c for c in operators.calls(of_whole_steps) if c in self._historic]
-        self._carried = {part for call in self._historic for part in (call, *call.inputs)}
+        self._historic_whole = [c for c in operators.calls(of_whole_steps) if c in self.historic]
+        self._carried = {part for call in self.historic for part in (call, *call.inputs)}
         self._reused = self._carried | {part for call in calls for part in call.inputs}
         self._by_quantity: dict[tuple[Term, ...], list[int]] = {}
         for row, term in enumerate(self.terms):
@@ -101,14 +99,16 @@ class Evaluator:
         work: Callable[[Frame], Answer],
         steps: Sequence[int],
         numbers: Iterable[int] | None = None,
+        halo: int = 0,
     ) -> Iterator[tuple[int, Window, Answer]]:
         """As `map`, on all sections of a split mesh or on these, but each through all the steps.
 
         So a section's mesh is made once, and memory holds the history of only that section.
+        The terms are right for `halo` rings around each core too.
         """
         mesh = self.dataset.split_mesh
         assert mesh
-        sections = mesh.sections(rings_for(self.terms, self.bindings), numbers)
+        sections = mesh.sections(rings_for(self.terms, self.bindings) + halo, numbers)
         return self._walk_sections(work, steps, mesh, sections)
 
     def _walk_sections(
@@ -118,53 +118,21 @@ class Evaluator:
         mesh: SplitMesh,
         sections: Iterable[Section],
     ) -> Iterator[tuple[int, Window, Answer]]:
-        self.find_overalls(steps, lambda terms, lacking: [self.tally(terms, lacking)])
+        passes = Passes(self)
+        passes.cover_steps(steps)
 
         def frames_of(section: Section) -> Iterator[Frame]:
-            yield from self._frames(steps, lambda _: [section], self.overalls)
+            passes.cover_section(section, steps)
+            yield from self._frames(steps, lambda _: [section], passes.summary)
             self._resume = []
 
         frames = chain.from_iterable(map(frames_of, sections))
         return self._walk(work, steps, frames, _SECTION_WEIGHT * mesh.size // mesh.section_count)
 
-    @property
-    def overalls(self) -> Overalls:
-        """What first passes over a split mesh have found."""
-        return known_overalls(self.bindings, self._dtype)
-
-    def find_overalls(
-        self, steps: Sequence[int], tally: Callable[[list[Term], list[int]], list[Tallies]]
-    ) -> None:
-        """Make the first passes that `steps` lack. `tally` covers all sections, in any lots."""
+    def with_history(self, steps: Sequence[int]) -> list[int]:
+        """These steps, and the earlier ones that are computed on the way to them."""
         firsts = [int(max(step - self._lookback, 0)) for step in steps]
-        walked = sorted(set().union(*map(range, firsts, (step + 1 for step in steps))))
-        for terms in first_passes(self.terms):
-            lacking = [s for s in walked if any((term, s) not in self.overalls for term in terms)]
-            lots = tally(terms, lacking) if lacking else [{}]
-            for key in lots[0]:
-                self.overalls[key] = Tally.merged([lot[key] for lot in lots]).overall()
-
-    def tally(
-        self, terms: list[Term], steps: list[int], numbers: Iterable[int] | None = None
-    ) -> Tallies:
-        """A first pass for these parts of the terms, over all sections or over these."""
-        size = self.dataset.geometry().size
-
-        def count(frame: Frame) -> list[Tally]:
-            assert isinstance(frame.window, Section)
-            crop = frame.window.crop
-            sites = crop(frame.window.kept)
-            exact = [crop(frame.exact(term)) for term in terms]
-            return [
-                Tally.of(crop(frame[term]), values, sites, size)
-                for term, values in zip(terms, exact, strict=True)
-            ]
-
-        found: dict[tuple[Term, int], list[Tally]] = {}
-        for step, _, tallies in self.only(terms).map_sections(count, steps, numbers):
-            for term, tally in zip(terms, tallies, strict=True):
-                found.setdefault((term, step), []).append(tally)
-        return {key: Tally.merged(tallies) for key, tallies in found.items()}
+        return sorted(set().union(*map(range, firsts, (step + 1 for step in steps))))
 
     def _walk(
         self,
@@ -176,7 +144,7 @@ class Evaluator:
         wanted = set(steps)
 
         def run(frame: Frame) -> tuple[int, Window, Answer] | None:
-            for term in self._historic:
+            for term in self.historic:
                 frame[term]
             for term in () if isinstance(frame.window, Section) else self._historic_whole:
                 frame.whole()[term]
@@ -191,7 +159,7 @@ class Evaluator:
     def columns(self, step: int) -> list[np.ndarray]:
         """Each term at every site of one step."""
         size = self.dataset.geometry(step).size
-        whole: list[np.ndarray] = list(np.empty((len(self.terms), size), self._dtype or float))
+        whole: list[np.ndarray] = list(np.empty((len(self.terms), size), self.dtype or float))
         # Callers ask step after step, and only whole steps carry a long history on between calls.
         windows = self._tiles_of if math.isinf(self._lookback) else None
         for _, window, values in self.map(self.values, [step], windows):
@@ -209,7 +177,7 @@ class Evaluator:
             yield from self._at_by_section(mesh, {step: sites[step] for step in steps}).items()
             return
         plans = self._plan(sites, steps)
-        dtype = self._dtype or float
+        dtype = self.dtype or float
 
         def gather(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
             members = plans[frame.step][frame.window]
@@ -241,7 +209,7 @@ class Evaluator:
 
     def _sampled(self, frame: Frame, sites: np.ndarray) -> np.ndarray:
         """(terms, sites). A feature is freed at once; what several share, after each quantity."""
-        matrix: np.ndarray = np.empty((len(self.terms), len(sites)), self._dtype or float)
+        matrix: np.ndarray = np.empty((len(self.terms), len(sites)), self.dtype or float)
         for rows in self._by_quantity.values():
             for row in rows:
                 term = self.terms[row]
@@ -259,7 +227,7 @@ class Evaluator:
         self, mesh: SplitMesh, sites: Mapping[int, np.ndarray]
     ) -> dict[int, np.ndarray]:
         sections = {step: mesh.sections_of(wanted) for step, wanted in sites.items()}
-        dtype = self._dtype or float
+        dtype = self.dtype or float
         matrices: dict[int, np.ndarray] = {
             step: np.empty((len(self.terms), len(sites[step])), dtype) for step in sites
         }
@@ -316,7 +284,7 @@ class Evaluator:
         self,
         steps: Sequence[int],
         windows: Callable[[int], list[Window]],
-        overalls: Overalls | None = None,
+        gathered: Gathered | None = None,
     ) -> Iterator[Frame]:
         """The frames of `steps`, and of the earlier steps that their history needs."""
         last = self._resume
@@ -330,7 +298,7 @@ class Evaluator:
                 follows = self._lookback and len(last) == len(current) and last[0].step == step - 1
                 predecessors = last if follows else [None] * len(current)
                 last = [
-                    Frame(self.bindings, step, window, previous, self._dtype, overalls)
+                    Frame(self.bindings, step, window, previous, self.dtype, gathered)
                     for window, previous in zip(current, predecessors, strict=True)
                 ]
                 yield from last

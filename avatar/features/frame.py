@@ -1,34 +1,32 @@
-"""One window of one step, on which terms are computed at most once."""
+"""One window of one step, with its geometry, the step before, and the whole step around it."""
 
-import re
-import threading
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection
 from functools import cached_property, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from avatar.data import Block, Geometry, Window
+from avatar.data import Geometry, Window
 from avatar.data.geometry import Reduction
 from avatar.data.split import Section
-from avatar.errors import AvatarError, blaming, listing
-from avatar.features.arithmetic import LOGIC, TESTS, calculate, is_category
-from avatar.features.bindings import COORDINATES, Bindings, BuiltIn, Stored
+from avatar.errors import AvatarError
+from avatar.features.arithmetic import LOGIC, calculate
+from avatar.features.bindings import Bindings
+from avatar.features.on_elements import ElementValues
 from avatar.features.operators import operator_of
-from avatar.features.overall import Overall, extremes_of, median_of, median_stride
-from avatar.features.terms import Term, argument_text
+from avatar.features.overall import Summary
+from avatar.features.terms import Term
+from avatar.features.values import TermValues
 
-Value = TypeVar("Value")
-#: By term and step.
-Overalls = dict[tuple[Term, int], Overall]
-_BLOCK = BuiltIn("block")
+#: Gives a summary, as earlier passes over a split mesh have gathered it for a frame.
+Gathered = Callable[[Summary, "Frame"], Any]
 
 
 class WholeStepNeededError(AvatarError):
     """A feature asked for the whole step, of which only a section is in memory."""
 
 
-class Frame:
+class Frame(TermValues):
     """`frame[term]` is float32: (sites,) for a scalar, (3, sites) or (9, sites) for a group.
 
     The arrays are shared, so never write to one. Frames of successive steps run on different
@@ -42,23 +40,13 @@ class Frame:
         window: Window,
         previous: "Frame | None" = None,
         dtype: type | None = np.float32,
-        overalls: Overalls | None = None,
+        gathered: Gathered | None = None,
     ) -> None:
-        self.dataset = bindings.dataset
-        self.step = step
-        self.window = window
+        super().__init__(bindings, step, window, dtype)
         self.previous = previous
         #: The data that holds the window's elements, and the window's place in that.
         self.part, self.part_window = self.dataset.narrowed(window)
-        self._bindings = bindings
-        self._dtype = dtype
-        self._overalls = overalls
-        self._values: dict[Hashable, Any] = {}
-        self._kept: set[Hashable] = set()
-        self._locks: dict[Hashable, threading.Lock] = {}
-
-    def __getitem__(self, term: Term) -> np.ndarray:
-        return self.shared(term, lambda: self._rounded(term))
+        self._gathered = gathered
 
     @property
     def geometry(self) -> Any:
@@ -70,26 +58,16 @@ class Frame:
         """As `geometry`, but with the dead elements, so that it stays the same as they die."""
         return self._converted(self.window.geometry)
 
-    def shared(self, key: Hashable, make: Callable[[], Value], keep: bool = False) -> Value:
-        """An intermediate result, made once per frame. `keep` it if the next step will ask too."""
-        if keep:
-            self._kept.add(key)
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._values:
-                self._values[key] = make()
-            return self._values[key]
-
-    def exact(self, term: Term) -> np.ndarray:
-        """A field, or arithmetic on fields, in the precision of the file."""
-        if term.args and not operator_of(term).is_arithmetic:
-            return self[term]
-        source = term if term.args else self._bindings.source(term)
-        if isinstance(source, tuple):
-            zeros = np.zeros(self.window.geometry.size, np.float32)
-            return np.array([self.exact(part) if part else zeros for part in source])
-        if source != term:
-            return self.exact(source)
-        return self.shared(("exact", term), lambda: self._compute(term))
+    @property
+    def is_core(self) -> np.ndarray:
+        """The mask of the window's sites that are not in its halo."""
+        size = self.window.geometry.size
+        core = self.window.crop(np.arange(size, dtype=np.int32))
+        if len(core) == size:
+            return np.ones(size, bool)
+        mask = np.zeros(size, bool)
+        mask[core] = True
+        return mask
 
     def image(self, term: Term) -> np.ndarray:
         """On a grid, the term's values in the shape of the window."""
@@ -112,20 +90,11 @@ class Frame:
         elapsed = float(self.dataset.times[self.step] - self.dataset.times[self.step - 1])
         return added / (elapsed * self._bindings.time_factor if elapsed > 0 else np.nan)
 
-    def extremes(self, term: Term) -> tuple[np.floating, np.floating]:
-        """The least and the greatest finite value in the step. See `Operator.overall_of`."""
-        if self._overalls is not None:
-            overall = self._overalls[term, self.step]
-            return overall.least, overall.greatest
-        return self.shared(("extremes", term), lambda: extremes_of(self[term]))
-
-    def median(self, term: Term, exact: bool = False) -> np.floating:
-        """Of the finite values in the step, or in an even sample of a large one. As `extremes`."""
-        if self._overalls is not None:
-            overall = self._overalls[term, self.step]
-            return overall.exact_median if exact else overall.median
-        values = self.exact(term) if exact else self[term]
-        return median_of(values[:: median_stride(len(values))])
+    def summary(self, summary: Summary) -> Any:
+        """Of the whole step. The operator that asks must list it among its `summaries`."""
+        if self._gathered:
+            return self._gathered(summary, self)
+        return self.shared(summary, lambda: summary.merge([summary.gather(self)]))
 
     def whole(self) -> "Frame":
         """The frame of the whole step, which may be this one."""
@@ -152,7 +121,7 @@ class Frame:
         if not self._bindings.element_fields(term):
             return self[term]
         whole = self if isinstance(self.window, Section) else self.whole()
-        values = whole.shared("elements", lambda: _ElementFrame(whole))[term]
+        values = whole.shared("elements", lambda: ElementValues(whole, whole.part))[term]
         if not with_dead and (alive := self.part.alive(self.step)) is not None:
             values = np.where(alive, values, np.float32(np.nan))
         return self.part_window.take(self.part.geometry(self.step).to_sites(values, how))
@@ -165,50 +134,12 @@ class Frame:
             whole.retire(kept)
         self.forget(())
 
-    def forget(self, needed: Collection[Hashable]) -> None:
-        """Free all but these, and what the next step needs."""
-        for key in set(self._values).difference(self._kept, needed):
-            self.drop(key)
-
-    def drop(self, key: Hashable) -> None:
-        """Free one value. It is made again if anyone asks."""
-        with self._locks.setdefault(key, threading.Lock()):
-            self._values.pop(key, None)
-
-    def _rounded(self, term: Term) -> np.ndarray:
-        """The term in this frame's precision. Only the result is rounded, not its arithmetic."""
-        source = term if term.args else self._bindings.source(term)
-        if isinstance(source, tuple):
-            zeros = np.zeros(self.window.geometry.size, self._dtype)
-            return np.array([self[part] if part else zeros for part in source])
-        if source != term:
-            return self[source]
-        values = self._values.get(("exact", term))
-        if values is None:
-            values = self._compute(term)
-        with np.errstate(over="ignore"):
-            return np.require(values, self._dtype, ["C", "W"])
-
     def _compute(self, term: Term) -> np.ndarray:
-        if isinstance(term, Stored):
-            with blaming(self.dataset.path):
-                values = self._read(term.name)
-            return values if values.dtype in (np.float32, np.float64) else self._floats(values)
-        if isinstance(term, BuiltIn):
-            return self._built_in(term.name)
-        operator = operator_of(term)
-        has_overall = operator.overall_of and isinstance(self.window, Section)
-        if operator.whole and not has_overall and self.whole() is not self:
-            return self.window.take(self.whole()[term])
-        with np.errstate(all="ignore"), blaming(self.dataset.path, f"cannot compute {term}"):
-            if operator.is_arithmetic:
-                return self._arithmetic(term)
-            values = np.asarray(operator.compute(self, *term.args), self._dtype or float)
-            return values.reshape(self.window.geometry.size)
-
-    def _floats(self, integers: np.ndarray) -> np.ndarray:
-        fits = integers.itemsize <= 2 and self._dtype is not None
-        return integers.astype(np.float32 if fits else float)
+        if term.args and (operator := operator_of(term)).whole:
+            has_enough = operator.summaries and isinstance(self.window, Section)
+            if not has_enough and self.whole() is not self:
+                return self.window.take(self.whole()[term])
+        return super()._compute(term)
 
     def _read(self, field: str) -> np.ndarray:
         values = self.dataset.read_window(self.step, field, self.window)
@@ -217,35 +148,6 @@ class Frame:
         # A node that has lost all its elements may fly off anywhere.
         valid = self.shared("valid", lambda: self.dataset.valid(self.step, self.window))
         return values if valid is None else np.where(valid, values, np.float32(np.nan))
-
-    def _built_in(self, name: str) -> np.ndarray:
-        geometry = self.window.geometry
-        if name == "time":
-            return np.full(geometry.size, self.dataset.times[self.step])
-        if name == "block":
-            raise AvatarError("block can only be compared with a name, as in block == 'lid'")
-        return geometry.positions(np.arange(geometry.size))[:, COORDINATES.index(name)]
-
-    def _arithmetic(self, term: Term) -> np.ndarray:
-        if term.name in TESTS and (judged := self._judged_on_elements(term)) is not None:
-            return judged
-        if term.name in ("==", "!=") and (matches := self._matches(*term.args)) is not None:
-            return matches if term.name == "==" else 1 - matches
-        if any(isinstance(argument, str) for argument in term.args):
-            raise AvatarError(
-                "quoted text can only follow FIELD == or FIELD !=; names take `backticks`"
-            )
-        operands = [self.exact(a) if isinstance(a, Term) else float(a) for a in term.args]
-        values = calculate(term.name, operands)
-        return values if values.ndim else np.full(self.window.geometry.size, values)
-
-    def _matches(self, *sides: Term | float | str) -> np.ndarray | None:
-        """Where a field has a category, if the two sides of a comparison are such a pair."""
-        field, wanted = sides if isinstance(sides[0], Term) else sides[::-1]
-        if not isinstance(field, Term) or field.args or not isinstance(wanted, str):
-            return None
-        stored = self.dataset.fields.get(self._bindings.field_name(field))
-        return is_category(self.exact(field), stored.categories, wanted) if stored else None
 
     def _judged_on_elements(self, test: Term) -> np.ndarray | None:
         """A test of element variables holds at the sites of the elements in which it holds."""
@@ -283,56 +185,3 @@ class Frame:
 
         old, new = (f.intact.positions(np.arange(f.intact.size)) for f in (previous, self))
         return np.asarray(KDTree(old).query(new)[1])
-
-
-class _ElementFrame(Frame):
-    """A step whose sites are its elements. What exists only at nodes is averaged to them."""
-
-    def __init__(self, nodes: Frame) -> None:
-        self._nodes = nodes
-        self._mesh = nodes.window.geometry
-        elements = Window(Geometry(self._mesh.element_count))
-        super().__init__(nodes._bindings, nodes.step, elements, dtype=nodes._dtype)
-
-    def _compute(self, term: Term) -> np.ndarray:
-        if term == _BLOCK or self._bindings.element_fields(term):
-            return super()._compute(term)
-        return self._mesh.to_elements(self._nodes.exact(term).T).T
-
-    def _read(self, field: str) -> np.ndarray:
-        return self._nodes.part.read_elements(self.step, field)
-
-    def _living(self) -> Geometry:
-        return self.intact
-
-    def _judged_on_elements(self, test: Term) -> np.ndarray | None:
-        """Only settles that a block which lacks a variable passes no test of it."""
-        if test.name not in ("!=", "not") or any(part.name == "missing" for part in test.walk()):
-            return None
-        fields = [leaf for leaf in self._bindings.element_fields(test) if leaf != _BLOCK]
-        if not fields:
-            return None
-        opposite = self.exact(Term("==", test.args) if test.name == "!=" else test.inputs[0])
-        lacking = np.logical_and.reduce([np.isnan(self.exact(field)) for field in fields])
-        return np.where(lacking, np.float32(0), calculate("not", [opposite]))
-
-    def _matches(self, *sides: Term | float | str) -> np.ndarray | None:
-        field, wanted = sides if isinstance(sides[0], Term) else sides[::-1]
-        if not isinstance(field, Term) or field.args or self._bindings.source(field) != _BLOCK:
-            return super()._matches(*sides)
-        blocks = self._mesh.blocks
-        text = wanted if isinstance(wanted, str) else argument_text(wanted)
-        chosen = [block.name.lower() == text.lower() for block in blocks]
-        if not any(chosen):
-            chosen = [_block_number(block) == text for block in blocks]
-        if not any(chosen):
-            names = listing(dict.fromkeys(block.name for block in blocks), 30)
-            raise AvatarError(f"{self.dataset.path} has no block {text!r}; it has {names}")
-        return np.repeat(np.array(chosen, np.float32), [len(block) for block in blocks])
-
-
-def _block_number(block: Block) -> str | None:
-    if block.id is not None:
-        return str(block.id)
-    ending = re.search(r"\d+$", block.name)
-    return ending and ending[0]

@@ -10,6 +10,7 @@ import numpy as np
 from avatar.errors import AvatarError, listing
 from avatar.features.arithmetic import ARITHMETIC
 from avatar.features.changes import NO_CHANGE, Change
+from avatar.features.overall import Summary
 from avatar.features.terms import INFIX, Term, argument_text
 from avatar.registry import plugins
 
@@ -37,9 +38,9 @@ class Operator:
     version: int = 1
     #: Whether it needs every site of the step. It is then given a frame of the whole step.
     whole: bool = False
-    #: If all it needs of the whole step is one term's `Frame.extremes` or `Frame.median`: gives
-    #: that term from the arguments. A split mesh then takes a first pass, and is not joined.
-    overall_of: Callable[..., Term] | None = None
+    #: If these are all that it needs of the whole step: gives, from the arguments, the summaries
+    #: that it asks of `Frame.summary`. A split mesh then takes earlier passes, and is not joined.
+    summaries: Callable[..., list[Summary]] | None = None
     #: Whether a site's value needs only the arguments there, so that it works on elements too.
     pointwise: bool = False
     #: The changes between runs that alter its arguments, but not its result.
@@ -50,6 +51,10 @@ class Operator:
     @property
     def is_arithmetic(self) -> bool:
         return self.name in ARITHMETIC
+
+    @property
+    def joins_pieces(self) -> bool:
+        return self.whole and not self.summaries
 
 
 def operator(words: str, **traits: Any) -> Callable[[Callable[..., np.ndarray]], Operator]:

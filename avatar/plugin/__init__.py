@@ -6,6 +6,7 @@ from avatar.data.elements import ElementDataset
 from avatar.data.memory import ArrayDataset
 from avatar.errors import AvatarError, advice, blaming, counted, listing
 from avatar.features import Change, Evaluator, Frame, Operator, Survey, Term, describe, operator
+from avatar.features.overall import Extremes, Median, NearbySummary, Summary, TermSummary
 from avatar.features.terms import argument_text
 from avatar.files import Outputs, home
 from avatar.labels import DONT_KNOW, UNPAINTED, Levels
@@ -23,19 +24,24 @@ __all__ = [
     "Dataset",
     "ElementDataset",
     "Evaluator",
+    "Extremes",
     "FeatureFamily",
     "Field",
     "Frame",
     "Geometry",
     "Grid",
     "Levels",
+    "Median",
     "Mesh",
+    "NearbySummary",
     "Operator",
     "Outputs",
     "Reader",
     "SelectionTool",
+    "Summary",
     "Survey",
     "Term",
+    "TermSummary",
     "Tile",
     "Window",
     "Writer",

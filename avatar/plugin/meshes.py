@@ -18,6 +18,7 @@ from avatar.data.dataset import Former
 from avatar.data.groups import component_suffixes
 from avatar.data.mesh_cache import MeshCache, same_cells
 from avatar.data.numbering import Numbering
+from avatar.data.patches import linked_sets
 from avatar.data.split import Section, SplitDataset, SplitMesh
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "component_suffixes",
     "element_field_names",
     "join_blocks",
+    "linked_sets",
     "node_ids",
     "offsets_of",
     "polyhedra",

@@ -16,7 +16,7 @@ from avatar.features.terms import parse
 from avatar_plugins.exodus import run as exodus_run
 from avatar_plugins.report.scene import Scene
 from avatar_plugins.report.split_scenes import split_scenes
-from tests.meshes.splitting import STEPS, random_model, write_model, write_split
+from tests.meshes.splitting import STEPS, Model, brick, random_model, write_model, write_split
 
 FEATURES = [
     "T + x",
@@ -33,6 +33,19 @@ FEATURES = [
     "peak(relative(mean(T + 3, 1)))",
     "normalised(unless_calm(strain_path(DISPL), 0.3))",
     "normalised(change(normalised(EQPS)))",
+    "hot_spot_distance(unless_calm(rate(T), 0.1))",
+    "tip_distance(T)",
+    "mean(tip_distance(mean(EQPS, 1)), 1)",
+]
+#: These add up the whole mesh in another order, which shows in the last digit at most.
+SUMS = [
+    "relative_speed(DISPL)",
+    "peak(deflection(DISPL))",
+    "mean_within(T, 0.4)",
+    "mean_within(LEFT, 1.5)",
+    "contrast_within(strain_path(DISPL), 30)",
+    "rate(mean(mean_within(mean_within(relative(T + 3), 1), 1), 1))",
+    "hot_spot_distance(unless_calm(mean_within(abs(rate(T)), 1), 0.01))",
 ]
 RULES = """
 normalised(unless_calm(strain_path(DISPL), 0.1)) > 0.9
@@ -134,10 +147,38 @@ def test_results_and_outputs_equal_those_of_the_joined_file(seed):
         assert np.array_equal(*(copy.read(STEPS - 1, name) for copy in copies))
 
 
-@pytest.mark.parametrize("feature", ["mean_within(T, 2)", "gap(DISPL)", "deflection(DISPL)"])
-def test_a_feature_that_needs_the_whole_mesh_joins_it(feature):
+@pytest.mark.parametrize("seed", range(2))
+def test_sums_over_sections_equal_those_on_the_joined_file(seed):
+    joined, split = both(random_model(seed, dying=seed, sparse_ids=seed), (5, 9)[seed], seed)
+    sites = {1: np.array([3, 200]), 4: np.arange(joined.geometry().size)}
+    for text in SUMS:
+        expected, found = (dict(Evaluator(run, [parse(text)]).at(sites)) for run in (joined, split))
+        for step in sites:
+            assert np.allclose(found[step], expected[step], 2e-7, 1e-12, equal_nan=True), text
+    assert split.split_mesh.is_piecewise
+
+
+def test_a_length_reaches_across_sections_but_not_to_another_body():
+    points, cells = brick((3, 3, 40))
+    count = len(points)
+    points = np.vstack([points, points + np.array([2.1, 0, 0])])
+    cells = np.vstack([cells, cells + count])
+    heat = np.where(np.arange(2 * count) < count, np.sin(points[:, 2]), 100) * np.ones((STEPS, 1))
+    ids = [np.arange(len(rows)) + 1 for rows in (points, cells)]
+    model = Model(
+        points, [("bars", "HEX8", cells)], *ids, {"T": heat}, {"EQPS": heat[:, cells[:, 0]]}
+    )
+    joined, split = both(model, 12)
+    terms = [parse("mean_within(T, 3)")]
+    found = everywhere(split, terms, [0])
+    assert np.allclose(found, everywhere(joined, terms, [0]), 2e-7, 0)
+    assert np.abs(found[..., :count]).max() < 1
+    assert split.split_mesh.is_piecewise
+
+
+def test_a_feature_that_needs_the_whole_mesh_joins_it():
     joined, split = both(random_model(0))
-    assert_same_results(joined, split, f"{feature} > 0.1")
+    assert_same_results(joined, split, "gap(DISPL) > 0.1")
     assert not split.split_mesh.is_piecewise
 
 

@@ -84,6 +84,7 @@ class SplitMesh(Mesh):
         nodes = self.index.sources(kept)
         mesh = _SectionMesh(self._points_from(nodes), blocks, self.ids_of(kept), element_ids)
         mesh.whole = self
+        mesh.kept = kept
         return Section(mesh, number, kept, local[wanted], nodes, elements)
 
     def core(self, number: int) -> np.ndarray:
@@ -93,6 +94,17 @@ class SplitMesh(Mesh):
     def sections_of(self, sites: np.ndarray) -> np.ndarray:
         """For each site, the section in whose core it lies."""
         return self._section_of_piece[self.index.owners[sites]]
+
+    def sections_near(self, bounds: np.ndarray, distance: float) -> list[int]:
+        """Those that may have a node within so far of a box, along each axis."""
+        gaps = np.maximum(self._boxes[:, 0] - bounds[1], bounds[0] - self._boxes[:, 1])
+        is_near = gaps.max(axis=1) <= distance + ROUNDING * np.abs(bounds).max()
+        return np.unique(self._section_of_piece[is_near]).tolist()
+
+    def bodies_of(self, sites: np.ndarray) -> np.ndarray:
+        """As `bodies`, of which memory holds only the places where the number changes."""
+        starts, numbers = self._body_runs
+        return numbers[starts.searchsorted(sites, "right") - 1]
 
     @property
     def points(self) -> np.ndarray:  # type: ignore[override]
@@ -235,6 +247,8 @@ class SplitMesh(Mesh):
     def _survey_points(self) -> None:
         """Find the bounds and a checksum, and check that pieces agree on their shared nodes."""
         extremes = []
+        #: The bounds of each piece. Those of an empty one are near to nothing.
+        self._boxes = np.full((len(self.pieces), 2, 3), np.inf)
         excesses = {}
         #: Of the pieces' ids and positions.
         self.checksum = 0
@@ -253,10 +267,17 @@ class SplitMesh(Mesh):
                 points[lent] = agreed
             self.dimension = points.shape[1]
             extremes.append(Mesh(points, []).bounds)
+            self._boxes[number] = extremes[-1]
         self.bounds = np.array([np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1))])
         for path, excess in excesses.items():
             if not excess <= 10 * ROUNDING * np.ptp(self.bounds, axis=0).max():
                 raise AvatarError(f"{path} disagrees with other pieces on where nodes lie")
+
+    @cached_property
+    def _body_runs(self) -> tuple[np.ndarray, np.ndarray]:
+        numbers, _ = self.components(np.ones(self.size, bool))
+        starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
+        return starts, numbers[starts]
 
     @cached_property
     def _section_of_piece(self) -> np.ndarray:
@@ -282,6 +303,8 @@ class _SectionMesh(Mesh):
     """Takes from the whole mesh what one part of it cannot tell."""
 
     whole: SplitMesh
+    #: Its sites in that.
+    kept: np.ndarray
     _factor = 1.0
 
     @property
@@ -292,11 +315,20 @@ class _SectionMesh(Mesh):
     def element_size(self) -> float:
         return self.whole.element_size * self._factor
 
+    @cached_property
+    def bodies(self) -> np.ndarray:
+        return self.whole.bodies_of(self.kept)
+
+    @property
+    def model_bounds(self) -> np.ndarray:
+        return self.whole.bounds * self._factor
+
     def _scale(self, factor: float) -> Mesh:
         points = self.points[:, : self.dimension] * factor
         ids = self.ids_of(np.arange(self.size))
         scaled = _SectionMesh(points, self.blocks, ids, self._element_ids)
         scaled.whole = self.whole
+        scaled.kept = self.kept
         scaled._factor = self._factor * factor
         return scaled
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,7 @@ import numpy as np
 
 from avatar.data.split import SplitMesh
 from avatar.errors import blaming
-from avatar.features import Term
-from avatar.features.evaluation import Tallies
-from avatar.features.frame import Overalls
+from avatar.features.passes import Overalls, Parts, Passes, Wanted, known_overalls
 from avatar.files import Outputs
 from avatar.findings.folder import Place
 from avatar.findings.store import Record, StepSummary, Store
@@ -55,7 +54,7 @@ class _Job:
         dataset = self.remote.dataset()
         store = Store(self.folder)
         searched = SearchedSteps(model, dataset, rename=self.rename, workers=1, store=store)
-        searched.searcher().evaluator.overalls.update(self.overalls)
+        known_overalls(searched.searcher().evaluator).update(self.overalls)
         return searched
 
 
@@ -80,13 +79,11 @@ def search_on_cluster(client: Any, searched: SearchedSteps, steps: list[int], ti
     remote = RemoteData.of(searched.dataset)
     evaluator = searched.searcher().evaluator
     avatar = searched.model.to_json()
-    job = _Job(searched.store.folder, avatar, remote, searched.rename, evaluator.overalls)
+    job = _Job(searched.store.folder, avatar, remote, searched.rename, known_overalls(evaluator))
     with connected(client) as cluster:
         if steps and (mesh := evaluator.split_mesh()):
             lots = step_runs(cluster, list(range(mesh.section_count)))
-            evaluator.find_overalls(
-                steps, lambda *what: gather(cluster, _tally, [(job, *what, lot) for lot in lots])
-            )
+            Passes(evaluator).cover_steps(steps, partial(_pass_on_cluster, cluster, job, lots))
             answers = _search_by_section(cluster, job, mesh, steps, lots, tick)
         else:
             tasks = [(job, run) for run in step_runs(cluster, steps)]
@@ -110,11 +107,16 @@ def write_on_cluster(
         [writer.name for writer in writers],
         outputs.inputs,
         bool(result.extra_fields),
-        result.searcher().evaluator.overalls,
+        known_overalls(result.searcher().evaluator),
     )
     with connected(client) as cluster:
         (staged,) = gather(cluster, _write, [task])
-    outputs.staged |= {outputs.folder / name: partial for name, partial in staged.items()}
+    outputs.staged |= {outputs.folder / name: waiting for name, waiting in staged.items()}
+
+
+def _pass_on_cluster(cluster: Any, job: _Job, lots: list[list[int]], wanted: Wanted) -> Parts:
+    tasks = [(job, wanted, lot) for lot in lots]
+    return chain.from_iterable(gather(cluster, _gather_parts, tasks))
 
 
 def _search_by_section(
@@ -144,8 +146,8 @@ def _search(job: _Job, steps: list[int]) -> _Found:
     return _Found.of(searched)
 
 
-def _tally(job: _Job, terms: list[Term], steps: list[int], numbers: list[int]) -> Tallies:
-    return job.open().searcher().evaluator.tally(terms, steps, numbers)
+def _gather_parts(job: _Job, wanted: Wanted, numbers: list[int]) -> Parts:
+    return list(Passes(job.open().searcher().evaluator).parts(wanted, numbers))
 
 
 def _search_sections(job: _Job, steps: list[int], numbers: list[int]) -> list[_SavedPart]:
@@ -185,7 +187,7 @@ def _write(
         labels=remote.labels() if remote.painting else None,
         with_features=with_features,
     )
-    result.searcher().evaluator.overalls.update(overalls)
+    known_overalls(result.searcher().evaluator).update(overalls)
     outputs = place.outputs(inputs)
     run_writers(choose_writers(result, write), result, outputs, 1)
-    return {final.relative_to(place.folder): partial for final, partial in outputs.staged.items()}
+    return {final.relative_to(place.folder): waiting for final, waiting in outputs.staged.items()}

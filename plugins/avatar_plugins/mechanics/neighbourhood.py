@@ -9,7 +9,7 @@ import numpy as np
 from avatar.plugin import AvatarError, Change, FeatureFamily, Frame, Survey, Term, operator
 from avatar.plugin.kernels import called_with, kernel
 from avatar_plugins.mechanics.history import rates_and_others
-from avatar_plugins.mechanics.lattice import lattice_of
+from avatar_plugins.mechanics.lattice import lattice_mean, lattice_summaries
 from avatar_plugins.mechanics.sizes import painted_lengths
 from avatar_plugins.mechanics.stencil import blur
 
@@ -20,7 +20,7 @@ _MAX_QUANTITIES = 10
 _NODES_BY_LENGTH = 600_000
 _LEAST_BY_LENGTH = 2
 _RINGS = {"takes": ("scalar", "number"), "halo": lambda _, rings: rings, "depends_on": Change.MESH}
-_LENGTH = {"takes": ("scalar", "number"), "whole": True, "cost": 20}
+_LENGTH = {"takes": ("scalar", "number"), "whole": True, "summaries": lattice_summaries, "cost": 20}
 
 
 @operator("{1}-ring mean of {0}", cost=lambda _, rings: 6 * rings, **_RINGS)
@@ -96,11 +96,8 @@ class Neighbourhood(FeatureFamily):
 
 
 def _lattice_mean(frame: Frame, scalar: Term, length: float) -> np.ndarray:
-    if not length > 0:
-        raise AvatarError(f"the length around {scalar} must be above 0, not {length:g}")
-    lattice = lattice_of(frame.intact, length)
     key = "lattice mean", scalar, length
-    return frame.shared(key, lambda: lattice.mean(frame[scalar]).astype(np.float32))
+    return frame.shared(key, lambda: lattice_mean(frame, scalar, length).astype(np.float32))
 
 
 def _ring_mean(

@@ -42,10 +42,13 @@ def node_spacings(mesh: Mesh) -> np.ndarray:
 
 @per_mesh
 def node_weights(mesh: Mesh) -> np.ndarray:
-    """The share of the mesh that each node stands for, so that refining a part adds no weight."""
-    measures = mesh.measures_of(np.arange(mesh.size))
-    shares = measures / (measures.sum() or 1)
-    return np.maximum(shares, 1e-20).astype(np.float32)  # a node in no element still has a mean
+    """The measure that each node stands for, so that refining a part adds no weight.
+
+    It is a share of a cube around the model, which suits single precision in any unit.
+    """
+    side = float(np.ptp(mesh.model_bounds, axis=0).max()) or 1
+    shares = mesh.measures_of(np.arange(mesh.size)) / side**mesh.measure_dimension
+    return np.maximum(shares, 1e-30).astype(np.float32)  # a node in no element still has a mean
 
 
 @kernel

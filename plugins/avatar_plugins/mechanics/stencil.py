@@ -6,7 +6,7 @@ shells, beams and particles: it is made within the line or plane that a patch sp
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
@@ -18,21 +18,31 @@ from avatar.plugin.kernels import inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 
 Derived = TypeVar("Derived")
+#: By mesh: what has been made, and a lock for each key.
+_derived: WeakKeyDictionary[Mesh, tuple[dict[Hashable, Any], dict[Hashable, threading.Lock]]] = (
+    WeakKeyDictionary()
+)
+_registering = threading.Lock()
+
+
+def of_mesh(mesh: Mesh, key: Hashable, make: Callable[[], Derived]) -> Derived:
+    """Made once for each mesh and key, however many threads ask, and forgotten with the mesh."""
+    if mesh.kind != "mesh":
+        raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
+    with _registering:
+        made, locks = _derived.setdefault(mesh, ({}, {}))
+    with locks.setdefault(key, threading.Lock()):
+        if key not in made:
+            made[key] = make()
+        return made[key]
 
 
 def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
-    """Compute once for each mesh, however many threads ask, and forget it with the mesh."""
-    known: WeakKeyDictionary[Mesh, Derived] = WeakKeyDictionary()
-    lock = threading.Lock()
+    """Decorate a function of a mesh alone, to keep its result as `of_mesh` does."""
 
     @wraps(derive)
     def cached(mesh: Mesh) -> Derived:
-        if mesh.kind != "mesh":
-            raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
-        with lock:
-            if mesh not in known:
-                known[mesh] = derive(mesh)
-            return known[mesh]
+        return of_mesh(mesh, derive, lambda: derive(mesh))
 
     return cached
 
