@@ -25,9 +25,6 @@ def tune_process() -> None:
     _tune_memory()
 
 
-tune_memory = tune_process
-
-
 def _tune_memory() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # looking for garbage on the way out takes 0.2 s

@@ -11,7 +11,7 @@ from avatar.features import Frame
 from avatar.findings.digests import Digester
 from avatar.findings.misses import NearestMiss, nearest_miss
 from avatar.findings.store import DOUBT, GRADES, LEVELS, Record, StepSummary, Store
-from avatar.findings.vouching.doubts import Doubts
+from avatar.findings.vouching.doubts import doubts_about
 from avatar.rules import Model
 from avatar.rules.background import quantiles, sample_sites
 from avatar.rules.search import Searcher, StepResult
@@ -132,7 +132,7 @@ class SearchedSteps:
         """Why what has been searched so far cannot be vouched for; empty if it can."""
         found = []
         if summaries := self.summaries.copy():
-            found = Doubts(self.searcher(), self.rename, summaries, self.levels_at).sentences()
+            found = doubts_about(self.searcher(), self.rename, summaries, self.levels_at)
         return found + [f"Not searched: {cause}" for cause in self.unreadable.values()]
 
     def _load(self, step: int, row: int) -> np.ndarray:
