@@ -103,6 +103,19 @@ def test_a_vector_that_an_edit_brought_in_is_compared_too(swirls, tmp_path):
     assert edited.apply(weaker, rename={"VEL": "vel * 4"}).vouched
 
 
+def test_a_pressure_is_scaled_with_its_flow_unless_the_air_is_all_but_still(tmp_path):
+    def passing(**heights):
+        levels = {"p": 1e5, "u": 0}
+        return in_memory(**{name: levels[name] + h * moving() for name, h in heights.items()})
+
+    mine = typed("excess(p) < -50", tmp_path, like=passing(p=-100, u=10))
+    assert "weaker event" in mine.apply(passing(p=-100 / 16, u=10 / 4)).warnings[0]
+    assert mine.apply(passing(p=-100 / 16, u=10)).vouched
+    alone = typed("p < 99950", tmp_path, like=passing(p=-100))
+    assert alone.apply(passing(p=-30)).vouched
+    assert mine.apply(passing(p=-0.1, u=0.01)).vouched
+
+
 def test_a_calm_flow_is_not_taken_for_a_weaker_event(swirls):
     x, y = plate(60).points[:, :2].T
     noise = np.random.default_rng(0).normal(0, 0.02, (2, 6, len(x)))

@@ -122,9 +122,6 @@ class Comparison:
             quantities.setdefault(group_of.get(field, field), []).append(field)
         return quantities
 
-    def has_ambient_level(self, fields: Sequence[str]) -> bool:
-        return len(fields) == 1 and self.ambient_ratio(fields[0]) is not None
-
     def ambient_ratio(self, field: str) -> float | None:
         """Of a field that starts well clear of 0: its starting level here over that in training."""
         here = self.run.fields[field]

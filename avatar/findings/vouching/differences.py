@@ -72,7 +72,7 @@ def _other_units(pair: Comparison, name: str, fields: list[str]) -> Difference |
     usual = max(profile.spread for profile in there)
     span = max(profile.span for profile in here)
     usual_span = max(profile.span for profile in there)
-    if pair.has_ambient_level(fields):
+    if len(fields) == 1 and pair.ambient_ratio(fields[0]) is not None:
         return None  # its level tells more surely
     if pair.length_ratio != 1 and _goes_with_length(pair, fields, ratio_of(span, usual_span)):
         ratio = pair.length_ratio

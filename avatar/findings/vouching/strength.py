@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from avatar.findings.vouching.comparison import ALIKE, Comparison, ratio_of
+from avatar.findings.vouching.comparison import ALIKE, Comparison, is_alike, ratio_of
 from avatar.findings.vouching.differences import Difference
 from avatar.findings.vouching.trials import Outcome
 from avatar.rules import Model
@@ -21,18 +21,13 @@ _FLATTER = 2
 _SAME_PATTERN = 0.8
 _EARLY = 0.25
 #: A field that strays only this share as far from its ambient level as in training is at peace.
-_UNDISTURBED = 1 / 30
+_UNDISTURBED = 1 / 50
 
 
 def gains(comparison: Comparison) -> dict[str, float]:
-    """For each quantity whose bulk and peaks both vary more, or less: the factor of its peaks.
-
-    A field with an ambient level is left out. That level shows its units, and gives it a scale.
-    """
+    """For each quantity whose bulk and peaks both vary more, or less: the factor of its peaks."""
     found = {}
     for name, fields in comparison.quantities.items():
-        if comparison.has_ambient_level(fields):
-            continue
         here = [comparison.run.fields[field] for field in fields]
         there = [comparison.trained.fields[field] for field in fields]
         peaks = ratio_of(max(each.span for each in here), max(each.span for each in there))
@@ -51,12 +46,20 @@ def beyond_training(comparisons: Sequence[Comparison]) -> set[str]:
 
 
 def rescalings(comparison: Comparison, names: Collection[str]) -> list[Difference]:
-    """What brings these quantities to their strength in training."""
+    """What brings these quantities to their strength in training, each about its ambient level.
+
+    An ambient level shows a field's units and gives it a scale, as a melting point does. So such a
+    field is rescaled only along with one that has none, as a pressure is with its flow.
+    """
     found = []
     for name, gain in gains(comparison).items():
-        if name in names:
+        fields = comparison.quantities[name]
+        here = comparison.run.fields[fields[0]]
+        has_level = len(fields) == 1 and _share_a_level(here, comparison.trained.fields[fields[0]])
+        if name in names and (not has_level or _differs_without_a_level(comparison)):
+            level = here.median[0] if has_level else 0
             cause = f"{name} varies {gain:.2g} times as much as in training"
-            found.append(Difference(name, cause, comparison.quantities[name], factor=1 / gain))
+            found.append(Difference(name, cause, fields, 1 / gain, offset=level - level / gain))
     return found
 
 
@@ -93,11 +96,25 @@ def _looks_as_trained(trial: Outcome, model: Model) -> bool:
     return bool(misfits.min() <= known.sum() * np.log(ALIKE))
 
 
+def _differs_without_a_level(comparison: Comparison) -> bool:
+    trained = comparison.trained.fields
+    return any(
+        not (
+            _share_a_level(here, trained[name]) or is_alike(ratio_of(here.span, trained[name].span))
+        )
+        for name, here in comparison.profiles(list(trained)).items()
+    )
+
+
+def _share_a_level(here: FieldProfile, there: FieldProfile) -> bool:
+    """Whether a field starts well clear of 0, at much the same level in both runs."""
+    level = there.median[0]
+    return abs(level) > there.spreads[0] and abs(here.median[0] - level) < abs(level) / 2
+
+
 def _is_undisturbed(here: FieldProfile, there: FieldProfile) -> bool:
     """Whether a field keeps to the ambient level that it left in training, as in still air."""
-    level = there.median[0]
-    has_that_level = abs(level) > there.spreads[0] and abs(here.median[0] - level) < abs(level) / 2
-    return has_that_level and here.span < _UNDISTURBED * there.span
+    return _share_a_level(here, there) and here.span < _UNDISTURBED * there.span
 
 
 def _keeps_its_pattern(trial: Outcome) -> bool:
