@@ -24,7 +24,7 @@ class Numbering:
     def find(self, ids: np.ndarray) -> np.ndarray:
         """The index of each id, or -1 where there is none."""
         ids = np.asarray(ids, np.int64)
-        if self._ids is None:
+        if self._ids is None or self.is_plain:
             return np.where((ids >= 1) & (ids <= self._count), ids - 1, -1)
         order, ascending = (None, self._ids) if self._ascend else self._sorted
         indices = np.minimum(np.searchsorted(ascending, ids), self._count - 1)

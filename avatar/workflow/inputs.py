@@ -62,9 +62,9 @@ def open(data: "Data | Sequence[DataObject]", times: Sequence[float] | None = No
                 f"cannot open a {type(mesh).__name__} here; "
                 "give a path, a PyVista mesh or a list of PyVista meshes"
             )
-    from avatar.data.vtk.series import from_pyvista
+    from avatar.data.vtk.in_memory import MeshesInMemory
 
-    return from_pyvista(meshes, times)
+    return MeshesInMemory(meshes, times)
 
 
 def current_user() -> str:

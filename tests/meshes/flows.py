@@ -85,6 +85,112 @@ def write_ensight(folder, grid, times):
     return folder / "bar.case"
 
 
+def write_ensight_parts(folder, version, binary):
+    """The bar in two parts, with T = x + 1 at the nodes 100, 102… and p in the elements 70, 60…"""
+    is_gold = version == "gold"
+    grid = bar()
+    cells = grid.cell_connectivity.reshape(-1, 8)
+    node_ids = 100 + 2 * np.arange(grid.n_points)
+
+    def words(*lines):
+        return b"".join(
+            line.encode().ljust(80) if binary else f"{line}\n".encode() for line in lines
+        )
+
+    def numbers(values, per_line=1):
+        values = np.ravel(values)
+        if binary:
+            return values.astype("<f4" if values.dtype.kind == "f" else "<i4").tobytes()
+        style = "12.5e" if values.dtype.kind == "f" else "10" if is_gold else "8"
+        rows = (values[start : start + per_line] for start in range(0, len(values), per_line))
+        return words(*("".join(f"{value:{style}}" for value in row) for row in rows))
+
+    geometry = words(
+        *(["C Binary"] if binary else []), "a", "b", "node id given", "element id given"
+    )
+    nodal = words("T")
+    cellular = words("p")
+    if not is_gold:
+        geometry += words("coordinates") + numbers(grid.n_points)
+        if binary:
+            geometry += numbers(node_ids) + numbers(grid.points)
+        for node, point in () if binary else zip(node_ids, grid.points, strict=True):
+            geometry += numbers(node)[:-1] + numbers(point, 3)
+        nodal += numbers(grid.points[:, 0] + 1, 6)
+    for part, chosen in enumerate([np.arange(4), np.arange(4, 6)], 1):
+        head = words("part") + numbers(part) if is_gold else words(f"part {part}")
+        geometry += head + words(f"zone{part}")
+        rows = node_ids[cells[chosen]]
+        if is_gold:
+            used, rows = np.unique(cells[chosen], return_inverse=True)
+            rows = rows.reshape(-1, 8) + 1
+            geometry += words("coordinates") + numbers(len(used)) + numbers(node_ids[used])
+            geometry += numbers(grid.points[used].T)
+            nodal += head + words("coordinates") + numbers(grid.points[used, 0] + 1)
+        geometry += words("hexa8") + numbers(len(chosen))
+        if is_gold or binary:
+            geometry += numbers(70 - 10 * chosen) + numbers(rows, 8)
+        else:
+            geometry += numbers(np.column_stack([70 - 10 * chosen, rows]), 9)
+        cellular += head + words("hexa8") + numbers(pressure(grid, 0)[chosen], 1 if is_gold else 6)
+    for name, content in {"geo": geometry, "T": nodal, "p": cellular}.items():
+        (folder / f"parts.{name}").write_bytes(content)
+    (folder / "parts.case").write_text(
+        f"FORMAT\ntype: ensight{' gold' if is_gold else ''}\nGEOMETRY\nmodel: parts.geo\n"
+        "VARIABLE\nscalar per node: T parts.T\nscalar per element: p parts.p\n"
+    )
+    return folder / "parts.case"
+
+
+def write_cgns(path, grid, times, late=None):
+    """One zone with a solution for each time. Only the step `late` has the field `soot`."""
+
+    def node(parent, name, label, data=None):
+        group = parent.create_group(name, track_order=True)
+        if isinstance(data, str):
+            data = np.frombuffer(data.encode(), "i1")
+        kinds = {"int32": "I4", "float32": "R4", "float64": "R8", "int8": "C1"}
+        kind = "MT" if data is None else kinds[data.dtype.name]
+        for key, text, size in (("name", name, 33), ("label", label, 33), ("type", kind, 3)):
+            group.attrs.create(key, text.encode(), dtype=f"S{size}")
+        group.attrs["flags"] = np.array([1], "i4")
+        if data is not None:
+            group[" data"] = data
+        return group
+
+    def integers(*values):
+        return np.array(values, "i4")
+
+    with h5py.File(path, "w", track_order=True) as file:
+        for key, text in {"name": "HDF5 MotherNode", "label": "Root Node of HDF5 File"}.items():
+            file.attrs.create(key, text.encode(), dtype="S33")
+        file.attrs.create("type", b"MT", dtype="S3")
+        file[" format"] = np.frombuffer(b"IEEE_LITTLE_32\0", "i1")
+        file[" hdf5version"] = np.frombuffer(b"HDF5 Version 1.8.21".ljust(33, b"\0"), "i1")
+        node(file, "CGNSLibraryVersion", "CGNSLibraryVersion_t", np.array([3.4], "f4"))
+        base = node(file, "Base", "CGNSBase_t", integers(3, 3))
+        clock = node(base, "Clock", "BaseIterativeData_t", integers(len(times)))
+        node(clock, "TimeValues", "DataArray_t", np.array(times, float))
+        zone = node(base, "Zone", "Zone_t", integers([grid.n_points], [grid.n_cells], [0]))
+        node(zone, "ZoneType", "ZoneType_t", "Unstructured")
+        coordinates = node(zone, "GridCoordinates", "GridCoordinates_t")
+        for axis, values in zip("XYZ", grid.points.T, strict=True):
+            node(coordinates, f"Coordinate{axis}", "DataArray_t", np.array(values, float))
+        cells = node(zone, "Cells", "Elements_t", integers(17, 0))
+        node(cells, "ElementRange", "IndexRange_t", integers(1, grid.n_cells))
+        node(cells, "ElementConnectivity", "DataArray_t", integers(*grid.cell_connectivity + 1))
+        names = [f"Solution{step}" for step in range(len(times))]
+        for step, time in enumerate(times):
+            solution = node(zone, names[step], "FlowSolution_t")
+            node(solution, "GridLocation", "GridLocation_t", "CellCenter")
+            for field in ["Pressure", "soot"] if step == late else ["Pressure"]:
+                node(solution, field, "DataArray_t", np.array(pressure(grid, time), float))
+        pointers = np.frombuffer("".join(name.ljust(32) for name in names).encode(), "i1")
+        steps = node(zone, "ZoneIterativeData", "ZoneIterativeData_t")
+        node(steps, "FlowSolutionPointers", "DataArray_t", pointers.reshape(-1, 32))
+    return path
+
+
 def write_fluent(folder, grid, times):
     """One case of two cell zones, and a data file for each time, named as autosave does."""
 

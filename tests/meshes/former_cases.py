@@ -8,6 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pyvista as pv
 import tifffile
@@ -16,7 +17,7 @@ import avatar
 from tests.images.test_axes import noise, write_cf, write_ilastik
 from tests.meshes.flows import bar, halves, write_pvtu
 from tests.meshes.making import plate, write_pieces
-from tests.meshes.test_other_formats import DECKS, gmsh_text, write_med
+from tests.meshes.test_other_formats import DECKS, SU2_ZONES, gmsh_text, write_med
 from tests.meshes.test_seacas import HALVES, write_killed, write_restarted, write_spread
 
 STORED = Path(__file__).with_name("former_labels.json")
@@ -26,6 +27,12 @@ ZONE N=3, E=1, F=FEPOINT, ET=TRIANGLE
 ZONE N=3, E=1, F=FEPOINT, ET=TRIANGLE
 1 0 2\n2 0 4\n1 1 5\n1 2 3
 """
+TWO_PARTS = """*Part, name=a\n*Node\n1,0,0\n2,1,0\n3,0,1\n*Element, type=S3\n1,1,2,3\n*End Part
+*Part, name=b\n*Node\n1,0,0\n2,2,0\n3,0,1\n*Element, type=S3\n1,1,2,3\n*End Part
+*Assembly\n*Instance, name=a, part=a\n*End Instance
+*Instance, name=b, part=b\n5,0,0\n*End Instance\n*End Assembly
+"""
+SPELLINGS = "price,steel\n1’234,mild\n¥12,mild.\nn.a.,cold\u00a0drawn\n7,cold drawn\n"
 
 
 def text(name, content):
@@ -59,6 +66,57 @@ def resampled(folder):
     return folder / "a.vti"
 
 
+def turned(folder):
+    image = pv.ImageData(
+        dimensions=(6, 5, 4), direction_matrix=[[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 1]]
+    )
+    image["T"] = np.arange(120.0)
+    image.save(folder / "a.vti")
+    return folder / "a.vti"
+
+
+def with_cell_data(folder):
+    image = pv.ImageData(dimensions=(6, 5, 4))
+    image.cell_data["p"] = np.random.default_rng(0).random(60, np.float32)
+    return image
+
+
+def listed_ids(folder):
+    grid = bar()
+    grid["Node ID"] = np.arange(grid.n_points)[::-1]
+    grid.save(folder / "a.vtu")
+    return folder / "a.vtu"
+
+
+def interleaved_parts(folder):
+    names = ["a_0.vtu", "b_0.vtu", "a_1.vtu", "b_1.vtu"]
+    for place, name in enumerate(names):
+        bar(2 * place, 2 * place + 2).save(folder / name)
+    listed = "".join(f'<DataSet file="{name}"/>' for name in names)
+    return text("a.pvd", f"<VTKFile><Collection>{listed}</Collection></VTKFile>")(folder)
+
+
+def included(folder):
+    (folder / "b.bdf").write_text("GRID,20,,5.,1.,1.\nCTETRA,5,1,4,9,7,20\n")
+    return text("a.bdf", DECKS["bdf"].replace("BULK", "BULK\nINCLUDE 'b.bdf'"))(folder)
+
+
+def uneven_steps(folder):
+    with h5py.File(folder / "a.h5", "w") as file:
+        file.update({f"step{step}/u": noise(6, 7) + step for step in (0, 2, 4)})
+        file["step1/v"] = noise(6, 7)
+    return folder / "a.h5"
+
+
+def last_node(run, step):
+    size = run.geometry(step).size
+    return np.arange(size) == size - 1
+
+
+def second_row(run, step):
+    return np.arange(run.geometry(step).size) == 1
+
+
 def at_x(value):
     """Paint on a mesh is known by where it lies."""
     return lambda run, step: run.geometry(step).points[:, 0] == value
@@ -90,6 +148,15 @@ CASES = {
     "tecplot": (text("a.dat", TWO_ZONES), at_x(0), [0], [0]),
     "med": (lambda f: write_med(f / "a.med"), at_x(1), [0], [1]),
     "nastran": (text("a.bdf", DECKS["bdf"]), at_x(1), [0], [0]),
+    "nastran include": (included, at_x(1), [0], [0]),
+    "abaqus parts": (text("a.inp", TWO_PARTS), last_node, [0], [0]),
+    "su2 zones": (text("a.su2", SU2_ZONES), at_x(1), [0], [0]),
+    "listed ids": (listed_ids, at_x(1), [0], [0]),
+    "interleaved parts": (interleaved_parts, at_x(3), [0], [0]),
+    "in memory": (with_cell_data, first_column, [0], [0]),
+    "turned": (turned, holding("T", 7, 50, 119), [0], [0]),
+    "uneven steps": (uneven_steps, first_column, [1], [2]),
+    "spellings": (text("a.csv", SPELLINGS), second_row, [0], [0]),
     "resampled": (resampled, first_column, [0], [0]),
     "cf axes": (lambda f: write_cf(f / "a.nc"), holding("rain", 34.5, 69), [0], [0, 1, 2]),
     "axistags": (

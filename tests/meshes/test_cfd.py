@@ -1,5 +1,6 @@
 """The formats of flow solvers, pieces, ghosts and series of files."""
 
+import h5py
 import numpy as np
 import pytest
 import pyvista as pv
@@ -98,6 +99,26 @@ def test_ensight_files_that_are_cut_short_are_refused(shared, tmp_path, name, sh
     cut.write_bytes(cut.read_bytes()[: int(share * cut.stat().st_size)])
     with pytest.raises(AvatarError, match=r"truncated|damaged"):
         avatar.open(cut.with_suffix(".case"))
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("version", ["gold", "6"])
+def test_ensight_parts_keep_the_ids_of_nodes_and_elements(tmp_path, version, binary):
+    run = avatar.open(flows.write_ensight_parts(tmp_path, version, binary))
+    assert_is_bar(run, "p", [0])
+    first = avatar.step(run)
+    assert first.element_ids.tolist() == [70, 60, 50, 40, 30, 20]
+    assert first.ids.tolist() == list(range(100, 156, 2))
+
+
+@pytest.mark.parametrize("lacking", [None, "Base/Zone/ZoneIterativeData"])
+@pytest.mark.parametrize("times", [TIMES, [0, 2, 1]])
+def test_transient_cgns(tmp_path, times, lacking):
+    path = flows.write_cgns(tmp_path / "a.cgns", bar(), times)
+    if lacking:
+        with h5py.File(path, "a") as file:
+            del file[lacking]
+    assert_is_bar(avatar.open(path), "Pressure", times)
 
 
 def test_fluent_takes_each_data_file_as_a_step(tmp_path):

@@ -19,11 +19,12 @@ $Elements\n1 2 7 9\n2 1 2 2\n7 10 20 30\n9 10 30 40\n$EndElements\n""",
 }
 
 
-def gmsh_text(version):
-    def view(kind, name, step, tags):
-        rows = "".join(f"{tag} {100 * step + tag}\n" for tag in tags)
-        return f'${kind}\n1\n"{name}"\n1\n{step / 2}\n3\n{step}\n1\n{len(tags)}\n{rows}$End{kind}\n'
+def view(kind, name, step, tags=(10, 20, 30, 40), rate=0.5):
+    rows = "".join(f"{tag} {100 * step + tag}\n" for tag in tags)
+    return f'${kind}\n1\n"{name}"\n1\n{step * rate}\n3\n{step}\n1\n{len(tags)}\n{rows}$End{kind}\n'
 
+
+def gmsh_text(version):
     head = f"$MeshFormat\n{version} 0 8\n$EndMeshFormat\n"
     names = '$PhysicalNames\n1\n2 5 "skin"\n$EndPhysicalNames\n'
     views = [view("NodeData", "T", step, [30, 10, 40, 20]) for step in range(3)]
@@ -44,6 +45,14 @@ def test_gmsh_keeps_steps_tags_and_groups(tmp_path, version):
             path.write_text(gmsh_text(version)[:length])
             with pytest.raises(AvatarError, match=path.name):
                 avatar.open(path)
+
+
+def test_gmsh_views_may_be_saved_at_their_own_rates(tmp_path):
+    rare = "".join(view("NodeData", "q", step, rate=1) for step in range(2))
+    (path := tmp_path / "a.msh").write_text(gmsh_text("2.2") + rare)
+    run = avatar.open(path)
+    assert run.times.tolist() == [0, 0.5, 1]
+    np.testing.assert_equal([run.read(step, "q")[0] for step in range(3)], [10, np.nan, 110])
 
 
 @pytest.mark.parametrize("version", ["2.2", "4.0", "4.1"])
@@ -135,15 +144,72 @@ def test_decks_keep_their_node_numbers(tmp_path, suffix):
     assert mesh.measures_of(np.arange(4)).sum() == pytest.approx(1 / 6)
 
 
+PART = "*Part, name=Tet\n" + DECKS["inp"] + "*End Part\n"
+#: One tetrahedron where it lies, and one moved to x = 10 and turned there about z.
+ASSEMBLY = f"""{PART}*Assembly, name=A
+*Instance, name=Left, part=TET\n*End Instance
+*Instance, name=Right, part=Tet\n10., 0., 0.\n10., 0., 0., 10., 0., 1., 90.\n*End Instance
+*Element, type=MASS, elset=m\n1, Left.4\n*End Assembly
+"""
+
+
+def test_abaqus_instances_lie_where_the_assembly_puts_them(tmp_path):
+    (path := tmp_path / "a.inp").write_text(ASSEMBLY)
+    run = avatar.open(path)
+    mesh = run.geometry()
+    assert np.allclose(mesh.points[4:], [[10, 1, 0], [10, 0, 0], [9, 0, 0], [10, 0, 1]])
+    assert mesh.block_names == ["Left.Core", "Right.Core"] and "MASS" in run.notes[0]
+    assert mesh.total_measure == pytest.approx(2 / 6)
+
+
+def test_abaqus_nodes_in_other_files_and_coordinates(tmp_path):
+    (tmp_path / "nodes.txt").write_text("1, 0.\n2, 2d0, 0.\n3, 2., 90.,\n")
+    (path := tmp_path / "a.inp").write_text(
+        "*System\n5., 0., 0., 5., 1., 0.\n*Node, system=C, input=nodes.txt\n"
+        "*Element,\ntype=CPE3T\n1, 1, 2, 3,\n*Element, type=B33\n2, 1, 2, 3\n"
+    )
+    mesh = avatar.open(path).geometry()
+    assert np.allclose(mesh.points, [[5, 0, 0], [5, 2, 0], [3, 0, 0]])
+    assert [block.nodes.tolist() for block in mesh.blocks] == [[0, 1, 2], [0, 1]]
+
+
+def test_nastran_follows_includes_and_local_coordinates(tmp_path):
+    def small(*fields):
+        return "".join(f"{field:<8}" for field in fields) + "\n"
+
+    (tmp_path / "more.bdf").write_text(
+        f"GRID*   {30:<16}{'':16}{'1.5+1':16}{'0.':16}\n*       -2.5-1\n"
+        + small("CORD2C", 5, "", 10.0, 0.0, 0.0, 10.0, 0.0, 1.0, "+A")
+        + small("+A", 10.0, 1.0, 0.0)
+        + "CORD2S,6,5,0.,0.,0.,0.,0.,1.\n,1.,0.,0. $ as its parent\n"
+        + small("CQUAD4", 8, 2, 4, 2, 20, 30, 45.0)
+    )
+    added = "GRID,20,5,2.,90.,3.\nGRID,21,6,2.,90.,0.\ninclude 'more.bdf'\nENDDATA"
+    (path := tmp_path / "a.bdf").write_text(DECKS["bdf"].replace("ENDDATA", added))
+    first = avatar.step(path)
+    assert np.allclose(first.positions[4:], [[8, 0, 3], [10, 2, 0], [15, 0, -0.25]])
+    assert first.ids[4:].tolist() == [20, 21, 30] and first.element_ids.tolist() == [3, 8]
+
+
+SU2_ZONE = "NDIME= 2\nNELEM= 1\n5 0 1 2\nNPOIN= 3\n{0} 0\n9 0\n{0} 1\nNMARK= 0\n"
+SU2_ZONES = f"NZONE= 2\nIZONE= 1\n{SU2_ZONE.format(0)}IZONE= 2\n{SU2_ZONE.format(1)}"
+
+
+def test_su2_keeps_every_zone(tmp_path):
+    (path := tmp_path / "a.su2").write_text(SU2_ZONES)
+    mesh = avatar.open(path).geometry()
+    assert mesh.block_names == ["zone 1", "zone 2"] and mesh.total_measure == pytest.approx(8.5)
+
+
 @pytest.mark.parametrize(
     ("suffix", "text", "cause"),
     [
         ("inp", DECKS["inp"] * 2, "numbers twice"),
-        ("inp", DECKS["inp"] + "*Instance, name=a, part=b\n1., 0., 0.\n", "INSTANCE"),
+        ("inp", DECKS["inp"] + "*Instance, name=a, part=b\n", "lacks the part"),
+        ("inp", DECKS["inp"] + "*Elgen\n3, 2\n", "ELGEN"),
         ("inp", "*Include, input=a.inp\n", "includes itself"),
-        ("bdf", DECKS["bdf"].replace("ENDDATA", "INCLUDE 'b.bdf'\nENDDATA"), "INCLUDE"),
-        ("bdf", DECKS["bdf"].replace(",,", ",5,"), "local coordinates"),
-        ("su2", "NDIME= 2\nNELEM= 1\n5 0 1 2\nNPOIN= 3\n0 0\n1 0\n0 1\n" * 2, "several zones"),
+        ("bdf", DECKS["bdf"].replace("ENDDATA", "INCLUDE 'b.bdf'\nENDDATA"), "b.bdf"),
+        ("bdf", DECKS["bdf"].replace(",,", ",5,"), "the system 5"),
     ],
 )
 def test_what_would_be_misread_is_refused(tmp_path, suffix, text, cause):
@@ -189,5 +255,7 @@ def test_fenics_checkpoints(tmp_path):
     first = avatar.step(write_series(tmp_path / "a.xdmf", vector + constant))
     assert first.values("u_y").tolist() == [9, 10, 11, 12]
     assert first.element_values("k").tolist() == [6, 5]
-    with pytest.raises(AvatarError, match="j is RT 1"):
-        avatar.open(write_series(tmp_path / "b.xdmf", function("j", "RT", 1, [0], [0])))
+    run = avatar.open(
+        write_series(tmp_path / "b.xdmf", function("j", "RT", 1, [0], [0]) + constant)
+    )
+    assert list(run.fields) == ["k"] and run.notes[0].endswith("left out: j")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -15,12 +16,12 @@ _SEPARATORS = "\t;,| "  # a tie goes to the earlier, since commas and spaces als
 _SAMPLE_ROWS = 200
 
 
-def read_utf8(path: Path) -> bytes:
-    """A text file without its byte-order mark, `as_typed`, and with every line ending in \\n."""
+def read_utf8(path: Path, tidy: Callable[[str], str] = as_typed) -> bytes:
+    """A text file without its byte-order mark, tidied, and with every line ending in \\n."""
     with blaming(path):
         data = path.read_bytes()
     try:
-        data = data if data.isascii() else as_typed(data.decode("utf-8-sig")).encode()
+        data = data if data.isascii() else tidy(data.decode("utf-8-sig")).encode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise AvatarError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
@@ -36,12 +37,14 @@ def after_line(data: bytes, line: int) -> bytes:
     return data[sum(map(len, islice(io.BytesIO(data), line))) :]
 
 
-def read_csv(path: Path, is_header: HeaderTest | None = None) -> TextColumns:
+def read_csv(
+    path: Path, is_header: HeaderTest | None = None, tidy: Callable[[str], str] = as_typed
+) -> TextColumns:
     """The table below the first row that passes `is_header`, or else that looks like a header.
 
     Without a header, the columns' names are all empty.
     """
-    data = read_utf8(path)
+    data = read_utf8(path, tidy)
     layouts = []
     for separator in _SEPARATORS:
         with suppress(AvatarError):

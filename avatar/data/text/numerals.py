@@ -10,23 +10,25 @@ MISSING = frozenset(
     for spelling in (word, word.lower(), word.upper())
 )
 #: Missing among numbers, but ordinary words among words.
-NO_NUMBER = MISSING | {"None", "none", "NONE", "-", "."}
-_MONEY = "$€£"
-#: For each decimal mark, the mark that groups thousands. So does a space.
+NO_NUMBER = MISSING | {"None", "none", "NONE", "missing", "-", "--", "–", "—", ".", "n.a.", "\\N"}
+_MONEY = "$€£¥"
+#: These group thousands, whatever the decimal mark.
+_GAPS = " '’\u00a0\u2009\u202f"
+#: For each decimal mark, the other mark that groups thousands.
 _GROUPING = {".": ",", ",": "."}
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_GROUPING[mark]} ]\d{{3}})+|\d+)"
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_GROUPING[mark]}{_GAPS}]\d{{3}})+|\d+)"
     digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[ed][-+−]?\d+)?"
-    amount = rf"[{_MONEY}]?{digits}(?: ?[%{_MONEY}])?"
+    amount = rf"[{_MONEY}]?{digits}(?:[{_GAPS}]?[%{_MONEY}])?"
     return re.compile(rf"[-+−]?(?:{amount}|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
 #: For each decimal mark, what a number looks like.
 NUMBER = {mark: _pattern(mark) for mark in _GROUPING}
 _AS_PYTHON = {
-    mark: str.maketrans(f"{mark}−dD", ".-ee", f"{grouping} %{_MONEY}")
+    mark: str.maketrans(f"{mark}−dD", ".-ee", f"{grouping}{_GAPS}%{_MONEY}")
     for mark, grouping in _GROUPING.items()
 }
 

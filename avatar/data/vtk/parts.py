@@ -1,5 +1,6 @@
 """A composite VTK dataset as one grid, and the points that its pieces share."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -29,8 +30,10 @@ class Leaf:
 
 
 def leaves_of(data: Any, source: object) -> list[Leaf]:
-    """Shallow copies of all that hold points, from a VTK object, a `dict` of named parts or a
-    `list` of the pieces of one part."""
+    """Shallow copies of all that hold points, from a VTK object or a `list` of pieces.
+
+    The pieces are of one part, unless they are pairs of a part's name and a piece.
+    """
     if not (leaves := list(_walk(data, "", source))):
         raise AvatarError(f"{source} holds no points")
     return leaves
@@ -84,13 +87,11 @@ def twins(points: np.ndarray, pieces: np.ndarray, bodies: np.ndarray) -> np.ndar
 def _walk(data: Any, name: str, source: object, part: object = None) -> Iterator[Leaf]:
     if data is None:
         return
-    if isinstance(data, dict):
-        for title, member in data.items():
-            yield from _walk(member, title or name, source)
-    elif isinstance(data, list):
-        shared = object()
-        for piece in data:
-            yield from _walk(piece, name, source, shared)
+    if isinstance(data, list):
+        parts: dict[str, object] = defaultdict(object)
+        for entry in data:
+            title, piece = entry if isinstance(entry, tuple) else ("", entry)
+            yield from _walk(piece, title or name, source, parts[title])
     elif data.IsA("vtkPartitionedDataSet"):
         pieces = map(data.GetPartitionAsDataObject, range(data.GetNumberOfPartitions()))
         yield from _walk(list(pieces), name, source)

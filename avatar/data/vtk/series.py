@@ -2,9 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,16 +22,9 @@ from avatar.threads import cores
 _MOST_THREADS = 8
 
 
-def from_pyvista(meshes: Sequence[Any], times: Iterable[float] | None = None) -> "VtkDataset":
-    """A step for each object. The objects are left as they are."""
-    steps: list[Callable[[], Snapshot]] = [partial(Snapshot, mesh, "mesh") for mesh in meshes]
-    dataset = VtkDataset(Path("mesh"), steps, range(len(steps)) if times is None else times)
-    dataset.files = []
-    return dataset
-
-
 class VtkDataset(ElementDataset):
-    """The first, middle and last steps tell which fields there are, and whether points move.
+    """The first, middle and last steps tell whether points move. With the steps in `telling`, they
+    must hold every field between them.
 
     Points that move while the cells stay keep the first geometry, and gain a displacement.
     """
@@ -41,7 +32,11 @@ class VtkDataset(ElementDataset):
     format = "PyVista"
 
     def __init__(
-        self, path: Path, steps: Sequence[Callable[[], Snapshot]], times: Iterable[float]
+        self,
+        path: Path,
+        steps: Sequence[Callable[[], Snapshot]],
+        times: Iterable[float],
+        telling: Iterable[int] = (),
     ) -> None:
         if not steps:
             raise AvatarError(f"{path} lists no meshes")
@@ -55,6 +50,9 @@ class VtkDataset(ElementDataset):
         last = len(steps) - 1
         probes = [self.snapshot(step) for step in (0, last // 2, last)]
         fields = {name: field for probe in probes for name, field in probe.fields.items()}
+        for step in sorted(set(telling) - {0, last // 2, last}):
+            for name, field in self.snapshot(step).fields.items():
+                fields.setdefault(name, field)
         self._first = probes[0].geometry
         self._has_flags = any(map(is_flag, fields))
         self._motion: dict[str, int] = {}

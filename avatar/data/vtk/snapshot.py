@@ -27,7 +27,6 @@ from avatar.data.vtk.parts import PART, append, leaves_of, twins
 from avatar.errors import AvatarError
 
 _COMPONENT_NAME = re.compile(r"([xyz]{1,2})|[a-z]*([123]{2})", re.I)
-_NODE_IDS = re.compile(r"global_?(node|point)?_?ids?|(pedigree)?_?node[_ ]?ids?|ids", re.I)
 _ELEMENT_IDS = re.compile(r"global_?(element|cell)?_?ids?|(pedigree)?_?element[_ ]?ids?|ids", re.I)
 
 
@@ -45,6 +44,8 @@ class Snapshot:
     Points that share an id are one site. Without ids, so are the points at one place in the pieces
     of a part; and with `joined`, in all parts, as the zones of a flow are.
     """
+
+    _node_ids = re.compile(r"global_?(node|point)?_?ids?|(pedigree)?_?node[_ ]?ids?|ids", re.I)
 
     def __init__(self, data: Any, source: object, joined: bool = False) -> None:
         self._source = source
@@ -158,7 +159,7 @@ class Snapshot:
         if self._is_image:
             return _Nodes(None)
         real = self._real_points()
-        ids = _find_ids(self.grid.point_data, _NODE_IDS)
+        ids = _find_ids(self.grid.point_data, self._node_ids)
         if ids is not None and are_distinct(ids[real]):
             return self._merged(real, real, ids)
         points = np.asarray(self.grid.points)
@@ -200,21 +201,6 @@ class Snapshot:
         sites = np.full(self.grid.n_points, -1)
         sites[real[order]] = inverse
         return _Nodes(None if ids is None else ids[kept], kept, sites)
-
-
-class FormerSnapshot(Snapshot):
-    """As version 0.1 read it: with ghosts as data, and joined by ids alone."""
-
-    shown_sites = None
-
-    def _flagged(self, data: Any, bits: int) -> None:
-        return None
-
-    def _twins(self, real: np.ndarray) -> None:
-        return None
-
-    def _at_sites(self, values: np.ndarray) -> np.ndarray:
-        return values[self._nodes.points]
 
 
 def _columns(data: Any, size: int, source: object) -> Iterator[tuple[str, np.ndarray]]:

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import pyvista as pv
 
 from avatar.plugin import AvatarError, listing
+from avatar_plugins.meshes.contents import contents_of
 from avatar_plugins.meshes.loading import load_at, times_of
 from avatar_plugins.meshes.numbered import natural_order
 from avatar_plugins.meshes.source import Source
@@ -36,38 +37,29 @@ def openfoam(path: Path) -> Source:
     listed = [set(times_of(reader)) for reader in readers]
     times = sorted(set.intersection(*listed)) or [0.0]
 
-    def load(time: float) -> Any:
-        regions: dict[str, list[pv.DataSet]] = {}
-        for reader in readers:
-            output = pv.wrap(load_at(reader, time))
-            for name, grid in output.recursive_iterator("items", prepend_names=True):
-                regions.setdefault(name.partition("::")[0], []).append(grid)
-        return regions
+    def load(time: float) -> list[tuple[str, pv.DataSet]]:
+        outputs = (pv.wrap(load_at(reader, time)) for reader in readers)
+        return [
+            (name.partition("::")[0], grid)
+            for output in outputs
+            for name, grid in output.recursive_iterator("items", prepend_names=True)
+        ]
+
+    def contents() -> Iterator[list[str]]:
+        by_time = {float(folder.name): folder for folder in _time_folders(folders[0])}
+        for time in times:
+            files = by_time[time].rglob("*") if time in by_time else ()
+            yield [str(file.relative_to(by_time[time])) for file in files]
 
     read = [f for folder in folders for f in (folder / "constant", *_time_folders(folder))]
     files = sorted(file for folder in read for file in folder.rglob("*") if file.is_file())
     source = Source("OpenFOAM", times, [partial(load, t) for t in times], [path, *files], True)
+    source.contents = contents
     if path.is_dir():
         source.name = path.resolve().name
     if unfinished := sorted(set.union(*listed) - set(times)):
         source.notes.append(f"not every processor wrote the times {listing(unfinished)}")
     return source
-
-
-def cgns(path: Path) -> Source:
-    from vtkmodules.vtkIOCGNSReader import vtkCGNSReader
-
-    reader = vtkCGNSReader()
-    reader.SetFileName(str(path.absolute()))
-    reader.LoadBndPatchOff()
-    times_of(reader)  # which lists what there is to enable
-    reader.EnableAllBases()
-    reader.EnableAllPointArrays()
-    reader.EnableAllCellArrays()
-    times = times_of(reader)
-    steps: list[Callable[[], Any]] = [partial(load_at, reader, time) for time in times]
-    steady = partial(load_at, reader, None)
-    return Source("CGNS", times or [0.0], steps or [steady], [path], joined=True)
 
 
 def vtkhdf(path: Path) -> Source:
@@ -104,7 +96,9 @@ def fluent(path: Path) -> Source:
     times = sorted(time for time in stated if time is not None)
     steps: list[Callable[[], Any]] = [partial(_load_fluent, case, stated[t]) for t in times]
     bare = [partial(_load_fluent, case, None)]
-    return Source("Fluent", times or [0.0], steps or [*bare], [case, *data], name=stem)
+    source = Source("Fluent", times or [0.0], steps or [*bare], [case, *data], name=stem)
+    source.contents = partial(contents_of, [[stated[time]] for time in times])
+    return source
 
 
 def _time_folders(case: Path) -> list[Path]:

@@ -7,22 +7,35 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-import meshio
 import numpy as np
 import pyvista as pv
 from meshio._common import num_nodes_per_cell
+from meshio._mesh import topological_dimension
 from meshio.gmsh.common import _gmsh_to_meshio_order, _gmsh_to_meshio_type
 
 from avatar.plugin import AvatarError
 from avatar.plugin.meshes import Numbering
 from avatar.plugin.vtk import name_parts
+from avatar_plugins.meshes.contents import check_uncut
 from avatar_plugins.meshes.source import Source
-from avatar_plugins.meshes.through_meshio import load_meshio
+from avatar_plugins.meshes.through_meshio import grid_of, load_meshio
 
 _INT = "i4"
 _FLOAT = "f8"
+_TAG_SPAN = 2**32
+
+
+class _View(NamedTuple):
+    """One step of a field, or a part of that."""
+
+    name: str
+    on_nodes: bool
+    step: int
+    time: float
+    tags: np.ndarray
+    values: np.ndarray
 
 
 def gmsh(path: Path) -> Source:
@@ -31,10 +44,39 @@ def gmsh(path: Path) -> Source:
             return Source("MSH", [0.0], [partial(load_meshio, path.absolute())], [path])
         stream.seek(0)
         file = _MshFile(path, stream)
-    indices = sorted(file.times) or [0]
-    steps: list[Callable[[], Any]] = [partial(file.load, index) for index in indices]
-    times = [file.times.get(index, 0.0) for index in indices]
-    return Source("Gmsh", times, steps, [path], former_step=len(steps) - 1)
+    steps = _by_step(path, file.views)
+    constant = steps.pop(None, [])
+    ordered = [steps[key] for key in sorted(key for key in steps if key is not None)] or [constant]
+    return Source(
+        "Gmsh",
+        [views[-1].time if views else 0.0 for views in ordered],
+        [partial(file.load, constant + views if steps else views) for views in ordered],
+        [path],
+        contents=lambda: [[view.name for view in views] for views in ordered],
+        former_step=len(ordered) - 1,
+    )
+
+
+def _by_step(path: Path, views: list[_View]) -> dict[float | None, list[_View]]:
+    """Under `None`, those that are constant: they have no step but the first.
+
+    Steps go by their numbers, unless a number stands for several times, as when each field is
+    saved at its own rate.
+    """
+    stamps = defaultdict(set)
+    for view in views:
+        stamps[view.name].add((view.step, view.time))
+    constant = {name for name, found in stamps.items() if len(found) == 1 and not min(found)[0]}
+    changing = [found for name, found in stamps.items() if name not in constant]
+    pooled = set().union(*changing)
+    have_clocks = all(len({time for _, time in found}) == len(found) for found in changing)
+    by_time = have_clocks and len({step for step, _ in pooled}) < len(pooled)
+    steps: dict[float | None, list[_View]] = defaultdict(list)
+    for view in views:
+        key = view.time if by_time else view.step
+        steps[None if view.name in constant else key].append(view)
+    check_uncut(path, [(view.name, view.time) for view in views if view.name not in constant])
+    return steps
 
 
 class _MshFile:
@@ -49,26 +91,19 @@ class _MshFile:
         self._nodes: list[tuple[np.ndarray, np.ndarray]] = []
         #: Runs of one type: that type, the elements' tags, physical groups and nodes' tags.
         self._elements: list[tuple[str, np.ndarray, np.ndarray, np.ndarray]] = []
-        #: By step: each view's name, whether it is on nodes, its tags and its values.
-        self._views: dict[int, list[tuple[str, bool, np.ndarray, np.ndarray]]] = defaultdict(list)
-        self.times: dict[int, float] = {}
+        self.views: list[_View] = []
         self._read_sections()
         self._grid = self._build()
 
-    def load(self, step: int) -> pv.UnstructuredGrid:
-        """A view may come in parts, and is NaN where it is silent. One step of it is constant."""
+    def load(self, views: list[_View]) -> pv.UnstructuredGrid:
+        """A view may come in parts, and is NaN where it is silent."""
         grid = self._grid.copy(deep=False)
-        steps_of = defaultdict(set)
-        for index, views in self._views.items():
-            for name, *_ in views:
-                steps_of[name].add(index)
         arrays: dict[tuple[str, bool], np.ndarray] = {}
-        for index, views in self._views.items():
-            for name, on_nodes, tags, values in views:
-                if index == step or steps_of[name] == {0}:
-                    ids = grid["GlobalNodeId" if on_nodes else "GlobalElementId"]
-                    blank = np.full((len(ids), values.shape[1]), np.nan)
-                    arrays.setdefault((name, on_nodes), blank)[self._find(ids, tags)] = values
+        for view in views:
+            ids = grid["GlobalNodeId" if view.on_nodes else "GlobalElementId"]
+            blank = np.full((len(ids), view.values.shape[1]), np.nan)
+            values = arrays.setdefault((view.name, view.on_nodes), blank)
+            values[self._find(ids, view.tags)] = view.values
         for (name, on_nodes), values in arrays.items():
             (grid.point_data if on_nodes else grid.cell_data).set_array(values, name)
         return grid
@@ -84,13 +119,17 @@ class _MshFile:
             "ElementData": partial(self._read_view, "ElementData"),
             "ElementNodeData": partial(self._read_view, "ElementNodeData"),
         }
+        has_elements = False
         for line in iter(self._stream.readline, b""):
             if section := line.strip().removeprefix(b"$"):
+                has_elements |= section == b"Elements"
                 if read := readers.get(section.decode()):
                     read()
                 end = b"$End" + section
                 if not any(rest.strip() == end for rest in iter(self._stream.readline, b"")):
                     raise AvatarError(f"{self._path} is truncated within ${section.decode()}")
+        if self._nodes and not has_elements:
+            raise AvatarError(f"{self._path} is truncated: it ends before $Elements")
 
     def _read_format(self) -> None:
         version, file_type, size = self._line().split()
@@ -173,8 +212,8 @@ class _MshFile:
         else:
             tags, values = self._tagged(count, components)
         name = strings[0].strip('"') if strings else "view"
-        self._views[step].append((name, section == "NodeData", tags, values))
-        self.times[step] = float(reals[0]) if reals else float(step)
+        time = float(reals[0]) if reals else float(step)
+        self.views.append(_View(name, section == "NodeData", step, time, tags, values))
 
     def _build(self) -> pv.UnstructuredGrid:
         if not self._nodes:
@@ -182,21 +221,20 @@ class _MshFile:
         ids = np.concatenate([tags for tags, _ in self._nodes], dtype=np.int64, casting="unsafe")
         points = np.concatenate([rows for _, rows in self._nodes])
         runs = [run for run in self._elements if len(run[1])]
-        if not runs:
-            raise AvatarError(f"{self._path} holds no elements")
-        cells = [
-            meshio.CellBlock(kind, _gmsh_to_meshio_order(kind, self._find(ids, nodes)))
-            for kind, _, _, nodes in runs
-        ]
-        grid = pv.from_meshio(meshio.Mesh(points, cells))
+        cells = [(kind, self._find(ids, nodes)) for kind, _, _, nodes in runs]
+        grid = grid_of(points, [(kind, _gmsh_to_meshio_order(kind, rows)) for kind, rows in cells])
         grid.point_data["GlobalNodeId"] = ids
+        if not runs:
+            return grid
         grid.cell_data["GlobalElementId"] = np.concatenate([run[1].astype(int) for run in runs])
-        grid.cell_data["gmsh:physical"] = np.concatenate([run[2] for run in runs])
-        dimensions = np.repeat([block.dim for block in cells], [len(block) for block in cells])
-        tags, tag_of = np.unique(np.asarray(grid["gmsh:physical"]), return_inverse=True)
-        keys, parts = np.unique(dimensions * len(tags) + tag_of, return_inverse=True)
-        groups = [(key // len(tags), int(tags[key % len(tags)])) for key in keys.tolist()]
-        name_parts(grid, parts, [self._names.get(group, f"block {group[1]}") for group in groups])
+        grid.cell_data["gmsh:physical"] = tags = np.concatenate([run[2] for run in runs])
+        dimensions = [topological_dimension[kind] for kind, _ in cells]
+        keys = np.repeat(dimensions, [len(rows) for _, rows in cells]) * _TAG_SPAN + abs(tags)
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))  # a group's elements come in runs
+        found, parts = np.unique(keys[starts], return_inverse=True)
+        groups = [divmod(key, _TAG_SPAN) for key in found.tolist()]
+        names = [self._names.get(group, f"block {group[1]}") for group in groups]
+        name_parts(grid, np.repeat(parts, np.diff(starts, append=len(keys))), names)
         return grid
 
     def _find(self, ids: np.ndarray, tags: np.ndarray) -> np.ndarray:

@@ -1,8 +1,5 @@
 """One of VTK's own files as a VTK object, and what every use of a VTK reader needs."""
 
-import os
-import shutil
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,11 +8,10 @@ from typing import Any
 from xml.etree import ElementTree
 
 from avatar.plugin import AvatarError, blaming
+from avatar_plugins.meshes.legacy import legacy_arrays
 
 COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts", ".pvti")
 VTK_SUFFIXES = (".vtk", ".vtu", ".vtp", ".vtr", ".vts", ".vti", *COLLECTIONS)
-_END_MARK = "avatar_end_mark"
-_LONGEST_HEAD = 1024  # the format allows a title of 256 characters
 _MESSAGES = threading.RLock()  # they are caught process-wide
 
 
@@ -29,11 +25,11 @@ def load(path: Path) -> Any:
 def load_whole(path: Path) -> Any:
     with blaming(path):
         if path.suffix.lower() == ".vtk":
-            with path.open("rb") as file:
-                head = [file.readline(_LONGEST_HEAD) for _ in range(3)]
-            if head[2].strip().upper() == b"ASCII":
-                return _load_legacy_text(path, is_vtks=head[1].strip() == b"vtk output")
-        return _read(path)
+            legacy_arrays(path)  # which refuses one that is cut
+        with raising_vtk_errors():
+            reader = _reader(path)
+            reader.Update()
+        return reader.GetOutputDataObject(0)
 
 
 def stated_time(path: Path) -> float | None:
@@ -96,38 +92,6 @@ def raising_vtk_errors() -> Iterator[None]:
     for event in catcher.events:
         if event.kind == "ERROR" or "error" in event.alert.lower():
             raise ValueError(" ".join(event.alert.split()))
-
-
-def _read(path: Path) -> Any:
-    with raising_vtk_errors():
-        reader = _reader(path)
-        reader.Update()
-    return reader.GetOutputDataObject(0)
-
-
-def _load_legacy_text(path: Path, is_vtks: bool) -> Any:
-    """The format has no end mark, and VTK gives zeros for what is cut off, without a word.
-
-    So it reads a copy with one more array at the end, which it finds only if all else was there.
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        marked = Path(shutil.copyfile(path, Path(folder, "marked.vtk")))
-        with marked.open("r+b") as file:
-            file.seek(-1, os.SEEK_END)
-            may_be_whole = file.read().isspace() or not is_vtks  # VTK ends its last line
-            file.write(f"\n\nFIELD FieldData 1\n{_END_MARK} 1 1 int\n1\n".encode())
-        try:
-            grid = _read(marked)
-        except ValueError:
-            grid = None
-    if grid is None:
-        _read(path)  # VTK may have more to say, and about the right file
-    elif may_be_whole:
-        for data in (grid.GetPointData(), grid.GetCellData(), grid.GetFieldData()):
-            if data.HasArray(_END_MARK):
-                data.RemoveArray(_END_MARK)
-                return grid
-    raise AvatarError(f"{path} is truncated or damaged: it has fewer values than it announces")
 
 
 def _reader(path: Path) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 import pyvista as pv
 
 from avatar_plugins.meshes.source import Source
-from avatar_plugins.meshes.through_meshio import to_grid
+from avatar_plugins.meshes.through_meshio import grid_of
 from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
 
 #: meshio's name for a field at one of several steps.
@@ -38,6 +38,7 @@ def med(path: Path) -> Source:
         if len(set(clock)) < len(clock):  # modes or iterations, which go by their order
             clocks[name] = list(map(float, range(len(clock))))
     times = sorted({time for clock in clocks.values() if len(clock) > 1 for time in clock}) or [0.0]
+    bare = grid_of(mesh.points, [(block.type, block.data) for block in mesh.cells])
 
     def at(time: float, arrays: dict[str, Any]) -> dict[str, Any]:
         chosen = {}
@@ -49,14 +50,18 @@ def med(path: Path) -> Source:
         return chosen
 
     def load(time: float) -> pv.UnstructuredGrid:
-        cell_data = {
-            name: _per_cell(mesh, parts) for name, parts in at(time, mesh.cell_data).items()
-        }
-        step = meshio.Mesh(mesh.points, mesh.cells, at(time, mesh.point_data), cell_data)
-        return to_grid(step)
+        grid = bare.copy(deep=False)
+        for name, values in at(time, mesh.point_data).items():
+            grid.point_data.set_array(values, name)
+        for name, parts in at(time, mesh.cell_data).items():
+            grid.cell_data.set_array(np.concatenate(_per_cell(mesh, parts)), name)
+        return grid
+
+    def contents() -> list[list[str]]:
+        return [[name for name in clocks if time in clocks[name]] for time in times]
 
     steps: list[Callable[[], Any]] = [partial(load, time) for time in times]
-    return Source("MED", times, steps, [path], former_step=len(times) - 1)
+    return Source("MED", times, steps, [path], contents=contents, former_step=len(times) - 1)
 
 
 def _per_cell(mesh: meshio.Mesh, parts: list[np.ndarray | None]) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 from avatar.plugin import AvatarError, blaming, listing
 from avatar_plugins.meshes import numbered
+from avatar_plugins.meshes.contents import contents_of
 from avatar_plugins.meshes.loading import (
     VTK_SUFFIXES,
     load,
@@ -30,7 +31,7 @@ _LISTS = (".pvd", ".series")
 _READERS = {
     (".foam", ".openfoam"): ("cfd", "openfoam"),
     (".case", ".encas"): ("ensight", "ensight"),
-    (".cgns",): ("cfd", "cgns"),
+    (".cgns",): ("cgns", "cgns"),
     (".vtkhdf",): ("cfd", "vtkhdf"),
     (".cas.h5", ".dat.h5"): ("cfd", "fluent"),
     (".xdmf", ".xmf", ".xmf2", ".xmf3", ".xdmf2", ".xdmf3"): ("xdmf", "xdmf"),
@@ -38,6 +39,7 @@ _READERS = {
     (".dat", ".tec"): ("tecplot", "tecplot"),
     (".med", ".rmed"): ("med", "med"),
     (".inp",): ("abaqus", "abaqus"),
+    (".bdf", ".nas", ".fem"): ("nastran", "nastran"),
 }
 
 
@@ -96,8 +98,8 @@ def _reader_of(path: Path) -> tuple[str, str] | None:
             if "VTKHDF" in file:
                 return "cfd", "vtkhdf"
             if "CGNSLibraryVersion" in file:
-                return "cfd", "cgns"
-            if "meshes" not in file and "results" not in file:  # not Fluent's; or meshio's "CGNS"
+                return "cgns", "cgns"
+            if "meshes/1" not in file and "results/1" not in file:  # not Fluent's
                 return None
     return next((reader for endings, reader in _READERS.items() if name.endswith(endings)), None)
 
@@ -164,6 +166,7 @@ def _numbered_source(family: list[Path], named: Path) -> Source:
         list(dict.fromkeys([named, *files])),
         joined=family[0].suffix.lower() == ".cgns",
         name=named.resolve().name if named.is_dir() else numbered.stem_of(named),
+        contents=partial(contents_of, [[member] for member in family]),
     )
 
 
@@ -184,11 +187,8 @@ def _listed_source(path: Path, load_file: Callable[[Path], Any]) -> Source:
             for n, entry in enumerate(json.loads(path.read_bytes())["files"])
         ]
 
-    def load_step(members: dict[Path, str]) -> dict[str, list[Any]]:
-        parts = defaultdict(list)
-        for file, name in members.items():
-            parts[name].append(load_file(file))
-        return parts
+    def load_step(members: dict[Path, str]) -> list[tuple[str, Any]]:
+        return [(name, load_file(file)) for file, name in members.items()]
 
     members = present(path, [file for _, step in steps for file in step])
     return Source(
@@ -197,4 +197,5 @@ def _listed_source(path: Path, load_file: Callable[[Path], Any]) -> Source:
         [partial(load_step, step) for _, step in steps],
         [path, *members, *(piece for member in members for piece in pieces_of(member))],
         name=path.stem if is_pvd else Path(path.stem).stem,
+        contents=partial(contents_of, [step for _, step in steps]),
     )

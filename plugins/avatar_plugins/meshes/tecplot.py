@@ -13,6 +13,7 @@ import numpy as np
 import pyvista as pv
 
 from avatar.plugin import AvatarError
+from avatar_plugins.meshes.contents import check_uncut
 from avatar_plugins.meshes.source import Source
 
 _CELLS = {
@@ -60,11 +61,15 @@ def tecplot(path: Path) -> Source:
             zones.append(_read_zone(path, body, names, zones))
     by_time: dict[float, list[_Zone]] = defaultdict(list)
     static = []
+    strands = []
     for zone in zones:
         if "SOLUTIONTIME" in zone.settings and zone.settings.get("STRANDID") != "0":
-            by_time[float(zone.settings["SOLUTIONTIME"])].append(zone)
+            time = float(zone.settings["SOLUTIONTIME"])
+            by_time[time].append(zone)
+            strands.append((f"strand {zone.settings.get('STRANDID', len(by_time[time]))}", time))
         else:
             static.append(zone)
+    check_uncut(path, strands)
     if not by_time and len(zones) > 1 and all(_coincide(zone, zones[0]) for zone in zones):
         by_time.update((step, [zone]) for step, zone in enumerate(zones))
         static = []
@@ -171,11 +176,12 @@ def _numbers(text: str) -> np.ndarray:
 
 def _axes(path: Path, names: list[str]) -> dict[str, int]:
     axes: dict[str, int] = {}
-    for index, match in enumerate(map(_AXIS.fullmatch, names[:3])):
-        if match:
+    for index, match in enumerate(map(_AXIS.fullmatch, names)):
+        is_apart = {"x", "y"} <= axes.keys() and index > max(axes.values()) + 1
+        if match and not is_apart:  # a Z among the results may be a mixture fraction
             axes.setdefault(match[1].lower(), index)
     if not {"x", "y"} <= axes.keys():
-        raise AvatarError(f"{path}: its first variables are not the coordinates X and Y")
+        raise AvatarError(f"{path}: the coordinates X and Y are not among its variables")
     return axes
 
 

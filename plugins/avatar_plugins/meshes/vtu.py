@@ -5,6 +5,7 @@ earlier file, VTK is given the rest of the file alone, as documents of types tha
 """
 
 import hashlib
+import mmap
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -53,7 +54,7 @@ class _Document:
         self._is_complete = b"</VTKFile>" in content[-100:]
         self._appended = self._content[:0]
         self._offsets: list[int] = []
-        for tag in _tags_in(content):
+        for tag in tags_in(content):
             if tag[2] == b"AppendedData":
                 self._appended = self._content[tag.start() : content.rfind(b"</VTKFile>")]
                 break
@@ -131,7 +132,7 @@ class _Document:
         return self._content[tags[0].start() : tags[-1].end()] if tags else self._content[:0]
 
 
-def _tags_in(content: bytes) -> Iterator[re.Match[bytes]]:
+def tags_in(content: bytes | mmap.mmap) -> Iterator[re.Match[bytes]]:
     """As `finditer`, which passes over data ten times more slowly."""
     start = -1
     while (start := content.find(b"<", start + 1)) >= 0:

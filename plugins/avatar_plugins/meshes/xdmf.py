@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, parse
 
-import meshio
 import numpy as np
 import pyvista as pv
 from meshio.xdmf.common import translate_mixed_cells, xdmf_to_meshio_type
@@ -21,6 +20,7 @@ from avatar.plugin import AvatarError, listing
 from avatar_plugins.meshes.loading import present
 from avatar_plugins.meshes.numbered import unnumbered
 from avatar_plugins.meshes.source import Source
+from avatar_plugins.meshes.through_meshio import grid_of
 from avatar_plugins.netcdf import NETCDF_LOCK, open_hdf5
 
 _CELL_TYPES = {name.lower(): kind for name, kind in xdmf_to_meshio_type.items()}
@@ -33,8 +33,9 @@ _SIMPLICES = {"interval": 1, "triangle": 2, "tetrahedron": 3}
 def xdmf(path: Path, with_functions: bool = True) -> Source:
     file = _XdmfFile(path, with_functions)
     steps: list[Callable[[], Any]] = [partial(file.load, time) for time in file.times]
-    notes = [f"not on nodes or cells, and left out: {listing(file.unread)}"] if file.unread else []
-    return Source("XDMF", file.times, steps, [path, *present(path, file.files)], notes=notes)
+    notes = [f"not at nodes or cells, and left out: {listing(file.unread)}"] if file.unread else []
+    files = [path, *present(path, file.files)]
+    return Source("XDMF", file.times, steps, files, notes=notes, contents=file.contents)
 
 
 class _XdmfFile:
@@ -61,20 +62,25 @@ class _XdmfFile:
         }
         self._shape = lru_cache(1)(self._read_shape)
 
-    def load(self, time: float) -> dict[str, list[pv.DataSet]]:
+    def contents(self) -> Iterator[list[str]]:
+        for time in self.times:
+            attributes = (entry for grid in self._grids[time] for entry in grid.iter("Attribute"))
+            yield [attribute.get("Name", "") for attribute in attributes]
+
+    def load(self, time: float) -> list[tuple[str, pv.DataSet]]:
         """Grids of one time that have equal meshes, one per function say, become one.
 
         Those whose names differ only by numbers are the pieces of a part.
         """
         seen: list[tuple[pv.DataSet, pv.DataSet]] = []  # the bare shape, and it with arrays
-        parts = defaultdict(list)
+        parts = []
         for grid in self._grids[time]:
             shape = self._shape(self._find(grid, "Topology"), self._find(grid, "Geometry"))
             piece = next((piece for bare, piece in seen if bare is shape or bare == shape), None)
             if piece is None:
                 piece = shape.copy(deep=False)
                 seen.append((shape, piece))
-                parts[unnumbered(grid.get("Name", ""))].append(piece)
+                parts.append((unnumbered(grid.get("Name", "")), piece))
             for attribute in grid.findall("Attribute"):
                 self._add(attribute, piece)
         return parts
@@ -140,15 +146,15 @@ class _XdmfFile:
             grid.points = np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
             grid.dimensions = dimensions
             return grid
-        return pv.from_meshio(meshio.Mesh(points, self._cells(topology, kind, len(points))))
+        return grid_of(points, self._cells(topology, kind, len(points)))
 
-    def _cells(self, topology: Element, kind: str, size: int) -> Any:
+    def _cells(self, topology: Element, kind: str, size: int) -> list[tuple[str, np.ndarray]]:
         if (item := topology.find("DataItem")) is None:
             nodes = np.arange(size)
         else:
-            nodes = self._values(item).astype(np.int64)
+            nodes = self._values(item).astype(np.int64, copy=False)
         if kind == "mixed":
-            return translate_mixed_cells(nodes.ravel())
+            return [(block.type, block.data) for block in translate_mixed_cells(nodes.ravel())]
         if kind not in _CELL_TYPES:
             raise AvatarError(f"{self._path}: the topology {kind} is not supported")
         count = int(topology.get("NumberOfElements") or topology.get("Dimensions") or len(nodes))
@@ -173,18 +179,14 @@ class _XdmfFile:
         Within a component, those at the corners come first.
         """
         name = attribute.attrib["Name"]
-        family = attribute.get("ElementFamily")
         degree = int(attribute.attrib["ElementDegree"])
-        dimension = _SIMPLICES.get(attribute.get("ElementCell", ""))
-        if family not in ("CG", "DG", "Q", "DQ") or (degree and dimension is None):
-            kind = f"{family} {degree} on a {attribute.get('ElementCell')}"
-            raise AvatarError(f"{self._path}: {name} is {kind}, which is not supported")
+        dimension = _SIMPLICES.get(attribute.get("ElementCell", ""), 0)
         numbers, values = (self._values(item).ravel() for item in attribute.findall("DataItem")[:2])
-        per_component = math.comb(degree + (dimension or 0), degree)
+        per_component = math.comb(degree + dimension, degree)
         by_cell = values[numbers.astype(np.int64)].reshape(part.n_cells, -1, per_component)
         if by_cell.shape[1] == 4:  # a tensor in the plane
             by_cell = np.insert(by_cell, [2, 4, 4, 4, 4], 0, axis=1)
-        if family in ("DG", "DQ"):
+        if attribute.get("ElementFamily") in ("DG", "DQ"):
             part.cell_data.set_array(by_cell.mean(axis=2), name)
             return
         corners = part.cell_connectivity.reshape(part.n_cells, -1)
@@ -226,4 +228,9 @@ def _centre(attribute: Element) -> str:
 
 
 def _is_function(attribute: Element) -> bool:
-    return attribute.get("ItemType") == "FiniteElementFunction"
+    """Whether it is a Lagrange function on simplices, or one that is constant in each cell."""
+    return (
+        attribute.get("ItemType") == "FiniteElementFunction"
+        and attribute.get("ElementFamily") in ("CG", "DG", "Q", "DQ")
+        and (attribute.get("ElementCell") in _SIMPLICES or attribute.get("ElementDegree") == "0")
+    )

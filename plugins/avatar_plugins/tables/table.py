@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from avatar.plugin import AvatarError, Dataset, Field, Geometry, listing
+from avatar.plugin.meshes import Former
 from avatar.plugin.text import MAX_LEVELS, MISSING, TextColumns, folded, read_csv
 
 _CLASS_NAMES = ("class", "label", "saliency", "target")
@@ -34,6 +35,7 @@ class Table(Dataset):
     """Held in memory, with a float64 per cell."""
 
     temporal = False
+    _folded = staticmethod(folded)
 
     def __init__(self, text: TextColumns, columns: list[Column], format: str) -> None:
         super().__init__(text.path, [])
@@ -66,6 +68,17 @@ class Table(Dataset):
     def read(self, step: int, field: str) -> np.ndarray:
         return self._values[field]
 
+    def former(self) -> Former | None:
+        if self.format != "CSV":
+            return None
+        try:
+            text = read_csv(self.path, tidy=str)
+            old = _FormerTable(text, _plain_columns(text), self.format)
+        except AvatarError:  # version 0.1 could not read it
+            return None
+        has_same_rows = old.geometry().size == self.geometry().size
+        return Former(old, lambda step, rows: [(step, rows)]) if has_same_rows else None
+
     def _read_column(
         self, text: TextColumns, index: int, column: Column, field: Field
     ) -> tuple[Field, np.ndarray]:
@@ -76,7 +89,7 @@ class Table(Dataset):
             return field, _converted(text, index, column.convert, "of the declared form")
         if column.numeric or text.holds_numbers(index, strictly=not field.is_feature):
             return field, text.numbers(index)
-        categories, values = _categories(*text.words(index))
+        categories, values = _categories(*text.words(index), self._folded)
         filled = np.count_nonzero(~np.isnan(values))
         is_free_text = len(categories) > MAX_LEVELS or len(categories) > max(
             _FEW_TEXTS, _NEARLY_ALL * filled
@@ -100,13 +113,25 @@ class Table(Dataset):
         return last.name if is_class and last.is_feature else None
 
 
+class _FormerTable(Table):
+    """As version 0.1 read it, which told more spellings apart, and so numbered them otherwise."""
+
+    @staticmethod
+    def _folded(word: str) -> str:
+        return word.casefold() if len(word) > 2 or word.lower() == "no" else word
+
+
 def read_plain(path: Path) -> Table:
     """A CSV or TSV file, which declares nothing."""
     text = read_csv(path)
-    table = Table(text, [Column(" ".join(name.split())) for name in text.names], "CSV")
+    table = Table(text, _plain_columns(text), "CSV")
     if not any(text.names):
         table.notes.append("it has no header, so its columns are called column1, column2 and so on")
     return table
+
+
+def _plain_columns(text: TextColumns) -> list[Column]:
+    return [Column(" ".join(name.split())) for name in text.names]
 
 
 def _coordinates(names: list[str]) -> set[str]:
@@ -131,9 +156,11 @@ def _converted(
     return values[codes]
 
 
-def _categories(words: list[str], codes: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+def _categories(
+    words: list[str], codes: np.ndarray, fold: Callable[[str], str]
+) -> tuple[tuple[str, ...], np.ndarray]:
     """Sorted, with Yes and YES as one under the commoner or shorter spelling."""
-    keys = [folded(word) for word in words]
+    keys = [fold(word) for word in words]
     spellings: dict[str, str] = {}
     lengths = np.array([len(word.encode()) for word in words])
     for code in np.lexsort([lengths, -np.bincount(codes)]).tolist():

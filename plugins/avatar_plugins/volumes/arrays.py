@@ -13,11 +13,13 @@ from avatar_plugins.volumes.containers import (
     NETCDF_SUFFIXES,
     Array,
     ArrayFile,
+    FormerHdf5Array,
+    FormerNetcdfArray,
     open_arrays,
     open_hdf5_arrays,
     open_netcdf_arrays,
 )
-from avatar_plugins.volumes.layout import TIME, Layout, find_layout, find_series
+from avatar_plugins.volumes.layout import TIME, Layout, find_layout, find_series, step_number
 from avatar_plugins.volumes.stretched import StretchedGrid, is_uneven
 from avatar_plugins.volumes.unstructured import sign_of_mesh
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
@@ -47,8 +49,10 @@ class ArraysDataset(Volume):
     def read_window(self, step: int, field: str, window: Window) -> np.ndarray:
         series, component = self._sources[field]
         extent = window.extent if isinstance(window, Tile) else (slice(None),) * 3
+        if (layout := series[min(step, len(series) - 1)]) is None:
+            return np.full(window.geometry.size, np.nan, np.float32)
         with blaming(self.path):
-            return series[min(step, len(series) - 1)].read(step, component, extent)
+            return layout.read(step, component, extent)
 
     def former(self) -> Former | None:
         if self.path.suffix.lower() not in (*HDF5_SUFFIXES, *NETCDF_SUFFIXES):
@@ -58,15 +62,39 @@ class ArraysDataset(Volume):
                 old = _FormerArrays(self.path)
         except AvatarError:  # version 0.1 could not read it
             return None
-        layouts = (series[0] for series, _ in self._sources.values())
+        layouts = (layout for series, _ in self._sources.values() for layout in series if layout)
         today = next((one for one in layouts if one.array.path == old._main.array.path), None)
-        return Former(old, lambda *place: old._main.moved_to(today, *place) if today else [])
+
+        def locate(step: int, sites: np.ndarray) -> list[tuple[int, np.ndarray]]:
+            if len(old._main_numbers) > 1 and self._numbers:
+                step = self._numbers.index(old._main_numbers[step])
+            return old._main.moved_to(today, step, sites) if today else []
+
+        return Former(old, locate)
 
     def close(self) -> None:
         self._close()
 
     def _open(self, path: Path) -> ArrayFile:
         return open_arrays(path)
+
+    def _numbered_like(self, main: list[Layout], fields: list[list[Layout]]) -> list[list[Layout]]:
+        """The fields with an array for some of the numbered steps. One that only the first has is
+        constant instead."""
+        if len(main) == 1 or not (first := step_number(main[0].array)):
+            return []
+        return [
+            series
+            for series in fields
+            if (number := step_number(series[0].array))
+            and number.prefix == first.prefix
+            and "t" not in series[0].roles
+            and (len(series) > 1 or number.value > first.value)
+        ]
+
+    def _on_steps(self, series: list[Layout]) -> list[Layout | None]:
+        layouts = {_number(layout): layout for layout in series}
+        return list(map(layouts.get, self._numbers))
 
     def _arrange(self, path: Path, arrays: list[Array]) -> None:
         vectors = {array.path.name: array for array in arrays if len(array.shape) == 1}
@@ -79,17 +107,23 @@ class ArraysDataset(Volume):
             weights[series[0].shape] += math.prod(series[0].array.shape) * len(series)
         shape = weights.most_common(1)[0][0]
         main = max((series for series in grids if series[0].shape == shape), key=_steps)
-        kept = [s for s in grids if s[0].shape == shape and _steps(s) in (_steps(main), 0)]
+        on_grid = [series for series in grids if series[0].shape == shape]
+        stepped = self._numbered_like(main, on_grid)
+        kept = [s for s in on_grid if s in stepped or _steps(s) in (_steps(main), 0)]
+        by_number = {_number(layout): layout for s in (*stepped, main) for layout in s}
+        self._numbers = sorted(by_number) if stepped else []
 
         self._main = main[0]
+        self._main_numbers = list(map(_number, main))
         if sign := sign_of_mesh(self._main, arrays):
             raise AvatarError(
                 f"{path} holds an unstructured mesh or a table, and no grid: {sign}; "
-                "open its XDMF file if it has one, or save it from ParaView as VTU or VTKHDF"
+                "open its XDMF file if it has one, or save it from ParaView as VTU or VTKHDF. "
+                "If it is a grid, name its axes x and y"
             )
 
         self._sources = {
-            component: (series, index)
+            component: (self._on_steps(series) if series in stepped else [*series], index)
             for series, name in zip(kept, _names(kept), strict=True)
             for index, component in enumerate(component_names(name, series[0].length("c")))
         }
@@ -101,7 +135,8 @@ class ArraysDataset(Volume):
         self._grid = make_grid(path, shape, spacing, tuple(float(line[0]) for line in lines))
         if any(map(is_uneven, lines, spacing)):
             self._grid = StretchedGrid(self._grid.shape, spacing, lines)
-        super().__init__(path, fields, _times(main, vectors, arrays))
+        timed = [by_number[number] for number in self._numbers] or main
+        super().__init__(path, fields, _times(timed, vectors, arrays))
         #: What the file says of each axis, by the name that results give it.
         self.axis_attributes = {
             name: {key: vector.text(key) for key in _AXIS_ATTRIBUTES if vector.text(key)}
@@ -121,13 +156,15 @@ class _FormerArrays(ArraysDataset):
     def _open(self, path: Path) -> ArrayFile:
         is_hdf5 = path.suffix.lower() in HDF5_SUFFIXES
         file = open_hdf5_arrays(path) if is_hdf5 else open_netcdf_arrays(path)
-        unseen = ["axistags", "axis", "standard_name", "positive"]
-        if is_hdf5:
-            unseen += ["valid_range", "valid_min", "valid_max", "_unsigned"]
         for array in file.arrays:
+            unseen = ["axistags", "axis", "standard_name", "positive"]
             for name in unseen if " since " in array.text("units") else [*unseen, "units"]:
                 array.attributes.pop(name, None)
-        return file
+        kind = FormerHdf5Array if is_hdf5 else FormerNetcdfArray
+        return file._replace(arrays=[kind(**vars(array)) for array in file.arrays])
+
+    def _numbered_like(self, main: list[Layout], fields: list[list[Layout]]) -> list[list[Layout]]:
+        return []
 
 
 def _grids(arrays: list[Array], vectors: dict[str, Array]) -> list[list[Layout]]:
@@ -146,6 +183,11 @@ def _steps(series: list[Layout]) -> int:
     if len(series) > 1:
         return len(series)
     return series[0].length("t") if "t" in series[0].roles else 0
+
+
+def _number(layout: Layout) -> float:
+    number = step_number(layout.array)
+    return number.value if number else 0
 
 
 def _is_large(layout: Layout) -> bool:

@@ -1,5 +1,6 @@
 """HDF5 and netCDF files as lists of named arrays, decoded by the CF conventions."""
 
+import warnings
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -31,8 +32,8 @@ class Array:
     axes: tuple[str, ...]
     #: By lower-case name. The first map is its own, and the others are of the groups round it.
     attributes: ChainMap[str, Any]
-    #: Given an index, the values as they are in the file.
-    stored: Callable[[Any], np.ndarray]
+    #: The library's object, which gives the values as they are in the file.
+    stored: Any
     #: What the format gives for a value that was never written, unless that is a usual number.
     default_fill: Any
 
@@ -44,7 +45,7 @@ class Array:
     def read(self, index: Any) -> np.ndarray:
         """Floats that are unpacked, with NaN for fill values and outside the valid range."""
         with NETCDF_LOCK:
-            stored = np.asarray(self.stored(index))
+            stored = np.asarray(self.stored[index])
         fills = [*self._numbers("_fillvalue"), *self._numbers("missing_value")]
         if self.default_fill is not None and not self._numbers("_fillvalue"):
             fills.append(self.default_fill)
@@ -79,6 +80,30 @@ class Array:
     def _numbers(self, attribute: str) -> list[Any]:
         values = np.ravel(self.attributes.maps[0].get(attribute, ()))
         return list(values) if values.dtype.kind in "iuf" else []
+
+
+class FormerHdf5Array(Array):
+    """As version 0.1 read it, which knew no valid range."""
+
+    def read(self, index: Any) -> np.ndarray:
+        with NETCDF_LOCK:
+            stored = np.asarray(self.stored[index])
+        values = stored.astype(np.result_type(stored.dtype, np.float32))
+        fills = [*self._numbers("_fillvalue"), *self._numbers("missing_value")]
+        fills += [] if self.default_fill is None else [self.default_fill]
+        values[np.isin(stored, np.array(fills).astype(stored.dtype))] = np.nan
+        scale = self._numbers("scale_factor") or [1]
+        return np.asarray(values * scale[0] + (self._numbers("add_offset") or [0])[0])
+
+
+class FormerNetcdfArray(Array):
+    """As version 0.1 read it, which left the decoding to the library."""
+
+    def read(self, index: Any) -> np.ndarray:
+        with NETCDF_LOCK, warnings.catch_warnings(action="ignore"):
+            self.stored.set_auto_maskandscale(True)
+            values = self.stored[index]
+        return np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
 
 
 class ArrayFile(NamedTuple):
@@ -146,7 +171,7 @@ def _hdf5_arrays(file: Any) -> Iterator[Array]:
             owners = (item, *(file[str(parent)] for parent in path.parents))
             attributes = ChainMap(*(_lowered(owner.attrs) for owner in owners))
             fill = item.fillvalue or None  # zero is the default, and marks nothing as missing
-            yield Array(path, item.shape, tuple(axes), attributes, item.__getitem__, fill)
+            yield Array(path, item.shape, tuple(axes), attributes, item, fill)
 
 
 def _netcdf_arrays(group: Any, inherited: ChainMap[str, Any]) -> Iterator[Array]:
@@ -160,7 +185,7 @@ def _netcdf_arrays(group: Any, inherited: ChainMap[str, Any]) -> Iterator[Array]
                 variable.shape,
                 tuple(dim.name for dim in variable.get_dims()),
                 inherited.new_child(_lowered(variable.__dict__)),
-                variable.__getitem__,
+                variable,
                 default_fillvals[dtype.str[1:]] if dtype.itemsize > 1 else None,
             )
     for child in group.groups.values():

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -131,6 +132,10 @@ def _named_role(axis: str, coordinates: Array | None) -> str:
                 return role
         if coordinates.text("positive"):
             return "z"
+    return role_by_name(axis)
+
+
+def role_by_name(axis: str) -> str:
     return next((role for role, names in _ROLES.items() if names.fullmatch(axis)), "")
 
 
@@ -141,7 +146,24 @@ def find_series(arrays: list[Array]) -> list[list[Array]]:
     """
     series = defaultdict(list)
     for array in arrays:
-        numbered = _NUMBERED.fullmatch(str(array.path))
-        parts = [part for part in numbered.groups() if part] if numbered else [array.path, "0"]
-        series[parts[0], *parts[2:]].append((float(str(parts[1])), array))
-    return [[array for _, array in sorted(s, key=lambda pair: pair[0])] for s in series.values()]
+        number = step_number(array)
+        series[number.rest if number else array.path].append(array)
+    return [
+        sorted(members, key=lambda array: step_number(array) or ()) for members in series.values()
+    ]
+
+
+class StepNumber(NamedTuple):
+    value: float
+    #: What the paths of all arrays on these steps start with. Empty for arrays named by a number.
+    prefix: str
+    #: The path without the number.
+    rest: str
+
+
+def step_number(array: Array) -> StepNumber | None:
+    if not (found := _NUMBERED.fullmatch(str(array.path))):
+        return None
+    if found[2]:
+        return StepNumber(float(found[2]), "", found[1])
+    return StepNumber(float(found[4]), found[3], f"{found[3]}#{found[5]}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from avatar_plugins.volumes.containers import Array
-from avatar_plugins.volumes.layout import Layout
+from avatar_plugins.volumes.layout import Layout, role_by_name
 
 #: The axes along which MPAS, ICON, FVCOM, ADCIRC, CAM and station files list their sites.
 _SITE_AXIS = re.compile(
@@ -29,6 +29,8 @@ def sign_of_mesh(main: Layout, arrays: Sequence[Array]) -> str | None:
     lengths = [main.array.shape[axis] for axis in spatial]
     if any(array.text("cf_role") == "mesh_topology" for array in arrays):
         return "it follows the UGRID conventions"
+    if {"x", "y"} <= {role_by_name(name) for name in names}:
+        return None
     if named := next(filter(_SITE_AXIS.fullmatch, names), None):
         return f"its values lie along {named}"
     if len(lengths) == 2 and _is_list(main.array, _WIDEST_POINT + 1) and not all(names):

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from avatar_plugins.meshes.numbered import series_in
 from avatar_plugins.meshes.source import Source
 from avatar_plugins.meshes.sources import find_source, former_source
 from avatar_plugins.volumes.volume import Volume, component_names, make_grid
+
+if TYPE_CHECKING:
+    from avatar_plugins.volumes.vti_file import VtiFile
 
 _SUFFIXES = (".vti", ".pvti")
 _ROW_BYTES = 2**28
@@ -58,20 +61,18 @@ class VtiDataset(Volume, ElementDataset):
         self.steps = [VtiFile(member) for member in members if member not in pieces]
         if len(self.steps) > len(source.times):
             raise AvatarError(f"{path} has several pieces at one time; save each step as a PVTI")
-        first = self.steps[0]
-        if not first.arrays:
-            raise AvatarError(f"{path} holds no arrays")
         #: For each field, its array and its component there.
-        self._columns = {
-            field: (name, index)
-            for name, count in first.arrays.items()
-            for index, field in enumerate(component_names(name, count))
-        }
-        averaged = set() if first.cells_are_sites else first.of_cells
-        fields = [
-            Field(field, "element" if name in averaged else "site")
-            for field, (name, _) in self._columns.items()
-        ]
+        self._columns: dict[str, tuple[str, int]] = {}
+        fields = []
+        for file in self._telling_steps():
+            for name, count in file.arrays.items():
+                is_averaged = name in file.of_cells and not file.cells_are_sites
+                for index, field in enumerate(component_names(name, count)):
+                    if field not in self._columns:
+                        self._columns[field] = name, index
+                        fields.append(Field(field, "element" if is_averaged else "site"))
+        if not fields:
+            raise AvatarError(f"{path} holds no arrays")
         super().__init__(source.files[0], fields, source.times)
         self.name = source.name or self.name
         self.files = [file for file in source.files if not file.is_dir()]
@@ -118,6 +119,10 @@ class VtiDataset(Volume, ElementDataset):
     def _find_source(self, path: Path) -> Source:
         return find_source(path)
 
+    def _telling_steps(self) -> list["VtiFile"]:
+        """Those whose arrays are fields."""
+        return self.steps
+
     def _shown(self, step: int, window: Window) -> np.ndarray | None:
         """False at the sites that are marked as invalid or hidden."""
         file = self.steps[step]
@@ -144,7 +149,14 @@ class VtiDataset(Volume, ElementDataset):
 
 
 class _FormerVti(VtiDataset):
-    """As version 0.1 read it: a file at a time, and with invalid points as data."""
+    """As version 0.1 read it: a file at a time, and with all that is hidden or dead as data."""
+
+    @property
+    def element_fields(self) -> list[str]:
+        return []
+
+    def _telling_steps(self) -> list["VtiFile"]:
+        return self.steps[:1]
 
     def _find_source(self, path: Path) -> Source:
         return former_source(path)
