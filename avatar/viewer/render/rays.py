@@ -222,7 +222,7 @@ def _along(lines: np.ndarray | None, origin: Point, heading: Point, distance: fl
 def _index(lines: np.ndarray | None, axis: int, place: float) -> float:
     if lines is None:
         return place
-    before = max(np.searchsorted(lines[axis, :-1], place) - 1, 0)
+    before = max(int(np.searchsorted(lines[axis, :-1], place)) - 1, 0)
     return float(before + (place - lines[axis, before]) / _width(lines, axis, before))
 
 

@@ -38,7 +38,8 @@ def cgns(path: Path) -> Source:
         shown = [{nodes[step] for nodes in series if step < len(nodes)} for step in range(count)]
         contents = [[name for node in nodes for name in file.get(node, ())] for nodes in shown]
         clocks = (clock for base in bases for clock in _children(base, "BaseIterativeData_t"))
-        stated = next((c["TimeValues"][_DATA][()].ravel() for c in clocks if "TimeValues" in c), [])
+        listed = [clock["TimeValues"][_DATA][()] for clock in clocks if "TimeValues" in clock]
+        stated = listed[0].ravel() if listed else []
     varying = set().union(*series)
     steps: list[Callable[[], Any]] = [partial(_load, path, varying - nodes) for nodes in shown]
     is_timed = len(stated) == count or len(stated) > count == 1
@@ -57,7 +58,7 @@ def _adf_source(path: Path) -> Source:
     is_rising = all(earlier < later for earlier, later in pairwise(times))
     if len(times) > 1 and not (is_rising and b"Pointers" in path.read_bytes()):
         raise AvatarError(f"{path} does not tell its steps apart by time; convert it with adf2hdf")
-    steps: list[Callable[[], Any]] = [partial(load_at, reader, time) for time in times or [None]]
+    steps: list[Callable[[], Any]] = [partial(load_at, reader, time) for time in times or [0.0]]
     every_step = [[str(time)] for time in times]
     return Source("CGNS", times or [0.0], steps, [path], joined=True, contents=lambda: every_step)
 

@@ -31,6 +31,7 @@ _NUMBERING = re.compile(
     r"(number of steps|filename (?:numbers|start number|increment)):((?:\s*+\d++)++)"
 )
 _TIME_VALUES = re.compile(r"time values:((?:\s*+[-+.\d][-+.\de]*+)++)")
+_SINGLE_PRECISION = 2**-23
 _WIDTHS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
 
 
@@ -58,7 +59,7 @@ class _Entry(NamedTuple):
 def ensight(path: Path) -> Source:
     case = _Case(path)
     times = times_of(case.reader())
-    steps: list[Callable[[], Any]] = [partial(case.load, time) for time in times or [None]]
+    steps: list[Callable[[], Any]] = [partial(case.load, time) for time in times or [0.0]]
     files = [path, *(file for entry in case.entries for file in entry.files)]
     contents = [[entry.name for entry in case.entries if not entry.skips(time)] for time in times]
     return Source("EnSight", times or [0.0], steps, files, joined=True, contents=lambda: contents)
@@ -85,12 +86,12 @@ class _Case:
         reader.SetCaseFileName(str(self._path))
         return reader
 
-    def load(self, time: float | None) -> Any:
-        model = self._checked_model(time or 0)
+    def load(self, time: float) -> Any:
+        model = self._checked_model(time)
         output = load_at(self.reader(), time)
         grids = list(_parts(output))
         for entry in self.entries:
-            for grid in grids if entry.skips(time or 0) else ():
+            for grid in grids if entry.skips(time) else ():
                 grid.GetPointData().RemoveArray(entry.name)  # VTK repeats that of another time
                 grid.GetCellData().RemoveArray(entry.name)
         if model:
@@ -103,7 +104,9 @@ class _Case:
         model = self._model(file)
         if self._whole_step is not None:
             model = self._model(file := self._geometry.file_at(self._whole_step))
-        for entry in self.entries if model else ():
+        if model is None:
+            return None
+        for entry in self.entries:
             try:
                 self._check_variable(entry, entry.index_at(time), model)
             except MissingPartError:
@@ -175,7 +178,7 @@ def _add_array(data: Any, name: str, values: np.ndarray) -> None:
 
 def _are_alike(one: float, other: float) -> bool:
     """VTK may keep times in single precision."""
-    return abs(one - other) <= np.finfo(np.float32).eps * abs(one)
+    return abs(one - other) <= _SINGLE_PRECISION * abs(one)
 
 
 def _file_numbers(case: str) -> dict[str, Sequence[int]]:
