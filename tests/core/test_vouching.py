@@ -248,6 +248,9 @@ def test_a_field_whose_elements_have_died_is_not_a_divergence(tmp_path):
     damage = np.where(np.arange(144) < 12, np.ones((6, 1)), np.nan)
     data = write_run(tmp_path / "a.e", {"status": status, "damage": damage}, T=moving())
     assert typed("damage > 0.5\nT > 0.5", tmp_path).apply(data).vouched
+    stress = np.where(status, 1.0, np.nan)
+    data = write_run(tmp_path / "b.e", {"status": status, "stress": stress}, T=moving())
+    assert typed("T > 0.5", tmp_path).apply(data).vouched
 
 
 def test_an_avatar_without_rules_finds_nothing(tmp_path):

@@ -151,11 +151,3 @@ def _remedy(name: str) -> str:
         "Paint a little on this run and train on both or, if its units differ, convert them, as "
         f"in {conversion(name)}."
     )
-
-
-class Doubts(tuple):  # until searched.py has moved to `doubts_about`
-    def __new__(cls, *arguments):  # type: ignore[no-untyped-def]
-        return super().__new__(cls, arguments)
-
-    def sentences(self) -> list[str]:
-        return doubts_about(*self)

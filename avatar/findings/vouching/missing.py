@@ -1,10 +1,11 @@
 """Sentences about values that are not there."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from avatar.data import Dataset, describe_steps
+from avatar.data.split import SplitDataset
 from avatar.errors import counted, listing
 from avatar.features import Evaluator, Frame, Term
 from avatar.findings.store import StepSummary, diverged_from
@@ -37,9 +38,14 @@ def lost_elsewhere(dataset: Dataset, read: Collection[str], last: int) -> Iterat
     if not (dataset.temporal and last):
         return
     others = [name for name, field in dataset.fields.items() if field.is_feature]
-    broken = _with_gaps(dataset, [name for name in others if name not in read], last)
-    never_whole = _with_gaps(dataset, broken, 0)
-    if lost := [name for name in broken if name not in never_whole]:
+    suspects = [
+        name
+        for name in others
+        if name not in read
+        and not _is_stored_whole(dataset, last, name)
+        and _is_stored_whole(dataset, 0, name)
+    ]
+    if lost := [name for name in suspects if _has_gaps(dataset, last, name)]:
         yield (
             f"The run seems to have diverged: by step {last + 1}, {listing(lost, _FEATURES_NAMED)} "
             "holds NaN, infinite or fill values, which it did not at first. The rules do not read "
@@ -47,25 +53,31 @@ def lost_elsewhere(dataset: Dataset, read: Collection[str], last: int) -> Iterat
         )
 
 
-def _with_gaps(dataset: Dataset, names: list[str], step: int) -> list[str]:
-    """Those of the fields that lack a value at some site of the step which holds data."""
+def _is_stored_whole(dataset: Dataset, step: int, name: str) -> bool:
+    """Quick, as it takes the values as they are stored, those of dead elements too."""
+    parts: Iterable[np.ndarray]
+    if isinstance(dataset, SplitDataset) and (mesh := dataset.split_mesh):
+        parts = (dataset.read_piece(step, name, piece) for piece in range(len(mesh.pieces)))
+    elif name in dataset.element_fields:
+        parts = [dataset.read_elements(step, name)]
+    else:
+        parts = (
+            dataset.read_window(step, name, tile) for tile in dataset.geometry(step).windows(0)
+        )
+    floats = (values for values in parts if values.dtype.kind == "f")
+    return all(is_surely_complete(values) or not missing_in([values]).any() for values in floats)
 
-    def has_gaps(frame: Frame, term: Term) -> bool:
-        values = frame.window.crop(frame[term])
-        frame.drop(term)
-        if is_surely_complete(values):
-            return False
-        if (valid := dataset.valid(step, frame.window)) is not None:
-            values = values[frame.window.crop(valid)]
-        return bool(missing_in([values]).any())
 
-    if not names:
-        return []
-    terms = [Term(name) for name in names]
-    evaluator = Evaluator(dataset, terms, dtype=None)
-    frames = evaluator.map(lambda frame: [has_gaps(frame, term) for term in terms], [step])
-    gaps = np.any([answer for _, _, answer in frames], axis=0)
-    return [name for name, has_any in zip(names, gaps, strict=True) if has_any]
+def _has_gaps(dataset: Dataset, step: int, name: str) -> bool:
+    """Whether a field lacks a value at some site that holds data."""
+
+    def has_gaps(frame: Frame) -> bool:
+        missing = missing_in([frame[Term(name)]])[0]
+        valid = dataset.valid(step, frame.window)
+        return bool(frame.window.crop(missing if valid is None else missing & valid).any())
+
+    frames = Evaluator(dataset, [Term(name)], dtype=None).map(has_gaps, [step])
+    return any(answer for _, _, answer in frames)
 
 
 def idle_rules(steps: Mapping[int, StepSummary], model: Model) -> Iterator[str]:
