@@ -1,10 +1,14 @@
 """The arrays that an annotated copy gains, whatever its format."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 RESULT_FIELDS = ("saliency", "saliency_score")
+Sites = np.ndarray | slice
+EVERYWHERE = slice(None)
 
 
 def result_names(annotation: Any) -> list[str]:
@@ -15,10 +19,15 @@ def result_names(annotation: Any) -> list[str]:
 
 def result_arrays(annotation: Any, step: int) -> dict[str, np.ndarray]:
     """The values of the `result_names`. Ask for the steps in ascending order."""
-    names = result_names(annotation)
-    arrays = [annotation.levels_at(step)]
+    arrays = (read(EVERYWHERE) for read in result_readers(annotation, step))
+    return dict(zip(result_names(annotation), arrays, strict=True))
+
+
+def result_readers(annotation: Any, step: int) -> list[Callable[[Sites], np.ndarray]]:
+    """As `result_arrays`, for some sites at a time. Whole scores take four times their room."""
+    readers = [annotation.levels_at(step).__getitem__]
     if annotation.kind == "saliency":
-        arrays.append(annotation.scores_at(step))
-    if len(names) > len(arrays):
-        arrays.extend(annotation.extras_at(step))
-    return dict(zip(names, arrays, strict=True))
+        readers.append(partial(annotation.scores_at, step))
+    if len(result_names(annotation)) > len(readers):
+        readers += [values.__getitem__ for values in annotation.extras_at(step)]
+    return readers

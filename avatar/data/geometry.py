@@ -100,7 +100,7 @@ class Geometry:
 
     def block_sets(self) -> tuple[np.ndarray, list[list[str]]]:
         """Per site, an index into the lists of block names: a node on an interface has several."""
-        index = np.zeros(self.size, np.int32)
+        index = np.zeros(self.size, np.uint8)
         sets: list[list[str]] = [[]]
         numbers: dict[frozenset[str], int] = {}
         for _, name, sites in self._sites_by_block():
@@ -112,6 +112,7 @@ class Geometry:
                     after[old] = numbers.setdefault(frozenset(grown), len(sets))
                     if after[old] == len(sets):
                         sets.append(grown)
+            index = index.astype(np.min_scalar_type(len(sets) - 1), copy=False)
             index[sites] = after[before]
         return index, sets
 
@@ -172,6 +173,11 @@ class Geometry:
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
         """Number the connected parts of a mask from 1, with 0 outside it; and count them."""
         return (np.cumsum(inside) * inside).astype(np.int32), int(inside.sum())
+
+    def components_within(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
+        """As `components`, with a number for just the sites in the mask."""
+        numbers, count = self.components(inside)
+        return numbers[inside], count
 
     def windows(self, halo: int, most: int = 2**20) -> list["Window"]:
         """Cover the sites with windows of about `most` sites, if this geometry can be tiled."""

@@ -32,8 +32,9 @@ def need_whole_steps(terms: Sequence[Term], bindings: Bindings) -> bool:
         return True
     if _are_pointwise(terms):
         return False
-    assert bindings.dataset.split_mesh
-    frame = Frame(bindings, 0, bindings.dataset.split_mesh.section(0, 1))
+    mesh = bindings.dataset.split_mesh
+    assert mesh
+    frame = Frame(bindings, 0, mesh.section(0, 1, mesh.core(0)[:1]))
     try:
         for term in terms:
             frame[term]

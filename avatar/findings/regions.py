@@ -88,7 +88,7 @@ class Region:
 
 
 class _Traced(NamedTuple):
-    """One step's connected parts: a row for each, and the salient sites with their rows."""
+    """One step's connected parts: a row for each, and the ascending salient sites with theirs."""
 
     geometry: Geometry
     table: np.ndarray
@@ -162,32 +162,41 @@ def ranks_at(
             known = window.take(ranks)
             if np.count_nonzero(known) <= filled[window]:
                 continue
-            pieces, count = pieces_of(window.geometry, window.take(levels), regions[0].ordered)
-            seeds = np.flatnonzero(known)
-            rank_of = np.zeros(count + 1, ranks.dtype)
-            rank_of[pieces[seeds]] = known[seeds]
-            if len(windows) == 1:
-                return rank_of[pieces]  # `take` would first widen all the indices
-            inside = np.flatnonzero(rank_of[pieces])
-            ranks[window.sites(inside)] = rank_of[pieces[inside]]
-            filled[window] = len(inside)
-            spreading = True
+            nodes, parts, count = _parts(window.geometry, window.take(levels), regions[0].ordered)
+            seeds = known[nodes]
+            rank_of = np.zeros(count, ranks.dtype)
+            rank_of[parts[seeds > 0]] = seeds[seeds > 0]
+            ranks[window.sites(nodes)] = rank_of[parts]
+            filled[window] = np.count_nonzero(window.take(ranks))
+            spreading = len(windows) > 1
     return ranks
 
 
 def pieces_of(geometry: Geometry, levels: np.ndarray, ordered: bool) -> tuple[np.ndarray, int]:
     """Number the connected salient parts from 1, with 0 elsewhere; and count them."""
-    if ordered:
-        return geometry.components(levels > 0)
+    sites, parts, count = _parts(geometry, levels, ordered)
     pieces = np.zeros(geometry.size, np.int32)
-    count = 0
-    for level in range(1, int(levels.max(initial=0)) + 1):
-        inside = levels == level
-        if inside.any():
-            numbers, found = geometry.components(inside)
-            np.add(numbers, count, out=pieces, where=inside)
-            count += found
+    pieces[sites] = parts + 1
     return pieces, count
+
+
+def _parts(
+    geometry: Geometry, levels: np.ndarray, ordered: bool
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The salient sites, the connected part of each from 0, and how many parts there are."""
+    is_salient = levels > 0
+    sites = np.flatnonzero(is_salient)
+    if ordered:
+        numbers, count = geometry.components_within(is_salient)
+        return sites, numbers - 1, count
+    classes = levels[sites]
+    parts = np.empty(len(sites), np.int32)
+    count = 0
+    for level in np.flatnonzero(np.bincount(classes)).tolist():
+        numbers, found = geometry.components_within(levels == level)
+        parts[classes == level] = numbers + (count - 1)
+        count += found
+    return sites, parts, count
 
 
 def _trace(
@@ -195,31 +204,34 @@ def _trace(
 ) -> _Traced:
     """The salient sites are listed only to `track` them."""
     windows = geometry.windows(1, _WINDOW_SITES)
-    tables = []
+    tables = [np.empty((0, 5), np.int64)]
     seams = []
-    members = [np.empty((2, 0), np.int64)]
+    sites = [np.empty(0, np.int64)]
+    owners = [np.empty(0, np.int32)]
     count = 0
     for window in windows:
-        window_levels = np.array(window.take(levels))
-        pieces, found = pieces_of(window.geometry, window_levels, ordered)
+        window_levels = window.take(levels)
+        nodes, parts, found = _parts(window.geometry, window_levels, ordered)
         if len(windows) > 1:
-            halo = np.ones(len(pieces), bool)
-            halo[window.crop(np.arange(len(pieces), dtype=np.int32))] = False
+            halo = np.ones(len(window_levels), bool)
+            halo[window.crop(np.arange(len(halo), dtype=np.int32))] = False
             # Sites next to the halo are in other windows' halos, which joins parts across the seam.
-            seam = np.flatnonzero(window.geometry.grow(halo, 1) & (pieces > 0))
-            seams.append(np.stack([window.sites(seam), pieces[seam] + (count - 1)]))
-            pieces[halo] = 0
+            on_seam = window.geometry.grow(halo, 1)[nodes]
+            seams.append(np.stack([window.sites(nodes[on_seam]), parts[on_seam] + count]))
+            in_core = ~halo[nodes]
+            nodes = nodes[in_core]
+            parts = parts[in_core]
         table = np.zeros((found, 5), np.int64)
-        ties = np.zeros(found, np.int64)
-        _tally(pieces, window_levels, np.array(window.take(grades)), ordered, table, ties)
-        table[:, _PEAK] = window.sites(table[:, _PEAK])
+        if len(nodes):
+            ties = np.zeros(found, np.int64)
+            _tally(parts, window_levels[nodes], window.take(grades)[nodes], ordered, table, ties)
+            table[:, _PEAK] = window.sites(nodes[table[:, _PEAK]])
         if track:
-            inside = np.flatnonzero(pieces > 0)
-            members.append(np.stack([window.sites(inside), pieces[inside] + (count - 1)]))
+            sites.append(window.sites(nodes))
+            owners.append(parts + count)
         tables.append(table)
         count += found
-    sites, owners = np.concatenate(members, axis=1)
-    traced = _Traced(geometry, np.concatenate(tables), sites, owners)
+    traced = _Traced(geometry, *map(np.concatenate, (tables, sites, owners)))
     return _stitch(traced, np.concatenate(seams, axis=1)) if seams and count else traced
 
 
@@ -235,21 +247,24 @@ def _stitch(traced: _Traced, seams: np.ndarray) -> _Traced:
     np.add.at(merged[:, :_LEVEL], whole, table[:, :_LEVEL])
     np.maximum.at(merged[:, _LEVEL], whole, table[:, _LEVEL])
     real = merged[:, _SIZE] > 0  # a piece that lies in a halo alone is another window's
-    return traced._replace(table=merged[real], owners=(np.cumsum(real) - 1)[whole[traced.owners]])
+    order = np.argsort(traced.sites, kind="stable")
+    owners = (np.cumsum(real) - 1)[whole[traced.owners[order]]]
+    return _Traced(traced.geometry, merged[real], traced.sites[order], owners)
 
 
 def _overlaps(before: _Traced, now: _Traced) -> np.ndarray:
     """Pairs of parts that share a site, or after remeshing a place."""
+    if not (len(before.sites) and len(now.sites)):
+        return np.empty((0, 2), np.int64)
     old = before.geometry
     sites = now.sites
-    if now.geometry is not old and len(sites) and len(before.sites):
+    if now.geometry is not old:
         from scipy.spatial import KDTree
 
         _, sites = KDTree(old.positions(np.arange(old.size))).query(now.geometry.positions(sites))
-    owner_at = np.full(max(old.size, now.geometry.size), -1, np.int32)
-    owner_at[before.sites] = before.owners
-    earlier = owner_at[sites]
-    keys = (earlier.astype(np.int64) << 32 | now.owners)[earlier >= 0]
+    places = before.sites.searchsorted(sites)
+    is_shared = before.sites.take(places, mode="clip") == sites
+    keys = before.owners[places[is_shared]].astype(np.int64) << 32 | now.owners[is_shared]
     keys = np.unique(keys[np.diff(keys, prepend=-1) != 0])
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
 
@@ -257,7 +272,7 @@ def _overlaps(before: _Traced, now: _Traced) -> np.ndarray:
 @called_with("i4[::1], i1[::1], u1[::1], b1, i8[:, ::1], i8[::1]")
 @kernel
 def _tally(
-    pieces: np.ndarray,
+    parts: np.ndarray,
     levels: np.ndarray,
     grades: np.ndarray,
     ordered: bool,
@@ -265,19 +280,18 @@ def _tally(
     ties: np.ndarray,
 ) -> None:
     """Fill `table`. It starts as zeros, as does `ties`, which counts each part's top sites."""
-    for site in range(len(pieces)):
-        if pieces[site]:
-            row = pieces[site] - 1
-            if grades[site] > table[row, _GRADE]:
-                table[row, _GRADE] = grades[site]
-                ties[row] = 0
-            ties[row] += grades[site] == table[row, _GRADE]
-            table[row, _SIZE] += 1
-            table[row, _WEIGHT] += np.int64(levels[site] if ordered else 1) * grades[site]
-            table[row, _LEVEL] = max(table[row, _LEVEL], levels[site])
+    for site in range(len(parts)):
+        row = parts[site]
+        if grades[site] > table[row, _GRADE]:
+            table[row, _GRADE] = grades[site]
+            ties[row] = 0
+        ties[row] += grades[site] == table[row, _GRADE]
+        table[row, _SIZE] += 1
+        table[row, _WEIGHT] += np.int64(levels[site] if ordered else 1) * grades[site]
+        table[row, _LEVEL] = max(table[row, _LEVEL], levels[site])
     # Scores saturate, and the first of many equal sites would lie on the rim.
-    for site in range(len(pieces)):
-        row = pieces[site] - 1
-        if row >= 0 and ties[row] > 0 and grades[site] == table[row, _GRADE]:
+    for site in range(len(parts)):
+        row = parts[site]
+        if ties[row] > 0 and grades[site] == table[row, _GRADE]:
             table[row, _PEAK] = site
             ties[row] -= 2

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import numpy as np
 
 from avatar.data import Dataset
+from avatar.data.copies import EVERYWHERE, Sites
 from avatar.errors import AvatarError, advice
 from avatar.files import write_text
 from avatar.findings.figures import Figures, count_result, measure_result
@@ -205,8 +206,8 @@ class StoredResult:
             return np.zeros(self.dataset.geometry(step).size, np.uint8)
         return self.store.load(self.record.steps[step], GRADES)
 
-    def scores_at(self, step: int) -> np.ndarray:
-        return as_scores(self.grades_at(step))
+    def scores_at(self, step: int, sites: Sites = EVERYWHERE) -> np.ndarray:
+        return as_scores(self.grades_at(step)[sites])
 
     def features_at(self, step: int) -> dict[str, np.ndarray]:
         """The features that the rules use, by their text, other than plain fields of the data."""

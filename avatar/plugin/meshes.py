@@ -13,7 +13,7 @@ from avatar.data.cells import (
     ragged_take,
     renumbered,
 )
-from avatar.data.copies import RESULT_FIELDS, result_arrays, result_names
+from avatar.data.copies import RESULT_FIELDS, result_arrays, result_names, result_readers
 from avatar.data.dataset import Former
 from avatar.data.groups import component_suffixes
 from avatar.data.mesh_cache import MeshCache, same_cells
@@ -43,6 +43,7 @@ __all__ = [
     "renumbered",
     "result_arrays",
     "result_names",
+    "result_readers",
     "same_cells",
     "visibility",
 ]

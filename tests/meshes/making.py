@@ -135,8 +135,9 @@ class Stripes:
         geometry = self.dataset.geometry(step)
         return self.expected(geometry.ids_of(np.arange(geometry.size)), step)
 
-    def scores_at(self, step):
-        return (self.levels_at(step) + 1) / np.float32(4) if self.kind == "saliency" else None
+    def scores_at(self, step, sites=slice(None)):
+        scores = (self.levels_at(step)[sites] + 1) / np.float32(4)
+        return scores if self.kind == "saliency" else None
 
 
 def annotate(dataset, folder, kind="saliency", writer=ExodusWriter):

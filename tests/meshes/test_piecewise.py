@@ -125,6 +125,7 @@ def test_the_geometry_answers_as_the_joined_one(seed):
         (parts, count), (expected, expected_count) = (m.components(inside) for m in (split, joined))
         assert count == expected_count
         assert np.array_equal(parts, expected)
+        assert np.array_equal(split.components_within(inside)[0], expected[inside])
         assert np.array_equal(split.grow(inside, 2), joined.grow(inside, 2))
     assert split.is_piecewise
 

@@ -127,8 +127,10 @@ class NodeIndex:
         parts = []
         for piece, members in self.by_owner(sites):
             owned, nodes = self.owned(piece)
-            places = owned.searchsorted(sites[members].astype(owned.dtype))
-            parts.append((piece, nodes[places], members))
+            wanted = sites[members].astype(owned.dtype)
+            if not np.array_equal(wanted, owned):
+                nodes = nodes[owned.searchsorted(wanted)]
+            parts.append((piece, nodes, members))
         return Sources(len(sites), parts)
 
     def _seam_spans(self, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -180,24 +180,37 @@ class SplitMesh(Mesh):
     def components(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
         if not self.is_piecewise:
             return super().components(inside)
-        numbers = np.zeros(self.size, np.int32)
+        return self._number_parts(inside, self.size, lambda sites: sites)
+
+    def components_within(self, inside: np.ndarray) -> tuple[np.ndarray, int]:
+        if not self.is_piecewise:
+            return super().components_within(inside)
+        members = np.flatnonzero(inside)
+        return self._number_parts(inside, len(members), members.searchsorted)
+
+    def _number_parts(
+        self, inside: np.ndarray, length: int, slots_of: Callable[[np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, int]:
+        """The numbers go into an array of this `length`, in which the sites keep their order."""
+        numbers = np.zeros(length, np.int32)
         links = [np.empty((0, 2), np.int32)]
-        firsts = [np.array([-1])]  # the first site of each part; part 0 is the outside
+        firsts = [np.array([-1])]  # the first slot of each part; part 0 is the outside
         count = 0
         for sites, here, patches in self._pieces_meeting(inside):
             parts, found = patches.components(here)
-            sites = sites[here].astype(np.int64)
+            slots = slots_of(sites[here].astype(np.int64))
             parts = parts[here]
-            firsts.append(np.full(found, self.size))
-            np.minimum.at(firsts[-1], parts - 1, sites)
-            earlier = numbers[sites]
-            links.append(np.stack([earlier, parts + count], axis=1)[earlier > 0])
-            numbers[sites] = parts + count
+            firsts.append(np.full(found, length))
+            np.minimum.at(firsts[-1], parts - 1, slots)
+            earlier = numbers[slots]
+            pairs = np.stack([earlier, parts + count], axis=1)[earlier > 0]
+            links.append(pairs[np.diff(pairs, axis=0, prepend=-1).any(axis=1)])  # most repeat
+            numbers[slots] = parts + count
             count += found
         # Number the parts by their first sites, as on the joined mesh.
         places = np.argsort(np.argsort(np.concatenate(firsts), stable=True))
         final = linked_sets(count + 1, places[np.concatenate(links)])[places].astype(np.int32)
-        for start in range(0, self.size, _RENUMBERED_AT_ONCE):
+        for start in range(0, length, _RENUMBERED_AT_ONCE):
             if (chunk := numbers[start : start + _RENUMBERED_AT_ONCE]).any():
                 chunk[:] = final[chunk]
         return numbers, int(final.max())
@@ -275,7 +288,7 @@ class SplitMesh(Mesh):
 
     @cached_property
     def _body_runs(self) -> tuple[np.ndarray, np.ndarray]:
-        numbers, _ = self.components(np.ones(self.size, bool))
+        numbers, _ = self.components(np.broadcast_to(True, self.size))
         starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
         return starts, numbers[starts]
 

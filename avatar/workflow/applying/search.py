@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from avatar.data import Dataset, Steps, select_steps
+from avatar.data.copies import EVERYWHERE, Sites
 from avatar.errors import AvatarError, advice
 from avatar.findings.digests import digest
 from avatar.findings.folder import sources
@@ -102,10 +103,10 @@ class ApplyJob:
             return self._searched.levels_at(step)
         return np.full(self.dataset.geometry(step).size, -1, np.int8)
 
-    def scores_at(self, step: int) -> np.ndarray:
+    def scores_at(self, step: int, sites: Sites = EVERYWHERE) -> np.ndarray:
         if self._is_ready(step):
-            return as_scores(self._searched.grades_at(step))
-        return np.zeros(self.dataset.geometry(step).size, np.float32)
+            return as_scores(self._searched.grades_at(step)[sites])
+        return np.zeros(self.dataset.geometry(step).size, np.float32)[sites]
 
     def _is_ready(self, step: int) -> bool:
         """Wait for the step, if it is being searched."""

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from avatar.plugin import Annotation, Outputs
-from avatar.plugin.meshes import RESULT_FIELDS, offsets_of, result_arrays, result_names
+from avatar.plugin.meshes import RESULT_FIELDS, offsets_of, result_names, result_readers
 from avatar_plugins.exodus.container import TIME, Content, Variable
 from avatar_plugins.exodus.piece import Piece
 from avatar_plugins.exodus.run import Run
@@ -70,8 +70,8 @@ def _shares(
                 yield from (blank(variable, piece.size) for piece in stage.pieces)
             return
         mesh = annotation.dataset.geometry(step)
-        for values in result_arrays(annotation, step).values():
-            yield from (values[sites] for sites in stage.sites_in_turn(mesh))
+        for read in result_readers(annotation, step):
+            yield from map(read, stage.sites_in_turn(mesh))
 
     with TemporaryFile(dir=folder) as spool:
         for step in steps:

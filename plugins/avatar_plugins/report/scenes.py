@@ -1,7 +1,6 @@
 """The scenes of a result's meshes: each as a whole, and close-ups of its regions."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
@@ -71,7 +70,9 @@ def _scenes(
 
 def _quiet_blocks(result: StoredResult, mesh: Geometry, steps: list[int]) -> list[int]:
     """Those in which nothing is ever salient, or is a nearest miss, if there are others."""
-    ever = reduce(np.maximum, map(result.levels_at, steps)) > 0
+    ever = np.zeros(mesh.size, bool)
+    for step in steps:
+        ever |= result.levels_at(step) > 0
     misses = [miss["node"] for miss in result.nearest_misses if miss["step"] - 1 in steps]
     ever[mesh.sites_of(np.array(misses, np.int64))] = True
     quiet = sorted(set(range(len(mesh.block_sizes))) - mesh.blocks_touching(ever))

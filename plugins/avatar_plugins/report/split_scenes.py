@@ -101,7 +101,7 @@ class _View:
 class _Overview(_View):
     def __init__(self, mesh: SplitMesh, clusters: Clusters, most: int) -> None:
         super().__init__()
-        self.vertex_of = np.empty(mesh.size, np.int32)
+        self.vertex_of = np.empty(mesh.size, np.uint16)
         self._clusters = clusters
         self._most = most
         self._numbers: dict[int, int] = {}
@@ -125,6 +125,8 @@ class _Overview(_View):
         vertex_of[nodes] = np.array(numbers)[cell_of]
         self.sites[vertex_of[on_surface]] = section.kept[on_surface]  # prefer the surface
         self.blocks[vertex_of[on_surface]] = mesh.block_of[on_surface]
+        if len(self._numbers) > np.iinfo(self.vertex_of.dtype).max:
+            self.vertex_of = self.vertex_of.astype(np.uint32)
         section.place(self.vertex_of, section.crop(vertex_of))
         return vertex_of
 
