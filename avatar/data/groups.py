@@ -17,9 +17,9 @@ _VECTOR = [
 _AXISYMMETRIC = re.compile(r"(?P<stem>.*?[^_. ])[_. ]?(?P<i>[rz])(?P<tail>)", re.I)
 _NUMBERED = re.compile(r"(?P<stem>.*?[^_. ])[_. :]?(?P<i>\d)(?P<tail>)")
 _DISPLACEMENT = re.compile(r"(nodal_?|total_?)?(dis|disp|displ|displacements?)(_?vec(tor)?)?", re.I)
-#: Tried next: Aria's and MOOSE's `mesh_displacements`, Goma's `DM`, and the like.
+#: Tried next: Aria's and MOOSE's `mesh_displacements`, Goma's `DM`, Code_Aster's `DEPL`.
 _MESH_DISPLACEMENT = re.compile(
-    r"""(?ix) dm | (mesh|node|point|solid|struct(ure|ural)?|current|ale)? [_\ ]?
+    r"""(?ix) dm | \w*depl | (mesh|node|point|solid|struct(ure|ural)?|current|ale)? [_\ ]?
     (disp|displ|displacements?) (_?(np1|new|field))?"""
 )
 _VELOCITY = re.compile(

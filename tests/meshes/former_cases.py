@@ -157,6 +157,7 @@ CASES = {
     "turned": (turned, holding("T", 7, 50, 119), [0], [0]),
     "uneven steps": (uneven_steps, first_column, [1], [2]),
     "spellings": (text("a.csv", SPELLINGS), second_row, [0], [0]),
+    "no header": (text("a.csv", "red,tall\nred,short\nblue,tall\n"), last_node, [0], [0]),
     "resampled": (resampled, first_column, [0], [0]),
     "cf axes": (lambda f: write_cf(f / "a.nc"), holding("rain", 34.5, 69), [0], [0, 1, 2]),
     "axistags": (

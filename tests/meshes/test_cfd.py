@@ -82,6 +82,25 @@ def test_a_decomposed_openfoam_case(tmp_path):
         avatar.open(case)
 
 
+def test_a_partly_reconstructed_openfoam_case_says_what_is_left_out(tmp_path):
+    flows.write_foam(tmp_path, bar(), TIMES)
+    flows.write_foam(tmp_path / "processor0", bar(), [3])
+    (case := tmp_path / "bar.foam").touch()
+    assert "times 3.0 are left out" in avatar.open(case).notes[0]
+    flows.write_foam(tmp_path / "processors4", bar(), [*TIMES, 3])
+    with pytest.raises(AvatarError, match="collated"):
+        avatar.open(case)
+
+
+def test_a_vtis_cells_and_points_may_share_a_name(tmp_path):
+    image = pv.ImageData(dimensions=(3, 2, 2))
+    image.point_data["p"] = np.ones(12)
+    image.cell_data["p"] = [2.0, 4.0]
+    image.save(tmp_path / "a.vti")
+    run = avatar.open(tmp_path / "a.vti")
+    assert run.read(0, "p")[0] == 1 and run.read(0, "element_p")[:3].tolist() == [2, 3, 4]
+
+
 def test_ensight_keeps_its_steps_and_ids(tmp_path):
     run = avatar.open(flows.write_ensight(tmp_path, bar(), TIMES))
     assert_is_bar(run, "p", TIMES)

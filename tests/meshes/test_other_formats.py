@@ -121,6 +121,21 @@ def test_med_keeps_steps_and_ids(tmp_path):
     assert np.array_equal(last.values("T"), last.positions[:, 0] + 100)
 
 
+def test_med_components_go_by_their_names(tmp_path):
+    points, quads = plate()
+    values = np.tile(np.arange(6.0), (len(points), 1))
+    names = [
+        ["DX", "DY", "DZ", "DRX", "DRY", "DRZ"],
+        ["SIXX", "SIYY", "SIZZ", "SIXY", "SIXZ", "SIYZ"],
+    ]
+    arrays = {"RESU____DEPL": values, "SIGM": values}
+    mesh = meshio.Mesh(points, [("quad", quads)], arrays, field_data={"med:nom": names})
+    meshio.write(tmp_path / "a.med", mesh)
+    run = avatar.open(tmp_path / "a.med")
+    assert run.displacements(0)[0].tolist() == [0, 1, 2]
+    assert [run.read(0, name)[0] for name in ("SIGM_xz", "RESU____DEPL_DRX")] == [4, 3]
+
+
 #: A tetrahedron whose node 4 lies at x = 1.
 DECKS = {
     "inp": "*Heading\n*Node\n4, 1., 0., 0.\n2, 0., 0., 0.\n** more\n*NODE, nset=a\n9, 0., 1., 0.\n"
@@ -141,6 +156,7 @@ def test_decks_keep_their_node_numbers(tmp_path, suffix):
     mesh = avatar.open(path).geometry()
     assert mesh.ids_of(np.arange(4)).tolist() == [4, 2, 9, 7]
     assert mesh.points[0].tolist() == [1, 0, 0]
+    assert mesh.element_ids_of(np.arange(1)).tolist() == [1 if suffix == "dato" else 3]
     assert mesh.measures_of(np.arange(4)).sum() == pytest.approx(1 / 6)
 
 

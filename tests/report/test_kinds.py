@@ -10,6 +10,7 @@ from avatar.data.memory import ArrayDataset
 from avatar.labels import Levels
 from avatar.rules import Condition, Rule
 from avatar_plugins.report import columns, payload, reasons
+from avatar_plugins.volumes.stretched import StretchedGrid
 from tests.report.making import CLASSES, NAMES, Eroding, avatar_for, avatar_with, blob, cube
 
 LINE = np.arange(30.0)[:, None]
@@ -148,6 +149,19 @@ def test_a_volume_is_shown_in_slices(written, visit):
     assert report.text("#depth") == "x = 21"
     assert np.array_equal(report.pixels(), seen)
     assert report.ask(pixel="22,6,3").cells()[0][:4] == ["22", "6", "3", "very interesting"]
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_stretched_grid_is_drawn_to_scale(written, visit, depth):
+    x = np.linspace(0, 1, 60) ** 3
+    y = np.linspace(0, 1, 50) ** 2
+    shape = (depth, 50, 60) if depth > 1 else (50, 60)
+    grid = StretchedGrid(shape, (1 / 59, 1 / 49, 1), [x, y, np.arange(depth, dtype=float)])
+    across, down, _ = grid.positions(np.arange(grid.size)).T
+    in_square = (across < 0.3) & (down > 0.4) & (down < 0.7)
+    _, path = written(ArrayDataset(grid, {"heat": in_square.astype(float)}))
+    height, width = np.ptp(visit(path).salient_pixels(), axis=0)
+    assert width / height == pytest.approx(1, abs=0.1)
 
 
 def test_a_table_with_classes(visit, tmp_path):

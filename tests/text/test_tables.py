@@ -221,3 +221,16 @@ def test_real_c45_equals_a_plain_split(shared, name):
         [None if cell == "?" else kind(cell) for kind, cell in zip(kinds, line, strict=True)]
         for line in lines
     ]
+
+
+def test_a_table_of_words_may_lack_its_header(tmp_path):
+    rows = "red,tall\nred,short\nblue,tall\n"
+    (path := tmp_path / "a.csv").write_text(rows)
+    assert columns(read(path))["column1"] == ["red", "red", "blue"]
+    path.write_text(f"colour,size\n{rows}" * 2)
+    assert list(read(path).fields) == ["colour", "size"]
+
+
+def test_weights_of_rows_are_not_dropped_in_silence(tmp_path):
+    (path := tmp_path / "a.arff").write_text("@attribute a real\n@data\n1,{5}\n2\n")
+    assert "weights" in read(path).notes[0]

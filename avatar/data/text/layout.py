@@ -76,8 +76,12 @@ def _top_row(rows: list[Row]) -> int:
 def _is_data(first: Row, rest: list[Row]) -> bool:
     """Whether the first row is like the others: numbers above numbers, and words that recur."""
     numbers_its_columns = first == [str(n) for n in range(len(first))]  # as pandas does
-    if not rest or not any(map(is_number, first)) or numbers_its_columns:
+    if not rest or numbers_its_columns:
         return False
+    if not any(map(is_number, first)):
+        others = [row for row in rest if row != first]  # joined files repeat their header
+        recurring = [cell in below for cell, below in _columns(first, others)]
+        return len(first) > 1 and sum(recurring) > len(first) / 2
     words = [(cell, below) for cell, below in _columns(first, rest) if not _is_numeric([cell])]
     if any(_is_numeric(below) for _, below in words):
         return False

@@ -27,6 +27,9 @@ from avatar.data.vtk.parts import PART, append, leaves_of, twins
 from avatar.errors import AvatarError
 
 _COMPONENT_NAME = re.compile(r"([xyz]{1,2})|[a-z]*([123]{2})", re.I)
+#: As in `DX`, `SIXY`, `EPXY` and `SXY`.
+_PREFIXED_AXES = re.compile(r"(?:d|u|si|ep|s|e)([xyz]{1,2})", re.I)
+_TENSOR_WIDTHS = (6, 9)
 _ELEMENT_IDS = re.compile(r"global_?(element|cell)?_?ids?|(pedigree)?_?element[_ ]?ids?|ids", re.I)
 
 
@@ -222,11 +225,19 @@ def _columns(data: Any, size: int, source: object) -> Iterator[tuple[str, np.nda
 
 
 def _suffixes(array: Any) -> list[str]:
-    """The array's own names for its components if they tell the axes; else VTK's order."""
+    """The array's own names for its components if they tell the axes; else VTK's order.
+
+    Six or nine that are named otherwise are no tensor: three shifts and three turns, say.
+    """
     count = array.GetNumberOfComponents()
-    named = [_COMPONENT_NAME.fullmatch(array.GetComponentName(n) or "") for n in range(count)]
-    stated = list(dict.fromkeys((match[1] or match[2]).lower() for match in named if match))
-    return stated if len(stated) == count else component_suffixes(count)
+    names = [array.GetComponentName(n) or "" for n in range(count)]
+    axes = [match[1] or match[2] for match in map(_COMPONENT_NAME.fullmatch, names) if match]
+    if len(set(map(str.lower, axes))) == count:
+        return list(map(str.lower, axes))
+    if count in _TENSOR_WIDTHS and len(set(names)) == count and all(map(str.isalpha, names)):
+        found = map(_PREFIXED_AXES.fullmatch, names)
+        return [tail[1].lower() if tail else name for name, tail in zip(names, found, strict=True)]
+    return component_suffixes(count)
 
 
 def _find_ids(data: Any, spelling: re.Pattern[str]) -> np.ndarray | None:

@@ -26,7 +26,8 @@ def openfoam(path: Path) -> Source:
     A case that is both decomposed and reconstructed is read in the form that has more times.
     """
     case = (path if path.is_dir() else path.parent).absolute()
-    if any(case.glob("processors[0-9]*")) and len(_time_folders(case)) < 2:
+    collated = next(case.glob("processors[0-9]*"), None)
+    if collated and len(_time_folders(case)) < len(_time_folders(collated)):
         raise AvatarError(f"{path} is in the collated format; run reconstructPar on it first")
     folders = sorted(case.glob("processor[0-9]*"), key=natural_order)
     if not folders or len(_time_folders(case)) >= len(_time_folders(folders[0])):
@@ -59,6 +60,11 @@ def openfoam(path: Path) -> Source:
         source.name = path.resolve().name
     if unfinished := sorted(set.union(*listed) - set(times)):
         source.notes.append(f"not every processor wrote the times {listing(unfinished)}")
+    other_form = case / "processor0" if folders == [case] else case
+    if others := sorted(_times_in(other_form) - _times_in(folders[0]) - {0}):
+        source.notes.append(
+            f"the times {listing(others)} are left out, as it is only partly reconstructed"
+        )
     return source
 
 
@@ -103,6 +109,10 @@ def fluent(path: Path) -> Source:
 
 def _time_folders(case: Path) -> list[Path]:
     return [folder for folder in case.iterdir() if _TIME_FOLDER.fullmatch(folder.name)]
+
+
+def _times_in(case: Path) -> set[float]:
+    return {float(folder.name) for folder in _time_folders(case)} if case.is_dir() else set()
 
 
 def _missing_processors(case: Path, folders: list[Path]) -> list[str]:

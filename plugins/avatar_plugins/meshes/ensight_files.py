@@ -20,6 +20,7 @@ _ID_WIDTH = 8
 _ELEMENT = re.compile(
     r"(?:g_)?(?:point|nsided|nfaced|(?:bar|tria|quad|tetra|pyramid|penta|hexa)(\d+))"
 )
+_SAYS_BINARY = re.compile(rb"(?is).{0,4}(c|fortran) binary")
 _STEP_START = b"BEGIN TIME STEP"
 
 
@@ -60,8 +61,6 @@ def walk_geometry(path: Path, is_gold: bool) -> Model:
         elif line.startswith("part"):
             part = model.parts[file.part_number(line)] = Part()
             file.line()
-            if file.has_ended:
-                raise EOFError
         elif line == "coordinates" and not is_gold:
             model.shared_nodes = file.integer()
             ids = file.numbered_rows(model.shared_nodes, 3, node_ids in ("given", "ignore"))
@@ -123,6 +122,7 @@ def walk_variable(path: Path, model: Model, width: int, is_nodal: bool, is_gold:
     if is_shared := is_nodal and model.shared_nodes:
         file.skip(model.shared_nodes * width, _PER_LINE)
     numbers: list[int] = []
+    part = None
     awaited: dict[str, int] = {}
     while not file.has_ended:
         line = file.line()
@@ -144,6 +144,8 @@ def walk_variable(path: Path, model: Model, width: int, is_nodal: bool, is_gold:
                     file.skip(count, 1 if is_gold else _PER_LINE)
             else:
                 file.skip(count * width, _PER_LINE)
+        elif line and part and not (part.nodes or part.elements):
+            raise MissingPartError
         elif line and file.has_ended:
             raise EOFError
         elif line:
@@ -163,8 +165,7 @@ class _File:
             self._content: bytes | mmap.mmap = mmap.mmap(
                 stream.fileno(), 0, access=mmap.ACCESS_READ
             )
-        says_binary = b"binary" in self._content[:20].lower().partition(b"\n")[0]
-        self.is_binary = says_binary if is_binary is None else is_binary
+        self.is_binary = bool(_SAYS_BINARY.match(self._content)) if is_binary is None else is_binary
         self._order = ""
         for order in "<>" if self.is_binary else "":
             if self._content[:_NUMBER] == np.array(_LINE, f"{order}i4").tobytes():
@@ -180,7 +181,8 @@ class _File:
 
     @property
     def has_ended(self) -> bool:
-        return self._at >= self._end
+        is_near = self.is_binary and self._end - self._at < _NUMBER  # a line break may follow
+        return self._at >= self._end or (is_near and self._content[self._at :].isspace())
 
     def line(self) -> str:
         text = self._take(_LINE if self.is_binary else 1).partition(b"\0")[0]

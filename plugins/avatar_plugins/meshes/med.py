@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,12 @@ def med(path: Path) -> Source:
         with path.open("rb") as stream:  # given the path, meshio would lock it and leave it open
             mesh = meshio.med.read(stream)
         with open_hdf5(path) as file:
+            fields = file.get("CHA", {})
             clocks = {
                 name: [float(field[key].attrs["PDT"]) for key in sorted(field)]
-                for name, field in file.get("CHA", {}).items()
+                for name, field in fields.items()
             }
+            components = {name: _component_names(field) for name, field in fields.items()}
             (stored,) = file["ENS_MAA"].values()
             if "NOE" not in stored:
                 (stored,) = stored.values()
@@ -55,6 +58,9 @@ def med(path: Path) -> Source:
             grid.point_data.set_array(values, name)
         for name, parts in at(time, mesh.cell_data).items():
             grid.cell_data.set_array(np.concatenate(_per_cell(mesh, parts)), name)
+        for name, data in product(components, (grid.point_data, grid.cell_data)):
+            for index, component in enumerate(components[name] if name in data else ()):
+                data.GetArray(name).SetComponentName(index, component)
         return grid
 
     def contents() -> list[list[str]]:
@@ -62,6 +68,11 @@ def med(path: Path) -> Source:
 
     steps: list[Callable[[], Any]] = [partial(load, time) for time in times]
     return Source("MED", times, steps, [path], contents=contents, former_step=len(times) - 1)
+
+
+def _component_names(field: Any) -> list[str]:
+    """They tell a tensor's order, which in Code_Aster is not VTK's."""
+    return list(bytes(field.attrs.get("NOM", b"")).decode(errors="replace").split())
 
 
 def _per_cell(mesh: meshio.Mesh, parts: list[np.ndarray | None]) -> list[np.ndarray]:

@@ -67,11 +67,12 @@ def restore_ids(format: str, path: Path, mesh: Any) -> None:
         ids = np.arange(count)
     elif format == "flac3d":
         ids = _flac3d_ids(content, count)
+        mesh.cell_data["GlobalElementId"] = mesh.cell_data.pop("cell_ids")
     else:
         start = re.split(_NODE_LISTS[format], content, maxsplit=1)[1]
         listed = np.array(re.findall(rb"(?m)^\s*(\d+)\s", start), np.int64)
         ids = listed[:count]
-        if format == "avsucd":  # the elements follow
+        if format in ("avsucd", "mdpa"):  # the elements follow
             ends = np.cumsum([len(block) for block in mesh.cells])
             mesh.cell_data["GlobalElementId"] = np.split(listed[count:], ends)[:-1]
     mesh.point_data["GlobalNodeId"] = ids

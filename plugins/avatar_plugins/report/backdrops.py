@@ -18,6 +18,7 @@ _CELLS_PER_BYTE = {2: 1.5, 3: 0.7}  # an image is a JPEG, and a volume is deflat
 _VOLUME_GREYS = 0xFC  # two bits fewer, which no eye misses, deflate much better
 _STRETCH_SAMPLE = 20_000
 _JPEG_QUALITY = 80
+_BORDER_DIGITS = 6
 
 
 def add_backdrops(result: StoredResult, budget: Budget, room: float) -> dict[int, dict[str, Any]]:
@@ -44,6 +45,10 @@ def _backdrop(result: StoredResult, step: int, room: float) -> tuple[dict[str, A
         "shape": bands[0].shape[::-1],
         "spacing": np.abs(grid.spacing).tolist(),
     }
+    if not grid.is_even:  # in units of the mean cell
+        scaled = (np.interp(at, at[[0, -1]], [0, len(at) - 1]) for at in grid.borders)
+        entry["borders"] = [at.round(_BORDER_DIGITS).tolist() for at in scaled]
+        entry["spacing"] = [np.ptp(at) / (len(at) - 1) for at in grid.borders]
     columns: Columns = {}
     if stride > 1:
         levels = result.levels_at(step).reshape(grid.shape)

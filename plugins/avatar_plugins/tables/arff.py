@@ -63,6 +63,8 @@ def read_arff(path: Path) -> Table:
     names = [column.name for column in columns]
     table = Table(TextColumns(path, names, records, plain), columns, "ARFF")
     table.title = title
+    if plain is None and any(_WEIGHT.search(row) for _, row in _lines(body) if row.endswith("}")):
+        table.notes.append("its rows have weights, but each counts as one")
     return table
 
 

@@ -71,13 +71,16 @@ class Table(Dataset):
     def former(self) -> Former | None:
         if self.format != "CSV":
             return None
+        # A first row without numbers was always taken for the header.
+        is_bare = all(f.categories and f.name.startswith("column") for f in self.fields.values())
+        is_header = (lambda row: len(row) >= len(self.fields)) if is_bare else None
         try:
-            text = read_csv(self.path, tidy=str)
+            text = read_csv(self.path, is_header, tidy=str)
             old = _FormerTable(text, _plain_columns(text), self.format)
         except AvatarError:  # version 0.1 could not read it
             return None
-        has_same_rows = old.geometry().size == self.geometry().size
-        return Former(old, lambda step, rows: [(step, rows)]) if has_same_rows else None
+        gained = self.geometry().size - old.geometry().size
+        return Former(old, lambda step, rows: [(step, rows + gained)]) if gained >= 0 else None
 
     def _read_column(
         self, text: TextColumns, index: int, column: Column, field: Field

@@ -146,7 +146,8 @@ class ArraysDataset(Volume):
         self.time_unit = self.axis_attributes.get("time", {}).get("units", "")
         self.check_coordinates()
 
-        if others := [s[0].array.path for s in grids if s not in kept and _is_large(s[0])]:
+        used = {layout.array for series in kept for layout in series}
+        if others := [array.path for array in arrays if array not in used and _is_large(array)]:
             self.notes.append(f"on another grid or other steps, and left out: {listing(others)}")
 
 
@@ -190,9 +191,9 @@ def _number(layout: Layout) -> float:
     return number.value if number else 0
 
 
-def _is_large(layout: Layout) -> bool:
+def _is_large(array: Array) -> bool:
     """Whether it is more than a table of cell bounds or the like."""
-    return sum(length > 3 for length in layout.shape) > 1
+    return sum(length > 3 for length in array.shape) > 1
 
 
 def _names(fields: list[list[Layout]]) -> list[str]:

@@ -12,7 +12,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter, vtkXMLPImageDataReader
 
 from avatar.plugin import Grid, blaming
-from avatar.plugin.meshes import RESULT_FIELDS, visibility
+from avatar.plugin.meshes import RESULT_FIELDS, element_field_names, visibility
 from avatar_plugins.meshes.loading import raising_vtk_errors
 
 
@@ -24,8 +24,10 @@ class VtiFile:
         header = self._read(lambda reader: reader.UpdateInformation()).GetOutputInformation(0)
         points = _arrays(header.Get(vtkDataObject.POINT_DATA_VECTOR()))
         cells = _arrays(header.Get(vtkDataObject.CELL_DATA_VECTOR()))
+        #: The cells' arrays, by the names that tell them from those of the points.
+        self._cell_arrays = element_field_names(cells, points.keys() - {visibility.GHOSTS})
         #: The number of components in each array.
-        self.arrays = points | {name: n for name, n in cells.items() if name not in points}
+        self.arrays = points | {name: cells[stored] for name, stored in self._cell_arrays.items()}
         self.of_cells = self.arrays.keys() - points.keys()
         self.cells_are_sites = not points
         self.has_cell_flags = visibility.GHOSTS in cells
@@ -46,6 +48,7 @@ class VtiFile:
         averaged = of_cells and not self.cells_are_sites
         first = np.maximum(start - 1, 0) if averaged else start
         last = np.minimum(stop if of_cells else stop - 1, self._cells)
+        name = self._cell_arrays.get(name, name)
         image = self._read_part([name], first, last)
         array = (image.GetCellData() if of_cells else image.GetPointData()).GetArray(name)
         lengths = np.maximum(last - first, 1) if of_cells else last - first + 1
@@ -59,6 +62,7 @@ class VtiFile:
 
     def read_cells(self, name: str) -> np.ndarray:
         """A row for each cell, with NaN for one that is hidden."""
+        name = self._cell_arrays.get(name, name)
         data = self._read_part(
             [name, visibility.GHOSTS], np.zeros(3, int), self._cells
         ).GetCellData()

@@ -1,7 +1,8 @@
 // An image, or a slice of a volume, under its levels (see backdrops.py). It has the methods of
 // `MeshShot`. A camera's centre is in pixels, and the slice passes through it, across its `axis`.
+// Within the slice of a stretched grid, it is in pixels of the mean size.
 
-import { clamp, extent, range } from "./arrays.js";
+import { clamp, extent, firstAtLeast, range } from "./arrays.js";
 import { el } from "./dom.js";
 import { cellOf, column, levelOf, siteOfCell } from "./report.js";
 import { isFaded, NO_DATA, PALETTE, PLAIN, tonesOf } from "./tones.js";
@@ -75,15 +76,18 @@ export class GridShot {
     const every = Math.ceil(sites.length / FRAMING_SAMPLE);
     const sample = sites.filter((_, index) => index % every === 0);
     const cells = Array.from(sample, (site) => cellOf(shape, site));
-    const [x, y] = [0, 1].map((axis) => extent(cells.map((cell) => cell[axis])));
+    const [x, y] = [0, 1].map((axis) => {
+      const { low, high } = extent(cells.map((cell) => cell[axis]));
+      return { low: this.#drawn(low, axis), high: this.#drawn(high + 1, axis) };
+    });
     const stretch = Math.abs(this.#plane(home).stretch);
-    const reach = Math.max((x.high + 1 - x.low) / aspect, (y.high + 1 - y.low) * stretch);
+    const reach = Math.max((x.high - x.low) / aspect, (y.high - y.low) * stretch);
     const least = LEAST_CELLS * this.step.backdrop.stride;
     const radius = Math.min(Math.max((NEAR_MARGIN * reach) / 2, least), home.radius);
     // Keep the frame within the picture, where it fits.
     const middle = ({ low, high }, halfFrame, length) => {
       const margin = Math.min(halfFrame, length / 2);
-      return clamp((low + high + 1) / 2, margin, length - margin);
+      return clamp((low + high) / 2, margin, length - margin);
     };
     const centre = [
       middle(x, radius * aspect, shape[0]),
@@ -103,7 +107,8 @@ export class GridShot {
 
   draw(context, camera, _density, overlay) {
     const { width, height } = context.canvas;
-    const { stride } = this.step.backdrop;
+    const { stride, borders } = this.step.backdrop;
+    const { shape } = this.step.geometry;
     const { across, down, stretch } = this.#plane(camera);
     const scale = height / 2 / camera.radius;
     const transform = new DOMMatrix()
@@ -112,28 +117,45 @@ export class GridShot {
       .translate(-camera.centre[across], -camera.centre[down]);
     const layers = this.#layersAt(camera);
     context.save();
-    context.setTransform(transform.scale(stride));
-    context.imageSmoothingEnabled = scale * stride < SHARP_FROM;
-    context.drawImage(layers.backdrop, 0, 0);
-    if (overlay) context.drawImage(layers.overlay, 0, 0);
+    context.setTransform(borders ? new DOMMatrix() : transform.scale(stride));
+    context.imageSmoothingEnabled = !borders && scale * stride < SHARP_FROM;
+    const edge = (index, axis) => this.#drawn(Math.min(index * stride, shape[axis]), axis);
+    const left = (column) => transform.transformPoint({ x: edge(column, across) }).x;
+    const top = (row) => transform.transformPoint({ y: edge(row, down) }).y;
+    for (const image of overlay ? [layers.backdrop, layers.overlay] : [layers.backdrop]) {
+      if (borders) drawUnevenly(context, image, left, top);
+      else context.drawImage(image, 0, 0);
+    }
     context.restore();
 
-    const { shape } = this.step.geometry;
+    const drawnCentre = (cell) => cell.map((index, axis) => this.#drawn(index + 0.5, axis));
+    const indexAt = (place, axis) => (borders ? firstAtLeast(borders[axis], place) - 1 : place);
     const pixelOf = (point) => transform.transformPoint({ x: point[across], y: point[down] });
     return {
       pixelOf,
       siteAt(x, y) {
         const point = transform.inverse().transformPoint({ x, y });
-        const cell = camera.centre.with(across, point.x).with(down, point.y).map(Math.floor);
+        const cell = camera.centre
+          .with(across, indexAt(point.x, across))
+          .with(down, indexAt(point.y, down))
+          .map(Math.floor);
         const isInside = shape.every((length, axis) => cell[axis] >= 0 && cell[axis] < length);
         return isInside ? siteOfCell(shape, cell) : undefined;
       },
       locate(site) {
         const cell = cellOf(shape, site);
         const isInSlice = (cell[camera.axis] ?? 0) === sliceOf(camera);
-        return isInSlice ? pixelOf(cell.map((index) => index + 0.5)) : null;
+        return isInSlice ? pixelOf(drawnCentre(cell)) : null;
       },
     };
+  }
+
+  /** Where a place along an axis, counted in cells, is drawn. */
+  #drawn(place, axis) {
+    const borders = this.step.backdrop.borders?.[axis];
+    if (!borders) return place;
+    const cell = Math.min(Math.floor(place), borders.length - 2);
+    return borders[cell] + (place - cell) * (borders[cell + 1] - borders[cell]);
   }
 
   /** The axes that run across and down the screen, and a cell's height. A volume's runs upwards. */
@@ -170,6 +192,26 @@ export const sliced = (camera, slice) => ({
   ...camera,
   centre: camera.centre.with(camera.axis, slice + 0.5),
 });
+
+/** `left` and `top` give the pixel at which each of the image's columns and rows starts. */
+function drawUnevenly(context, image, left, top) {
+  const { width, height } = image;
+  const span = (start, index) => {
+    const from = Math.round(start(index));
+    return [from, Math.round(start(index + 1)) - from];
+  };
+  const widened = el("canvas", { width: context.canvas.width, height }).getContext("2d");
+  widened.imageSmoothingEnabled = false;
+  for (const column of range(width)) {
+    const [x, across] = span(left, column);
+    widened.drawImage(image, column, 0, 1, height, x, 0, across, height);
+  }
+  const { canvas } = widened;
+  for (const row of range(height)) {
+    const [y, down] = span(top, row);
+    context.drawImage(canvas, 0, row, canvas.width, 1, 0, y, canvas.width, down);
+  }
+}
 
 /** A canvas with a pixel per cell of the plane, which `paint` fills in. */
 function layer({ width, height, first, right, below }, paint) {
