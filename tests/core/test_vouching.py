@@ -116,6 +116,16 @@ def test_a_pressure_is_scaled_with_its_flow_unless_the_air_is_all_but_still(tmp_
     assert mine.apply(passing(p=-0.1, u=0.01)).vouched
 
 
+def test_a_weak_run_painted_low_excuses_its_like_and_no_other():
+    run, truth = vortices(0, side=60, steps=6)
+    weak = scaled(run, 0.05)
+    labels = [complete(run, truth, [1, 4]), complete(weak, 0 * truth, [1])]
+    mine = avatar.train([run, weak], labels, exclude=["relative", "neighbourhood"])
+    other, _ = vortices(1, side=60, steps=6)
+    assert mine.apply(scaled(other, 0.05)).vouched
+    assert "weaker event" in mine.apply(scaled(other, 0.2)).warnings[0]
+
+
 def test_a_calm_flow_is_not_taken_for_a_weaker_event(swirls):
     x, y = plate(60).points[:, :2].T
     noise = np.random.default_rng(0).normal(0, 0.02, (2, 6, len(x)))

@@ -5,7 +5,6 @@ differences are then tried out, so an avatar that does not depend on one is not 
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from avatar.findings.vouching.examination import Examination, conversion, operat
 from avatar.findings.vouching.missing import idle_rules, lost_elsewhere, lost_values
 from avatar.findings.vouching.ranges import outside_ranges
 from avatar.findings.vouching.resolution import other_history, other_mesh
-from avatar.findings.vouching.strength import beyond_training, gains, rescalings, shows_the_event
+from avatar.findings.vouching.strength import beyond_training, rescalings, shows_the_event
 from avatar.findings.vouching.trials import AGREEMENT, ROUGH_AGREEMENT, Outcome
 from avatar.rules.background import profiled_steps
 from avatar.rules.search import Searcher
@@ -67,13 +66,14 @@ def _other_strength(run: Examination) -> Iterator[str]:
     """Would the rules find what they were taught, were the run as strong as in training?"""
     if not run.comparison or run.dataset.geometry().kind in ("image", "table"):
         return
-    undone = differences_of(run.comparison)
-    names = gains(run.comparison).keys() - {difference.name for difference in undone}
-    whole = run.background
+    comparison, names = beyond_training(run.comparisons(run.background), run.model)
     if names and run.dataset.temporal:  # at the same stages as in training, searched or not
         whole = run.background_at(profiled_steps(run.dataset))
-    comparison = replace(run.comparison, run=whole)
-    names &= beyond_training(run.comparisons(whole))
+        comparison, names = beyond_training(run.comparisons(whole), run.model)
+    if not names:
+        return
+    undone = differences_of(comparison)
+    names -= {difference.name for difference in undone}
     if not (rescaled := rescalings(comparison, names)):
         return
     outcome = run.trials.without(undone + rescaled)

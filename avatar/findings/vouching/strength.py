@@ -5,6 +5,7 @@ factor. Thresholds that were learned at one strength can miss either.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -39,10 +40,26 @@ def gains(comparison: Comparison) -> dict[str, float]:
     return found
 
 
-def beyond_training(comparisons: Sequence[Comparison]) -> set[str]:
-    """The quantities that are weaker than in every training run, or stronger than in every one."""
-    sides = [{(name, gain > 1) for name, gain in gains(each).items()} for each in comparisons]
-    return {name for name, _ in set.intersection(*sides)}
+def beyond_training(comparisons: Sequence[Comparison], model: Model) -> tuple[Comparison, set[str]]:
+    """The nearest training run with an event, and what is weaker or stronger than in all such.
+
+    A run that was painted all low excuses one of its own strength, but none between.
+    """
+    calm = [not any(source.counts[1:]) for source in model.trained_on]
+    eventful = [each for each, is_calm in zip_longest(comparisons, calm) if each and not is_calm]
+    eventful = eventful or list(comparisons)
+    sides = [{(name, gain > 1) for name, gain in gains(each).items()} for each in eventful]
+    names = {name for name, _ in set.intersection(*sides)}
+    nearest = min(eventful, key=lambda each: np.abs(np.log([*gains(each).values()])).sum())
+    is_familiar = any(all(_is_as_strong(each, name) for name in names) for each in comparisons)
+    return nearest, set() if is_familiar else names
+
+
+def _is_as_strong(comparison: Comparison, name: str) -> bool:
+    fields = comparison.quantities.get(name, [])
+    here = max((comparison.run.fields[field].span for field in fields), default=0)
+    there = max((comparison.trained.fields[field].span for field in fields), default=0)
+    return here / ALIKE < there < here * ALIKE
 
 
 def rescalings(comparison: Comparison, names: Collection[str]) -> list[Difference]:

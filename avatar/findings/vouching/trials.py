@@ -153,9 +153,10 @@ class Trials:
 
     def _compare(self, trial: Iterable[tuple[int, np.ndarray]]) -> Outcome:
         totals = np.zeros(3, np.int64)
-        for step, tried in trial:
-            totals += self._count(self.levels_at(step), tried)
-        return Outcome(*totals.tolist())
+        for step, levels in trial:
+            totals += self._count(self.levels_at(step), levels)
+        found, tried, common = totals.tolist()
+        return Outcome(found, tried, common)
 
     def _count(self, found: np.ndarray, tried: np.ndarray) -> np.ndarray:
         both = hits(found, tried, self.searcher.model.levels.ordered)
