@@ -96,7 +96,22 @@ class Trials:
 
     def rescaled(self, factors: Sequence[float]) -> Outcome:
         """With each feature multiplied by its factor, or divided by it if that tells more."""
-        outcomes = [self._rescaled(np.array(factors, np.float32) ** power) for power in (1, -1)]
+        model = self.searcher.model
+        evaluator = self.searcher.evaluator
+        ways = [np.array(factors, np.float32) ** power for power in (1, -1)]
+
+        def classify(frame: Frame) -> list[np.ndarray]:
+            found = frame.window.crop(frame.window.take(self.levels_at(frame.step)))
+            columns = [frame.window.crop(values) for values in evaluator.values(frame)]
+            counts = []
+            for scales in ways:
+                scaled = [values * scale for values, scale in zip(columns, scales, strict=True)]
+                counts.append(self._count(found, model.ruleset.predict(scaled, len(found)).levels))
+            return counts
+
+        frames = evaluator.map(classify, self._sample(self.salient))
+        totals = np.sum([counts for _, _, counts in frames], axis=0).tolist()
+        outcomes = [Outcome(found, tried, common) for found, tried, common in totals]
         return min(outcomes, key=lambda outcome: outcome.agreement)
 
     def _undoing(self, differences: Sequence[Difference]) -> Searcher:
@@ -132,20 +147,6 @@ class Trials:
         if dataset.geometry().dimension:
             rename = {axis: f"{axis} * {length_factor!r}" for axis in COORDINATES} | rename
         return Searcher(replace(model, recipe=recipe), dataset, rename)
-
-    def _rescaled(self, factors: np.ndarray) -> Outcome:
-        model = self.searcher.model
-        evaluator = self.searcher.evaluator
-
-        def classify(frame: Frame) -> np.ndarray:
-            found = frame.window.crop(frame.window.take(self.levels_at(frame.step)))
-            scaled = zip(evaluator.values(frame), factors, strict=True)
-            columns = [frame.window.crop(values) * scale for values, scale in scaled]
-            return self._count(found, model.ruleset.predict(columns, len(columns[0])).levels)
-
-        frames = evaluator.map(classify, self._sample(self.salient))
-        found, tried, common = np.sum([counts for _, _, counts in frames], axis=0).tolist()
-        return Outcome(found, tried, common)
 
     def _sample(self, steps: Iterable[int]) -> list[int]:
         steps = sorted(steps)
