@@ -257,14 +257,18 @@ def _overlaps(before: _Traced, now: _Traced) -> np.ndarray:
     if not (len(before.sites) and len(now.sites)):
         return np.empty((0, 2), np.int64)
     old = before.geometry
-    sites = now.sites
-    if now.geometry is not old:
+    if now.geometry is old:
+        earlier = before.owners[np.isin(before.sites, now.sites, kind="table")]
+        later = now.owners[np.isin(now.sites, before.sites, kind="table")]
+    else:
         from scipy.spatial import KDTree
 
-        _, sites = KDTree(old.positions(np.arange(old.size))).query(now.geometry.positions(sites))
-    places = before.sites.searchsorted(sites)
-    is_shared = before.sites.take(places, mode="clip") == sites
-    keys = before.owners[places[is_shared]].astype(np.int64) << 32 | now.owners[is_shared]
+        tree = KDTree(old.positions(np.arange(old.size)))
+        _, nearest = tree.query(now.geometry.positions(now.sites))
+        is_shared = np.isin(nearest, before.sites)
+        earlier = before.owners[before.sites.searchsorted(nearest[is_shared])]
+        later = now.owners[is_shared]
+    keys = earlier.astype(np.int64) << 32 | later
     keys = np.unique(keys[np.diff(keys, prepend=-1) != 0])
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
 

@@ -119,7 +119,7 @@ def _logarithmic(gradients: np.ndarray, ranks: np.ndarray, axes: np.ndarray) -> 
 @inlined
 def _tensor(strains: np.ndarray, patch: int) -> m.Matrix:
     (xx, yy, zz) = m.vector_at(strains, patch)
-    (xy, yz, zx) = m.vector_at(strains[3:], patch)
+    (xy, yz, zx) = m.vector_at(strains, patch, 3)
     return (xx, xy, zx), (xy, yy, yz), (zx, yz, zz)
 
 

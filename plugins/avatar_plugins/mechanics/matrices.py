@@ -14,14 +14,16 @@ ZERO: Matrix = (ZERO_VECTOR, ZERO_VECTOR, ZERO_VECTOR)
 
 
 @inlined
-def vector_at(rows: np.ndarray, column: int | np.integer) -> Vector:
-    return np.float64(rows[0, column]), np.float64(rows[1, column]), np.float64(rows[2, column])
+def vector_at(rows: np.ndarray, column: int | np.integer, first: int = 0) -> Vector:
+    """From three rows, starting at `first`. A slice of the rows would stop a loop vectorising."""
+    x, y, z = rows[first, column], rows[first + 1, column], rows[first + 2, column]
+    return np.float64(x), np.float64(y), np.float64(z)
 
 
 @inlined
 def matrix_at(rows: np.ndarray, column: int) -> Matrix:
     """From a (9, n) array."""
-    return vector_at(rows, column), vector_at(rows[3:], column), vector_at(rows[6:], column)
+    return vector_at(rows, column), vector_at(rows, column, 3), vector_at(rows, column, 6)
 
 
 @inlined
