@@ -130,6 +130,23 @@ def test_ensight_parts_keep_the_ids_of_nodes_and_elements(tmp_path, version, bin
     assert first.ids.tolist() == list(range(100, 156, 2))
 
 
+def test_ensights_structured_parts(tmp_path):
+    def lines(*values):
+        return "".join(f"{value:12.5e}\n" if value % 1 else f"{value:10}\n" for value in values)
+
+    (tmp_path / "a.geo").write_text(
+        "a\nb\nnode id off\nelement id given\n"
+        f"part\n{1:10}\nleft\nblock uniform\n{3:10}{2:10}{2:10}\n{lines(0, 0, 0, 0.5, 1, 1)}"
+        f"element_ids\n{lines(9, 8)}"
+        f"part\n{2:10}\nright\nblock rectilinear\n{2:10}{2:10}{2:10}\n{lines(1, 3, 0, 1, 0, 1)}"
+        f"element_ids\n{lines(4)}"
+    )
+    (tmp_path / "a.case").write_text("FORMAT\ntype: ensight gold\nGEOMETRY\nmodel: a.geo\n")
+    first = avatar.step(tmp_path / "a.case")
+    assert first.element_ids.tolist() == [9, 8, 4]
+    assert first.dataset.geometry().total_measure == pytest.approx(3)
+
+
 @pytest.mark.parametrize("lacking", [None, "Base/Zone/ZoneIterativeData"])
 @pytest.mark.parametrize("times", [TIMES, [0, 2, 1]])
 def test_transient_cgns(tmp_path, times, lacking):

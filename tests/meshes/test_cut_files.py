@@ -25,7 +25,7 @@ def heated():
     for name in ("T", "a", "b"):
         grid.point_data[name] = np.ones(8)
     grid.field_data["title"] = ["", "long " * 20]
-    grid.GetPointData().GetArray("a").SetComponentName(0, "first")  # which adds METADATA
+    grid.GetPoints().GetData().SetComponentName(1, "up")  # METADATA, with empty lines
     return grid
 
 

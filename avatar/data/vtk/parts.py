@@ -105,7 +105,8 @@ def _walk(data: Any, name: str, source: object, part: object = None) -> Iterator
     elif not data.IsA("vtkDataSet"):
         raise AvatarError(f"{source} holds a {data.GetClassName()}, which is not supported")
     elif data.GetNumberOfPoints():
-        yield Leaf(name, part or object(), pv.wrap(data).copy(deep=False))
+        grid = pv.ImageData(data) if data.IsA("vtkUniformGrid") else pv.wrap(data)
+        yield Leaf(name, part or object(), grid.copy(deep=False))
 
 
 def _share_arrays(parts: list[tuple[Any, int]]) -> None:

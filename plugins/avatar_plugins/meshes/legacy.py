@@ -16,7 +16,6 @@ from avatar.plugin import AvatarError
 _HEAD = re.compile(rb"(?i)# vtk DataFile Version (\d+).*\n(.*)\n\s*(ASCII|BINARY)")
 _WORD = re.compile(rb"\s*+(\S+)")
 _LINE = re.compile(rb".*\n")
-_METADATA = re.compile(rb"\s*+METADATA\b(?s:.*?)\n\r?\n")
 _BITS = {"bit": 1, "char": 8, "short": 16, "int": 32, "long": 64, "float": 32, "double": 64}
 _BITS |= {"vtkidtype": 32} | {f"int{bits}": bits for bits in (8, 16, 32, 64)}
 _SIGN = re.compile(r"^((un)?signed_|vtktypeu?)")
@@ -83,7 +82,7 @@ class _Walk:
         elif section in ("POINT_DATA", "CELL_DATA"):
             self._size = self._number()
         elif section == "POINTS":
-            self._pass(3 * self._number(), self._word())
+            self._pass(self._number(), self._word(), 3)
         elif section.endswith("_COORDINATES") and section[0] in "XYZ":
             self._pass(self._number(), self._word())
         elif section in _CELL_LISTS:
@@ -92,13 +91,14 @@ class _Walk:
             self._pass(self._number(), "int")
         elif section == "LOOKUP_TABLE":
             self._word()
-            self._pass(4 * self._number(), "char")
+            self._pass(self._number(), "char", 4)
         elif section == "FIELD":
             self._word()
             for _ in range(self._number()):
                 if (name := self._word()) != "NULL_ARRAY":
                     self.names.append(name)
-                    self._pass(self._number() * self._number(), self._word())
+                    width = self._number()
+                    self._pass(self._number(), self._word(), width)
         else:
             self._pass_attribute()
 
@@ -118,16 +118,18 @@ class _Walk:
             if self._peek().upper() == "LOOKUP_TABLE":
                 self._word()
                 self._word()
-            self._pass(width * self._size, kind)
+            self._pass(self._size, kind, width)
         elif self.section == "COLOR_SCALARS":
-            self._pass(self._number() * self._size, "char")
+            self._pass(self._size, "char", self._number())
         elif self.section == "TEXTURE_COORDINATES":
-            self._pass(self._number() * self._size, self._word())
+            width = self._number()
+            self._pass(self._size, self._word(), width)
         else:
-            self._pass(_WIDTHS[self.section] * self._size, self._word())
+            self._pass(self._size, self._word(), _WIDTHS[self.section])
 
-    def _pass(self, count: int, kind: str) -> None:
-        """So many values, and what is said about them."""
+    def _pass(self, rows: int, kind: str, width: int = 1) -> None:
+        """An array, and what is said about it."""
+        count = rows * width
         if kind.lower() == "string":
             self._pass_strings(count)
         elif self._is_binary:
@@ -141,7 +143,18 @@ class _Walk:
         if self._at > len(self._content):
             raise EOFError
         if self._peek() == "METADATA":
-            self._take(_METADATA)
+            self._pass_metadata(width)
+
+    def _pass_metadata(self, width: int) -> None:
+        """It ends with an empty line, but so may the name of a component."""
+        self._word()
+        if self._peek() == "COMPONENT_NAMES":
+            self._word()
+            for _ in range(width):
+                self._take(_LINE)
+        self._take(_LINE)
+        while self._at < len(self._content) and self._take(_LINE)[0].strip():
+            pass
 
     def _pass_strings(self, count: int) -> None:
         """In binary, each follows its length, whose first two bits tell its own size."""
