@@ -6,7 +6,6 @@ For what is cut off, VTK's reader gives zeros without a word, or crashes.
 import mmap
 import re
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +25,8 @@ _SETTINGS = {"DIMENSIONS": 3, "ORIGIN": 3, "SPACING": 3, "ASPECT_RATIO": 3}
 _WIDTHS = {"VECTORS": 3, "NORMALS": 3, "TENSORS": 9, "TENSORS6": 6}
 _WIDTHS |= {"GLOBAL_IDS": 1, "PEDIGREE_IDS": 1, "EDGE_FLAGS": 1}
 _NEVER_LAST = ("header", "DATASET", "DIMENSIONS", "X_COORDINATES", "Y_COORDINATES")
+#: Words are counted in so many bytes at a time, which stay in the processor's cache.
+_CHUNK = 2**16
 #: Writers of earlier versions leave `POINT_DATA` and `CELL_DATA` without arrays.
 _TIDY_VERSION = 4
 
@@ -135,11 +136,8 @@ class _Walk:
         elif self._is_binary:
             self._take(_LINE)
             self._at += (count * _BITS[_SIGN.sub("", kind.lower())] + 7) // 8
-        elif count:
-            last = np.searchsorted(self._word_ends, self._at, "right") + count - 1
-            if last >= len(self._word_ends):
-                raise EOFError
-            self._at = int(self._word_ends[last])
+        else:
+            self._pass_words(count)
         if self._at > len(self._content):
             raise EOFError
         if self._peek() == "METADATA":
@@ -169,10 +167,17 @@ class _Walk:
                 length = int.from_bytes(self._content[self._at : self._at + size])
                 self._at += size + length % 2 ** (8 * size - 2)
 
-    @cached_property
-    def _word_ends(self) -> np.ndarray:
-        is_filled = np.append(np.frombuffer(self._content, np.uint8) > ord(" "), False)
-        return np.flatnonzero(is_filled[:-1] > is_filled[1:]) + 1
+    def _pass_words(self, count: int) -> None:
+        while count > 0:
+            if self._at >= len(self._content):
+                raise EOFError
+            text = self._content[self._at : self._at + _CHUNK + 1].ljust(_CHUNK + 1)
+            is_filled = np.frombuffer(text, np.uint8) > ord(" ")
+            is_last_letter = is_filled[:-1] > is_filled[1:]
+            found = int(np.count_nonzero(is_last_letter))
+            is_enough = found >= count
+            self._at += int(np.flatnonzero(is_last_letter)[count - 1]) + 1 if is_enough else _CHUNK
+            count -= found
 
     def _peek(self) -> str:
         word = _WORD.match(self._content, self._at)
