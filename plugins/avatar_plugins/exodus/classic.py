@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,14 @@ from avatar_plugins.exodus.header import Header
 
 _BLOCK = 2**22  # bytes that pass through memory at once
 _LEAD_BYTES = 2**30  # how far copying may run ahead of the search
+
+
+class _Span(NamedTuple):
+    """Bytes to copy: where they start in the source, and where they go in the target."""
+
+    start: int
+    at: int
+    size: int
 
 
 class ClassicFile(Container):
@@ -72,18 +80,21 @@ class ClassicFile(Container):
         timed = [name for name, variable in schema.variables.items() if variable.is_timed]
 
         def write(names: Iterable[str], *index: int) -> None:
+            spans = []
             with self._open() as source, target.open("r+b") as file:
                 for name in names:
                     content = contents[name]
                     offset = header.offset(name, *index)
                     if isinstance(content, str):
                         size = header.strides(name)[len(index)]
-                        self._copy(source, self._header.offset(content, *index), file, offset, size)
+                        spans.append(_Span(self._header.offset(content, *index), offset, size))
                     else:
                         values = content(*index) if callable(content) else content[index]
                         stored = schema.variables[name].dtype.newbyteorder(">")
                         file.seek(offset)
                         file.write(np.ascontiguousarray(values, stored).data)
+                for span in _merged(spans):
+                    self._copy(source, file, span)
 
         with target.open("wb") as file:
             file.write(header.to_bytes())
@@ -99,8 +110,9 @@ class ClassicFile(Container):
             if step >= 0:
                 write(added, step)
 
-    def _copy(self, source: BinaryIO, start: int, target: BinaryIO, at: int, size: int) -> None:
+    def _copy(self, source: BinaryIO, target: BinaryIO, span: _Span) -> None:
         """Within the kernel where the system and the file systems allow; else through memory."""
+        start, at, size = span
         done = 0
         with suppress(AttributeError, OSError):
             while done < size and (
@@ -125,3 +137,15 @@ class ClassicFile(Container):
     def _fill(self, file: BinaryIO, buffer: memoryview) -> None:
         if file.readinto(buffer) < len(buffer):  # type: ignore[attr-defined]
             raise AvatarError(f"{self.path} was truncated while in use; open it again")
+
+
+def _merged(spans: list[_Span]) -> list[_Span]:
+    """Join those that follow each other. After each copy, its thread must wait for the GIL."""
+    merged = spans[:1]
+    for span in spans[1:]:
+        start, at, size = merged[-1]
+        if (span.start, span.at) == (start + size, at + size):
+            merged[-1] = _Span(start, at, size + span.size)
+        else:
+            merged.append(span)
+    return merged

@@ -85,10 +85,10 @@ class Bodies(NamedTuple):
 def _bodies(mesh: Mesh) -> Bodies:
     patches = mesh.patches
     points = coordinates_of(mesh)
-    first, slots = group(patches.nodes.view(np.int32), mesh.size)
-    owners = np.repeat(np.arange(len(patches), dtype=np.int32), patches.lengths)[slots]
+    patch_of_slot = np.repeat(np.arange(len(patches), dtype=np.int32), patches.lengths)
+    first, owners = group(patch_of_slot, patches.nodes.view(np.int32), mesh.size)
     of_node, number = patches.components(patches.dimensions[owners[first[:-1]]] > 0)
-    starts, in_order = group(of_node, number + 1)
+    starts, in_order = group(np.arange(mesh.size, dtype=np.int32), of_node, number + 1)
     widths = patch_widths(mesh)
     # Wide enough that a node resting on the middle of a coarse element finds its corners.
     median, widest = np.quantile(widths[patches.dimensions > 0], [0.5, 0.99]) if number else (0, 0)

@@ -32,8 +32,7 @@ def nearest_foreign(
     is_near = _about(is_mixed & is_wanted, shape, np.logical_or)
     in_order = in_order[is_near.take(cells.take(in_order))]
 
-    first, order = group(cells.take(in_order), len(is_near))
-    order = in_order.take(order)
+    first, order = group(in_order, cells.take(in_order), len(is_near))
     limits = np.where(wanted.take(order), reach * reach, 0)
     found = np.full(len(order), -1, np.int32)
     _search(places.take(order, axis=1), bodies.take(order), first, shape, limits, found)
@@ -68,23 +67,25 @@ def _mark_cells(
         is_wanted[cell] |= wanted[node]
 
 
-def group(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort: those with key k are order[first[k]:first[k + 1]]."""
+def group(items: np.ndarray, keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort: the items with key k are ordered[first[k]:first[k + 1]]."""
     first = np.zeros(count + 2, np.int64)
-    order = np.empty(len(keys), np.int32)
-    _sort_by_counting(keys, first, order)
-    return first[:-1], order
+    ordered = np.empty_like(items)
+    _sort_by_counting(items, keys, first, ordered)
+    return first[:-1], ordered
 
 
 @kernel
-def _sort_by_counting(keys: np.ndarray, first: np.ndarray, order: np.ndarray) -> None:
+def _sort_by_counting(
+    items: np.ndarray, keys: np.ndarray, first: np.ndarray, ordered: np.ndarray
+) -> None:
     for key in keys:
         first[key + 2] += 1
     for key in range(2, len(first)):
         first[key] += first[key - 1]
-    for item in range(len(keys)):
-        order[first[keys[item] + 1]] = item
-        first[keys[item] + 1] += 1
+    for index in range(len(keys)):
+        ordered[first[keys[index] + 1]] = items[index]
+        first[keys[index] + 1] += 1
 
 
 @kernel
