@@ -89,15 +89,11 @@ class Passes:
         if not nearby:
             return
         mesh = section.geometry.scaled(self._evaluator.bindings.length_factor)
-        lacking = {
-            number
-            for summary in nearby
-            for number in self._sections_near(summary, mesh)
-            for _, step in self._wanted([summary], steps)
-            if PartKey.of(summary, step, number) not in self._found.nearby
-        }
-        if lacking:
-            for key, part in self.parts(self._wanted(nearby, steps), sorted(lacking)):
+        near = {summary: self._sections_near(summary, mesh) for summary in nearby}
+        wanted = self._wanted(nearby, steps)
+        keys = (PartKey.of(summary, step, n) for summary, step in wanted for n in near[summary])
+        if lacking := {key.section for key in keys if key not in self._found.nearby}:
+            for key, part in self.parts(wanted, sorted(lacking)):
                 self._found.nearby[key] = part
 
     def parts(

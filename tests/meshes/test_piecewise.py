@@ -170,10 +170,12 @@ def test_a_length_reaches_across_sections_but_not_to_another_body():
         points, [("bars", "HEX8", cells)], *ids, {"T": heat}, {"EQPS": heat[:, cells[:, 0]]}
     )
     joined, split = both(model, 12)
-    terms = [parse("mean_within(T, 3)")]
-    found = everywhere(split, terms, [0])
-    assert np.allclose(found, everywhere(joined, terms, [0]), 2e-7, 0)
-    assert np.abs(found[..., :count]).max() < 1
+    in_metres = {axis: f"{axis} / 1000" for axis in "xyz"}
+    for length, rename in ((3, {}), (0.003, in_metres)):
+        terms = [parse(f"mean_within(T, {length})")]
+        expected, found = (Evaluator(run, terms, rename).columns(0)[0] for run in (joined, split))
+        assert np.allclose(found, expected, 2e-7, 0)
+        assert 0.3 < np.abs(found[:count]).max() < 0.8
     assert split.split_mesh.is_piecewise
 
 
@@ -261,7 +263,8 @@ def test_pieces_that_disagree_are_refused():
 def test_sections_as_tasks_give_the_same_files():
     _, split = both(random_model(1, dying=True), 8)
     apply = ["apply", "rules.txt", str(split.path), "--features", "-o"]
-    Path("rules.txt").write_text(RULES.replace("peak", "rate").replace("strain_path", "strain"))
+    rules = RULES.replace("peak", "rate").replace("strain_path", "strain")
+    Path("rules.txt").write_text(rules + "mean_within(T, 2) > 0.3 and deflection(DISPL) > 0.1")
     options = {"processes": False, "n_workers": 3, "threads_per_worker": 1}
     options |= {"protocol": "tcp", "host": "127.0.0.1", "worker_dashboard_address": "127.0.0.1:0"}
     with (
