@@ -1,11 +1,16 @@
 """For every node, the nearest node of another body, by way of a grid of cells."""
 
+from itertools import product
+from typing import NamedTuple
+
 import numpy as np
 
 from avatar.plugin.kernels import called_with, inlined, kernel
 
 _MAX_CELLS_PER_AXIS = 2**20
 _MAX_CELLS_PER_NODE = 4
+#: To the cells around one. Its own comes first, since what is found there rules out most others.
+_WAYS = np.array(list(product((0, -1, 1), repeat=3)))
 
 
 def nearest_foreign(
@@ -35,7 +40,8 @@ def nearest_foreign(
     first, order = group(in_order, cells.take(in_order), len(is_near))
     limits = np.where(wanted.take(order), reach * reach, 0)
     found = np.full(len(order), -1, np.int32)
-    _search(places.take(order, axis=1), bodies.take(order), first, shape, limits, found)
+    places = places.take(order, axis=1)
+    _search(places, *_runs(places, bodies.take(order), first), shape, limits, found)
     nearest = np.full(len(bodies), -1, np.int32)
     nearest[order] = np.append(order, np.int32(-1)).take(found)
     return nearest
@@ -100,52 +106,33 @@ def _locate(
             )
 
 
-@called_with("f8[:, ::1], i4[::1], i8[::1], i8[::1], f8[::1], i4[::1]")
-@kernel
-def _search(
-    places: np.ndarray,
-    bodies: np.ndarray,
-    first: np.ndarray,
-    shape: np.ndarray,
-    best: np.ndarray,
-    nearest: np.ndarray,
-) -> None:
-    """Lower the squared distances `best`. The nodes are sorted by cell and then body, so each
-    body in a cell is one run of them."""
-    runs, starts, boxes = _runs(places, bodies, first)
-    nx, ny, nz = shape[0], shape[1], shape[2]
-    for cell in range(len(first) - 1):
-        x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
-        for ours in range(runs[cell], runs[cell + 1]):
-            members = starts[ours], starts[ours + 1]
-            # A node's own cell comes first, and what it finds there rules out most of the rest.
-            for i in (x, x - 1 if x else nx - 1, x + 1 if x + 1 < nx else 0):
-                for j in (y, y - 1 if y else ny - 1, y + 1 if y + 1 < ny else 0):
-                    for k in (z, z - 1 if z else nz - 1, z + 1 if z + 1 < nz else 0):
-                        beside = (i * ny + j) * nz + k
-                        for theirs in range(runs[beside], runs[beside + 1]):
-                            if bodies[starts[theirs]] != bodies[members[0]]:
-                                others = starts[theirs], starts[theirs + 1]
-                                _compare(places, members, others, boxes[theirs], best, nearest)
+class _Runs(NamedTuple):
+    """The nodes are sorted by cell and then body, so each body in a cell is one run of them."""
+
+    #: Each cell's first run, and each run's first node.
+    of_cell: np.ndarray
+    starts: np.ndarray
+    #: Each run's body, and its least and greatest corner.
+    bodies: np.ndarray
+    boxes: np.ndarray
 
 
+def _runs(places: np.ndarray, bodies: np.ndarray, first: np.ndarray) -> _Runs:
+    """`first` has each cell's first node."""
+    is_start = np.ones(len(bodies) + 1, bool)
+    np.not_equal(bodies[1:], bodies[:-1], out=is_start[1:-1])
+    is_start[first] = True
+    starts = np.flatnonzero(is_start)
+    of_cell = np.cumsum(is_start, dtype=np.int32)[first] - 1
+    boxes = np.empty((len(starts) - 1, 2, 3))
+    _bound(places, starts, boxes)
+    return _Runs(of_cell, starts, bodies[starts[:-1]], boxes)
+
+
+@called_with("f8[:, ::1], i8[::1], f8[:, :, ::1]")
 @kernel
-def _runs(
-    places: np.ndarray, bodies: np.ndarray, first: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's first run, each run's first node, and each run's least and greatest corner."""
-    runs = np.zeros(len(first), np.int32)
-    starts = np.empty(len(bodies) + 1, np.int32)
-    count = 0
-    for cell in range(len(first) - 1):
-        for node in range(first[cell], first[cell + 1]):
-            if node == first[cell] or bodies[node] != bodies[node - 1]:
-                starts[count] = node
-                count += 1
-        runs[cell + 1] = count
-    starts[count] = len(bodies)
-    boxes = np.empty((count, 2, 3))
-    for run in range(count):
+def _bound(places: np.ndarray, starts: np.ndarray, boxes: np.ndarray) -> None:
+    for run in range(len(boxes)):
         for axis in range(3):
             low = np.inf
             high = -np.inf
@@ -153,7 +140,40 @@ def _runs(
                 low = min(low, places[axis, node])
                 high = max(high, places[axis, node])
             boxes[run, 0, axis], boxes[run, 1, axis] = low, high
-    return runs, starts, boxes
+
+
+@called_with("f8[:, ::1], i4[::1], i8[::1], i4[::1], f8[:, :, ::1], i8[::1], f8[::1], i4[::1]")
+@kernel
+def _search(
+    places: np.ndarray,
+    runs: np.ndarray,
+    starts: np.ndarray,
+    bodies: np.ndarray,
+    boxes: np.ndarray,
+    shape: np.ndarray,
+    best: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    """Lower the squared distances `best`, given the `_Runs`."""
+    nx, ny, nz = shape[0], shape[1], shape[2]
+    for cell in range(len(runs) - 1):
+        for ours in range(runs[cell], runs[cell + 1]):
+            x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
+            members = starts[ours], starts[ours + 1]
+            for way in range(27):
+                i, j, k = _WAYS[way, 0], _WAYS[way, 1], _WAYS[way, 2]
+                beside = (_wrapped(x + i, nx) * ny + _wrapped(y + j, ny)) * nz + _wrapped(z + k, nz)
+                for theirs in range(runs[beside], runs[beside + 1]):
+                    if bodies[theirs] != bodies[ours]:
+                        others = starts[theirs], starts[theirs + 1]
+                        _compare(places, members, others, boxes[theirs], best, nearest)
+
+
+@inlined
+def _wrapped(index: int, count: int) -> int:
+    if index < 0:
+        return count - 1
+    return index if index < count else 0
 
 
 @inlined
@@ -170,7 +190,7 @@ def _compare(
         least = 0.0
         for axis in range(3):
             at = places[axis, one]
-            least += max(box[0, axis] - at, at - box[1, axis], 0.0) ** 2
+            least += (at - min(max(at, box[0, axis]), box[1, axis])) ** 2
         if least < best[one]:
             closest = best[one]
             found = np.int64(nearest[one])
