@@ -1,6 +1,7 @@
 """Flat text files: a row per site for other learners, and the ids of salient sites."""
 
 from avatar.plugin import Annotation, Outputs, Writer
+from avatar_plugins.flat.results import write_results
 
 
 class _TextWriter(Writer):
@@ -23,8 +24,6 @@ class FlatWriter(_TextWriter):
 
             write_c45(annotation, outputs.stage(f"{name}.names"), outputs.stage(f"{name}.data"))
         else:
-            from avatar_plugins.flat.results import write_results
-
             write_results(annotation, outputs.stage(f"{name}.results.txt"))
 
 
