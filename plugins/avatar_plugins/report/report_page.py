@@ -1,11 +1,13 @@
 """NAME.report.html."""
 
+import operator
 import shlex
 from typing import Any
 
 import numpy as np
 
 from avatar.plugin import Outputs
+from avatar.plugin.kernels import in_order
 from avatar.plugin.results import (
     Region,
     StoredResult,
@@ -31,6 +33,13 @@ _CARDS_IN_A_ROW = 3
 
 
 def write_report(result: StoredResult, outputs: Outputs) -> None:
+    """Much of this keeps one core busy, so another prepares the figures for the index."""
+    jobs = [lambda: _write_page(result, outputs), lambda: result.figures]
+    workers = 1 if result.dataset.split_mesh else None  # each job would hold a section
+    list(in_order(operator.call, jobs, workers))
+
+
+def _write_page(result: StoredResult, outputs: Outputs) -> None:
     model = result.model
     terms = model.recipe.terms
     listed = top_regions(result, _LISTED_REGIONS)
