@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import platform
+from functools import cache
 
 import click
 
@@ -19,6 +20,7 @@ _ARENA_MAX = -8
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
+@cache  # once, however many commands a program runs
 def tune_process() -> None:
     command = click.get_current_context().invoked_subcommand or ""
     before_compiling.append(lambda: start_second_process(command))

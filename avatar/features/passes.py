@@ -89,7 +89,7 @@ class Passes:
         if not nearby:
             return
         mesh = section.geometry.scaled(self._evaluator.bindings.length_factor)
-        near = {summary: self._sections_near(summary, mesh) for summary in nearby}
+        near: dict[Summary, list[int]] = {s: self._sections_near(s, mesh) for s in nearby}
         wanted = self._wanted(nearby, steps)
         keys = (PartKey.of(summary, step, n) for summary, step in wanted for n in near[summary])
         if lacking := {key.section for key in keys if key not in self._found.nearby}:

@@ -167,7 +167,7 @@ def ranks_at(
             rank_of = np.zeros(count, ranks.dtype)
             rank_of[parts[seeds > 0]] = seeds[seeds > 0]
             ranks[window.sites(nodes)] = rank_of[parts]
-            filled[window] = np.count_nonzero(window.take(ranks))
+            filled[window] = int(np.count_nonzero(window.take(ranks)))
             spreading = len(windows) > 1
     return ranks
 
@@ -231,7 +231,9 @@ def _trace(
             owners.append(parts + count)
         tables.append(table)
         count += found
-    traced = _Traced(geometry, *map(np.concatenate, (tables, sites, owners)))
+    traced = _Traced(
+        geometry, np.concatenate(tables), np.concatenate(sites), np.concatenate(owners)
+    )
     return _stitch(traced, np.concatenate(seams, axis=1)) if seams and count else traced
 
 
