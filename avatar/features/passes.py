@@ -56,7 +56,8 @@ class Passes:
         self._evaluator = evaluator
         self._mesh = evaluator.dataset.split_mesh
         self._summaries = _asked_by(evaluator.terms)
-        self._historic = set(chain(*_in_passes(_asked_by(evaluator.historic))))
+        in_history = _in_passes(_asked_by(evaluator.historic))
+        self._historic = set(chain.from_iterable(in_history))
         self._found = _findings(evaluator)
 
     def summary(self, summary: Summary, frame: Frame) -> Any:

@@ -5,7 +5,6 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from avatar.data.cells import Block
 from avatar.data.geometry import Geometry
 from avatar.data.mesh import Mesh
 from avatar.data.patches import Patches, linked_sets
+from avatar.data.split.census import Census, median_edge_length
 from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
 from avatar.data.split.sections import Halos, Section, assemble
 from avatar.data.spool import Spool
@@ -24,14 +24,6 @@ SECTION_NODES = 200_000
 #: Pieces agree on a position if they differ by less than a float32 can tell.
 ROUNDING = 1e-6
 _RENUMBERED_AT_ONCE = 2**20
-
-
-class _Census(NamedTuple):
-    #: The whole mesh's blocks without their elements, and how many each has.
-    empty_blocks: list[Block]
-    block_sizes: list[int]
-    #: Particles find their neighbours by distance, which no halo of elements bounds.
-    has_particles: bool
 
 
 class SplitMesh(Mesh):
@@ -132,14 +124,7 @@ class SplitMesh(Mesh):
     def element_size(self) -> float:
         if not self.is_piecewise:
             return self._joined().element_size
-        lengths = np.empty(self.element_count)
-        count = 0
-        for piece in filter(lambda piece: piece.size, self.pieces):
-            mesh = Mesh(piece.points(np.arange(piece.size)), piece.blocks())
-            for part in mesh.edge_lengths(self.measure_dimension):
-                lengths[count : count + len(part)] = part
-                count += len(part)
-        return float(np.median(lengths[:count], overwrite_input=True)) or 1.0
+        return median_edge_length(self.pieces, self.measure_dimension) or 1.0
 
     def positions(self, sites: np.ndarray) -> np.ndarray:
         if self._whole is not None:
@@ -297,19 +282,8 @@ class SplitMesh(Mesh):
         return np.repeat(np.arange(self.section_count), list(map(len, self._sections)))
 
     @cached_property
-    def _census(self) -> _Census:
-        largest: dict[int | None, tuple[int, Block]] = {}
-        sizes: dict[int | None, int] = {}
-        has_particles = False
-        for piece in self.pieces:
-            blocks = piece.blocks()
-            has_particles |= _has_particles(piece.size, blocks)
-            for block in blocks:
-                sizes[block.id] = sizes.get(block.id, 0) + len(block)
-                if block.id not in largest or len(block) > largest[block.id][0]:
-                    largest[block.id] = len(block), block.take(np.zeros(0, int))
-        empty_blocks = [block for _, block in largest.values()]
-        return _Census(empty_blocks, list(sizes.values()), has_particles)
+    def _census(self) -> Census:
+        return Census.of(self.pieces)
 
 
 class _SectionMesh(Mesh):
@@ -344,18 +318,6 @@ class _SectionMesh(Mesh):
         scaled.kept = self.kept
         scaled._factor = self._factor * factor
         return scaled
-
-
-def _has_particles(size: int, blocks: list[Block]) -> bool:
-    """Whether a piece has nodes that only elements of no dimension hold, or no other elements."""
-    cells = [block for block in blocks if len(block) and block.dimension]
-    clouds = [block for block in blocks if len(block) and not block.dimension]
-    if not (cells and clouds):
-        return bool(size) and not cells
-    is_loose = np.ones(size, bool)
-    for block in cells:
-        is_loose[block.nodes] = False
-    return any(is_loose[block.nodes].any() for block in clouds)
 
 
 def _grouped(index: NodeIndex, count: int) -> list[range]:
