@@ -27,24 +27,26 @@ PRIORS = {
     "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000),
 }
 
-# What a stroke says.
-#: The share of a stroke that must be right, give or take the softness. Salient strokes spill most.
-#: A stroke of low is aimed at a mistake, and a verdict is on a region that was looked at whole.
-SALIENT_RIGHT = 0.68
-LOW_RIGHT = 0.7
-VERDICT_RIGHT = 0.8
-SOFTNESS = 0.07
-#: A large stroke of low leaves less doubt than a small one; this is how little.
-LOW_SOFTNESS = 0.035
+# What a stroke says. These were fitted to 760 simulated paintings, by nine hands on 14 events.
+#: The share of a stroke that must be right, give or take the softness. A stroke of low is aimed at
+#: a mistake, and so lies across the border most often. A verdict is on a region that was seen whole.
+SALIENT_RIGHT = 0.74
+LOW_RIGHT = 0.58
+VERDICT_RIGHT = 0.74
+SOFTNESS = 0.05
+LOW_SOFTNESS = 0.11
+#: The hand aims with the middle of a stroke, so that share of its sites counts several times.
+MIDDLE_SHARE = 0.25
+MIDDLE_WEIGHT = 3
 #: On a coarse mesh even a good aim takes in this many wrong sites more, of the smallest brush's.
-SPILL_SITES = 1.8
+SPILL_SITES = 1.6
 SMALLEST_BRUSH = 4
-#: Credit for a salient stroke that only touches what it means, as where that is thinner than it.
-TOUCH = 0.06
+#: Credit, over its size, for a stroke that only touches what it means, as where that is thin.
+TOUCH = 1.3
+#: The power of the size principle. It is over 1, since people dab at the plainest examples.
+TIGHTNESS = 1.5
 #: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
-ROOM = 3.5
-#: The power of a salient stroke's likelihood. They cluster, and so partly repeat each other.
-TEMPERING = 0.85
+ROOM = 2.5
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
 STROKE_TRUST = 0.4
 CORRECTION_TRUST = 0.9
@@ -52,22 +54,20 @@ CORRECTION_TRUST = 0.9
 CORRECTION_WEIGHT = 0.25
 #: The hand may be neat instead, with these log odds. Its strokes are then all but wholly right.
 NEAT_HAND = 0.0
-NEAT_RIGHT = 0.95
-NEAT_SOFTNESS = 0.025
+NEAT_RIGHT = 0.97
+NEAT_SOFTNESS = 0.015
 #: The odds that such a stroke is neat rise with the share of the sites beside it that are low.
-NEAT_INSIDE = 0.4
-NEAT_SLOPE = 6.0
-NEAT_AT_BORDER = 2.2
+NEAT_INSIDE = 0.2
+NEAT_SLOPE = 5.5
+NEAT_AT_BORDER = 3.5
 
 #: The posterior is cut in the middle of the peak of its F1, raised to this power. One more stroke
 #: moves that far less than it moves the very top.
 PEAK_SHARPNESS = 30
 
 # What the rest says.
-#: Events are rare over the whole run. That counts as this much of a stroke.
-RARITY = 0.5
 #: The log odds against an explanation that marks all of a step on which nobody saw anything.
-FLOOD = 3.0
+FLOOD = 10.0
 #: A painting is complete if an explanation draws it with this F1, since no feature knows where a
 #: hand stops. Imports are more often complete. OUTLINE is the log odds per unit of F1.
 COMPLETE_DRAWN = 0.8

@@ -31,9 +31,9 @@ PARTS = [
     ("Allowing for spill", painters.sloppy, {"SALIENT_RIGHT": 0.95, "SPILL_SITES": 0, "TOUCH": 0}),
     ("Recognising a neat hand", painters.neat, {"NEAT_HAND": -1e3}),
     ("Forgiving a slip", painters.slipping, prior(first_slip=1e-30, last_slip=1e-30)),
-    ("Steps that nobody painted", painters.importing, {"RARITY": 0, "FLOOD": 0}),
+    ("Steps that nobody painted", painters.importing, {"FLOOD": 0}),
     ("Recognising complete labels", painters.importing, {"COMPLETE_IMPORTED": 2}),
-    ("Tempering", painters.correcting, {"TEMPERING": 1}),
+    ("Stressing the middle of a stroke", painters.sloppy, {"MIDDLE_WEIGHT": 1}),
     ("Pairs of conditions", painters.correcting, prior(pair=0)),
 ]
 

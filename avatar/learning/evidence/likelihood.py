@@ -10,6 +10,9 @@ from avatar.learning.evidence.hypotheses import RowGroups
 from avatar.learning.logistic import logistic, softplus
 from avatar.learning.sample import Sample, SampledStroke, Way
 
+#: On a regular mesh, many distances are equal but for round-off.
+_TIE = 1.001
+
 
 class Painting(NamedTuple):
     """Steps that were labelled in one way, and so are all complete or all not."""
@@ -39,6 +42,7 @@ class StrokeModel:
     def __init__(self, sample: Sample, wanted: np.ndarray, prior: tuning.Prior) -> None:
         self._prior = prior
         self._strokes = _some(sample.strokes)
+        self._sizes = [float(sample.weights[stroke.rows].sum()) for stroke in self._strokes]
         self._is_wanted = [bool(wanted[stroke.rows[0]]) for stroke in self._strokes]
         steps = np.unique(sample.steps, return_inverse=True)[1]
         self._step_of = [steps[stroke.rows[0]] for stroke in self._strokes]
@@ -47,7 +51,7 @@ class StrokeModel:
         grain = np.bincount(steps, sample.weights**2) / np.bincount(steps, sample.weights)
         self._grain = grain.astype(np.float32)
         self._paintings = _paintings(sample, wanted)
-        groups = [stroke.rows for stroke in self._strokes]
+        groups = [_stressing_the_middle(stroke, sample.positions) for stroke in self._strokes]
         on_steps = [steps == step for step in range(len(self._unseen))]
         groups += [np.flatnonzero(on_step) for on_step in on_steps]
         groups += [np.flatnonzero(on_step & sample.rim & ~wanted) for on_step in on_steps]
@@ -64,7 +68,7 @@ class StrokeModel:
         if_neat = if_sloppy + tuning.NEAT_HAND
         for index, stroke in enumerate(self._strokes):
             step = self._step_of[index]
-            size = sizes.strokes[index]
+            size = self._sizes[index]
             is_wanted = self._is_wanted[index]
             right = marked.strokes[index] if is_wanted else 1 - marked.strokes[index]
             sloppy = neat = _mostly_right(right, size, stroke.way, is_wanted)
@@ -72,16 +76,15 @@ class StrokeModel:
                 neat = _up_to_the_border(right, marked.rims[step] if sizes.rims[step] else 1)
                 # The size principle: the less is salient, the likelier a stroke at just this place.
                 margin = tuning.ROOM * max(size, self._grain[step]) / sizes.steps[step]
-                extent = (marked.steps[step] + margin) / (1 + margin)
-                sloppy = (sloppy + tuning.TOUCH * right) / extent
+                extent = ((marked.steps[step] + margin) / (1 + margin)) ** tuning.TIGHTNESS
+                touching = tuning.TOUCH / max(size, tuning.SMALLEST_BRUSH) * right
+                sloppy = (sloppy + touching) / extent
                 neat = neat / extent
             slip = self._prior.first_slip ** (1 - stroke.recency)
             slip *= self._prior.last_slip**stroke.recency
-            power = tuning.TEMPERING if is_wanted else 1
-            if_sloppy += power * np.log((1 - slip) * sloppy + slip)
-            if_neat += power * np.log((1 - slip) * neat + slip)
+            if_sloppy += np.log((1 - slip) * sloppy + slip)
+            if_neat += np.log((1 - slip) * neat + slip)
         total = if_sloppy + softplus(if_neat - if_sloppy)
-        total -= tuning.RARITY * np.log(marked.steps.mean(axis=0) + 1 / sizes.steps.sum())
         total -= tuning.FLOOD * np.square(np.square(marked.steps[self._unseen])).sum(axis=0)
         return total + softplus(self._log_odds_complete(shares)).sum(axis=0)
 
@@ -107,15 +110,22 @@ class StrokeModel:
 
 def _mostly_right(right: np.ndarray, size: float, way: Way, is_wanted: bool) -> np.ndarray:
     """A stroke spills, so it need only be mostly right, and gains little from being wholly so."""
-    size = max(size, tuning.SMALLEST_BRUSH)
-    needed = tuning.VERDICT_RIGHT
-    if way is not Way.JUDGED:
-        needed = tuning.SALIENT_RIGHT if is_wanted else tuning.LOW_RIGHT
-        needed *= 1 - tuning.SPILL_SITES / size
-    softness = tuning.SOFTNESS
-    if not is_wanted:
-        softness = tuning.LOW_SOFTNESS * (1 + tuning.SMALLEST_BRUSH / size)
-    return logistic((right - needed) / softness)
+    if way is Way.JUDGED:
+        return logistic((right - tuning.VERDICT_RIGHT) / tuning.SOFTNESS)
+    spared = 1 - tuning.SPILL_SITES / max(size, tuning.SMALLEST_BRUSH)
+    if is_wanted:
+        return logistic((right - spared * tuning.SALIENT_RIGHT) / tuning.SOFTNESS)
+    return logistic((right - spared * tuning.LOW_RIGHT) / tuning.LOW_SOFTNESS)
+
+
+def _stressing_the_middle(stroke: SampledStroke, positions: np.ndarray) -> np.ndarray:
+    """Its rows, with those that the hand aimed at repeated: it is the rim that spills."""
+    if stroke.way is not Way.DRAWN:
+        return stroke.rows
+    points = positions[:, stroke.rows].astype(float)
+    distances = np.linalg.norm(points - points.mean(axis=1, keepdims=True), axis=0)
+    middle = stroke.rows[distances <= _TIE * np.quantile(distances, tuning.MIDDLE_SHARE)]
+    return np.concatenate([stroke.rows, np.tile(middle, tuning.MIDDLE_WEIGHT - 1)])
 
 
 def _up_to_the_border(right: np.ndarray, beside: np.ndarray | float) -> np.ndarray:
