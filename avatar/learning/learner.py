@@ -71,6 +71,7 @@ class Learner:
 
     def _induce(self, sample: Sample, bins: Bins, targets: Targets) -> Learned:
         """Complete labels are merged without a quarter, scored on it, and then merged with it."""
+        scrambled, bins = self._with_dropout(sample, bins, targets)
         count = np.clip(len(sample) // tuning.LEAST_PARTITION_ROWS, 1, self.partitions)
         partitions = sample.partitions(count, self.partition_by)
         rows = TrainingSet(bins.codes, targets.chances, self._weights(targets), partitions)
@@ -89,7 +90,7 @@ class Learner:
             held_out = measure(said, hidden, targets, split[1])
             held_out_lift = lift(said, hidden)
         merger.improve(rows, tuning.LAST_ROUNDS)
-        ruleset = finish(merger, rows, bins, sample, targets, self.levels)
+        ruleset = finish(merger, rows, bins, scrambled, targets, self.levels)
         said = _levels(ruleset, sample)
         needed = tuning.FITTED_LIFT if held_out_lift < tuning.LEAST_LIFT else 0
         if not ruleset.rules or lift(said, sample) < (
@@ -111,6 +112,19 @@ class Learner:
                 f"every labelled site is {self.levels[int(known[0])]}; "
                 f"training needs some {lacking} ones too"
             )
+
+    def _with_dropout(self, sample: Sample, bins: Bins, targets: Targets) -> tuple[Sample, Bins]:
+        """Unlabelled rows take some values from other rows, so the rules lean on no one feature."""
+        prior = tuning.PRIORS.get(self.kind)
+        if not (prior and prior.dropout):
+            return sample, bins
+        rng = np.random.default_rng(0)
+        donors = rng.permutation(len(sample))
+        is_swapped = rng.random(bins.codes.shape, np.float32) < prior.dropout
+        is_swapped &= ~targets.sure & (sample.levels < 0)
+        values = np.where(is_swapped, sample.values[:, donors], sample.values)
+        codes = np.where(is_swapped, bins.codes[:, donors], bins.codes)
+        return replace(sample, values=values), Bins(codes, bins.edges)
 
     def _weights(self, targets: Targets) -> np.ndarray:
         """Scaled so that the rarer side weighs as many independent rows as it is worth."""

@@ -17,6 +17,8 @@ class Prior(NamedTuple):
     last_slip: float
     #: Neighbours are near copies, so the rarer side counts as at most this many independent rows.
     evidence: float
+    #: The share of values that the merge sees scrambled. Another light shifts some features.
+    dropout: float = 0
 
 
 #: An event in a simulation is mostly a threshold on some quantity. A class in a photograph is a
@@ -24,7 +26,7 @@ class Prior(NamedTuple):
 PRIORS = {
     "mesh": Prior(look=0, pair=0.4, first_slip=0.004, last_slip=0.0001, evidence=1500),
     "volume": Prior(look=0.5, pair=0.4, first_slip=0.03, last_slip=0.01, evidence=6000),
-    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000),
+    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000, dropout=0.2),
 }
 
 # What a stroke says. These were fitted to 760 simulated paintings, by nine hands on 14 events.
@@ -106,19 +108,22 @@ PAIR_BASES = 8
 POSTERIOR_DRAWS = 128
 EVIDENCE_ROWS = 24_000
 MOST_STROKES = 64
-#: A look's forest tries few features and keeps large leaves, so that every feature gets a say.
 FOREST_FOLDS = 4
 FOREST_TREES = 24
-FOREST_ROWS_PER_LEVEL = 500
-FOREST_LEAF_ROWS = 12
-FOREST_FEATURES = 5
+#: Each from least to most. With few strokes, a look's forest tries few features and keeps large
+#: leaves, so that every feature gets a say.
+FOREST_ROWS_PER_LEVEL = (500, 2000)
+FOREST_LEAF_ROWS = (3, 20)
+FOREST_FEATURES = (5, 20)
 #: The share of the forest's low rows that are merely unpainted, so that what is common is low.
-BACKGROUND_SHARE = 0.4
+BACKGROUND_SHARE = 0.3
 #: A look starts at about this share of the vote that its strokes get when held out. That vote is
 #: taken to be even until there are more than a few strokes to tell.
-LOOK_START = 0.73
+LOOK_START = 0.76
 LOOK_START_SPREAD = 0.035
 EVEN_STROKES = 6
+#: However sure the strokes are, a clear majority is enough: other scenes win fewer votes.
+LATEST_LOOK_START = 0.55
 
 # The rules. The sizes bound the time of a round; larger ones gained nothing.
 #: The rules that each round may add, before and after the held-out labels join.
@@ -158,6 +163,6 @@ LEAST_LIFT = 0.15
 #: Unless they fit their own labels this well: then it is the held-out steps that are unlike them.
 FITTED_LIFT = 0.6
 #: With nothing held out, chance alone gives some lift.
-LEAST_STROKE_LIFT = 0.3
+LEAST_STROKE_LIFT = 0.2
 #: The rules contradict a stroke if they agree with less than this share of it.
 CONFLICT = 0.25

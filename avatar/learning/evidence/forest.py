@@ -10,9 +10,15 @@ from avatar.threads import in_order
 
 
 def forest_votes(
-    sample: Sample, folds: np.ndarray, workers: int | None
+    sample: Sample, folds: np.ndarray, strokes: int, workers: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Votes as (levels, rows): by the trees that did not see a row's fold, and by all trees."""
+    """Votes as (levels, rows): by the trees that did not see a row's fold, and by all trees.
+
+    The more `strokes` there are of each level, the finer the trees can afford to be.
+    """
+    rows = int(np.clip(strokes, *tuning.FOREST_ROWS_PER_LEVEL))
+    leaf_rows = int(np.clip(rows / strokes, *tuning.FOREST_LEAF_ROWS))
+    features = int(np.clip(2 * strokes**0.5, *tuning.FOREST_FEATURES))
     table = _scaled(sample.values)
     masses = _masses(sample)
 
@@ -21,12 +27,12 @@ def forest_votes(
         shown = masses * (folds != fold)
         levels = np.flatnonzero(shown.any(axis=1))
         votes = np.zeros((len(sample), len(masses)))
-        answers = np.eye(len(masses))[np.repeat(levels, tuning.FOREST_ROWS_PER_LEVEL)]
+        answers = np.eye(len(masses))[np.repeat(levels, rows)]
         for seed in rng.integers(2**31, size=tuning.FOREST_TREES if len(levels) > 1 else 0):
-            bag = np.ravel([draw(shown[k], tuning.FOREST_ROWS_PER_LEVEL, rng) for k in levels])
+            bag = np.ravel([draw(shown[k], rows, rng) for k in levels])
             tree = ExtraTreeRegressor(
-                min_samples_leaf=tuning.FOREST_LEAF_ROWS,
-                max_features=min(tuning.FOREST_FEATURES, table.shape[1]),
+                min_samples_leaf=leaf_rows,
+                max_features=min(features, table.shape[1]),
                 random_state=seed,
             )
             with config_context(skip_parameter_validation=True):

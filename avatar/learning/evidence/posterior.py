@@ -39,7 +39,9 @@ def posteriors(
         return [Posterior(nothing, nothing, []) for _ in questions]
     if prior.look:
         folds = stratified(sample.regions, sample.levels, "strokes").folds(tuning.FOREST_FOLDS)
-        held_out_votes, votes = forest_votes(sample, folds, workers)
+        painted = np.unique(sample.levels[sample.levels >= 0])
+        strokes = min(len(np.unique(sample.regions[sample.levels == level])) for level in painted)
+        held_out_votes, votes = forest_votes(sample, folds, strokes, workers)
     found = []
     for question in questions:
         wanted = question[sample.levels] & (sample.levels >= 0)
@@ -72,6 +74,7 @@ def _look_prior(votes: np.ndarray, regions: np.ndarray) -> np.ndarray:
     strokes = len(np.unique(regions))
     known = strokes / (strokes + tuning.EVEN_STROKES)
     usual_vote = known * votes.sum() / max(len(votes), 1) + (1 - known) / 2
-    distances = np.arange(CUTS) / CUTS - tuning.LOOK_START * usual_vote
+    start = min(tuning.LOOK_START * usual_vote, tuning.LATEST_LOOK_START)
+    distances = np.arange(CUTS) / CUTS - start
     bell = np.exp(-((distances / tuning.LOOK_START_SPREAD) ** 2) / 2)
     return np.stack([bell / bell.sum(), np.zeros(CUTS)])[:, None]

@@ -35,7 +35,8 @@ def usable_features(
     folds = fairest(few, few.regions, "strokes").folds(tuning.FAMILY_FOLDS)
 
     def error(extra: list[int]) -> float:
-        votes = forest_votes(replace(few, values=few.values[basic + extra]), folds, 1)[0]
+        shown = replace(few, values=few.values[basic + extra])
+        votes, _ = forest_votes(shown, folds, strokes=1, workers=1)  # the coarsest is quickest
         return float(np.mean((1 - votes[few.levels, np.arange(len(few))]) ** 2)) + _TRIFLE
 
     plain, *errors = in_order(error, [[], *families.values()], workers)
