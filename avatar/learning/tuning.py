@@ -29,24 +29,24 @@ PRIORS = {
     "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000, dropout=0.2),
 }
 
-# What a stroke says. These were fitted to 760 simulated paintings, by nine hands on 14 events.
+# What a stroke says. Fitted to 900 simulated paintings of 14 events, and to strokes in the viewer.
 #: The share of a stroke that must be right, give or take the softness. A stroke of low is aimed at
-#: a mistake, and so lies across the border most often. A verdict is on a region that was seen whole.
-SALIENT_RIGHT = 0.74
+#: a mistake, and so lies across the border most often. A verdict is on a region seen whole.
+SALIENT_RIGHT = 0.72
 LOW_RIGHT = 0.58
 VERDICT_RIGHT = 0.74
-SOFTNESS = 0.05
+SOFTNESS = 0.045
 LOW_SOFTNESS = 0.11
-#: The hand aims with the middle of a stroke, so that share of its sites counts several times.
+#: The hand aims with the middle of a stroke, so that share of its sites counts for more.
 MIDDLE_SHARE = 0.25
-MIDDLE_WEIGHT = 3
+MIDDLE_WEIGHT = 2
 #: On a coarse mesh even a good aim takes in this many wrong sites more, of the smallest brush's.
 SPILL_SITES = 1.6
 SMALLEST_BRUSH = 4
 #: Credit, over its size, for a stroke that only touches what it means, as where that is thin.
 TOUCH = 1.3
 #: The power of the size principle. It is over 1, since people dab at the plainest examples.
-TIGHTNESS = 1.5
+TIGHTNESS = 1.35
 #: People dab at things larger than the dab, so tightness counts little below this many dabs' size.
 ROOM = 2.5
 #: How far a painted site overrules the posterior. Spill does not; a verdict or a correction does.
