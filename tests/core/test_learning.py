@@ -170,13 +170,16 @@ def test_dabs_of_two_levels_keep_their_levels(crush, truth):
 
 
 @pytest.mark.parametrize("event", [events.wave, events.fracture, events.vortices])
-def test_other_events_carry_over_to_a_new_run(event):
-    (first, salient), (second, unseen) = event(0), event(1)
+def test_other_events_carry_over_to_new_runs(event):
+    (first, salient), *others = map(event, range(3))
     count = first.step_count
     few = dabs(first, salient, [count // 3, 2 * count // 3, count - 2], seed=0)
-    assert f1(avatar.train(first, few).apply(second), unseen, range(count)) > 0.78
     full = complete(first, salient, range(0, count, 2))
-    assert f1(avatar.train(first, full).apply(second), unseen, range(count)) > 0.83
+    for labels, least in ((few, 0.78), (full, 0.83)):
+        learned = avatar.train(first, labels)
+        assert (
+            np.mean([f1(learned.apply(run), truth, range(count)) for run, truth in others]) > least
+        )
 
 
 @pytest.mark.parametrize("by", ["random", "spatial"])
