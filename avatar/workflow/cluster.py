@@ -4,9 +4,10 @@ Workers open the data themselves. Only strokes, samples, rules and counts travel
 can be repeated, so losing a worker loses only time.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ import numpy as np
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, blaming, command_advice, in_command
+from avatar.features import Evaluator
+from avatar.features.passes import Parts, Passes, Wanted
 from avatar.files import stamps
 from avatar.labels import Labels, Levels, Stroke
 from avatar.registry import open_dataset
@@ -57,6 +60,28 @@ def step_runs(cluster: Any, steps: list[int]) -> list[list[int]]:
     """A run of steps, or of sections, per thread of the cluster. Longer runs repeat less."""
     count = min(len(steps), max(2, sum(cluster.nthreads().values())))
     return [run.tolist() for run in np.array_split(steps, count)] if steps else []
+
+
+def make_passes(
+    cluster: Any, evaluator: Evaluator, on_worker: Callable[[], Evaluator], steps: Sequence[int]
+) -> list[list[int]]:
+    """Share out the passes that a split mesh needs first, and return the lots of its sections.
+
+    `on_worker` gives the same evaluator there, knowing the `known_overalls` of this one.
+    """
+    assert evaluator.dataset.split_mesh
+    lots = step_runs(cluster, list(range(evaluator.dataset.split_mesh.section_count)))
+
+    def one_pass(wanted: Wanted) -> Parts:
+        tasks = [(on_worker, wanted, lot) for lot in lots]
+        return chain.from_iterable(gather(cluster, _parts, tasks))
+
+    Passes(evaluator).cover_steps(steps, one_pass)
+    return lots
+
+
+def _parts(evaluator: Callable[[], Evaluator], wanted: Wanted, numbers: list[int]) -> Parts:
+    return list(Passes(evaluator()).parts(wanted, numbers))
 
 
 def gather(

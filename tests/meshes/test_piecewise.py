@@ -68,6 +68,12 @@ def both(model, count=7, seed=0, **options):
     return avatar.open(write_model("x.e", model)), split
 
 
+def three_workers():
+    options = {"processes": False, "n_workers": 3, "threads_per_worker": 1}
+    options |= {"protocol": "tcp", "host": "127.0.0.1", "worker_dashboard_address": "127.0.0.1:0"}
+    return Client(dashboard_address="127.0.0.1:0", **options)
+
+
 def everywhere(dataset, terms, steps=range(STEPS)):
     sites = dict.fromkeys(steps, np.arange(dataset.geometry().size))
     return np.array([matrix for _, matrix in Evaluator(dataset, terms).at(sites)])
@@ -265,12 +271,7 @@ def test_sections_as_tasks_give_the_same_files():
     apply = ["apply", "rules.txt", str(split.path), "--features", "-o"]
     rules = RULES.replace("peak", "rate").replace("strain_path", "strain")
     Path("rules.txt").write_text(rules + "mean_within(T, 2) > 0.3 and deflection(DISPL) > 0.1")
-    options = {"processes": False, "n_workers": 3, "threads_per_worker": 1}
-    options |= {"protocol": "tcp", "host": "127.0.0.1", "worker_dashboard_address": "127.0.0.1:0"}
-    with (
-        Client(dashboard_address="127.0.0.1:0", **options) as client,
-        get_task_stream(client) as stream,
-    ):
+    with three_workers() as client, get_task_stream(client) as stream:
         main([*apply, "there", "--scheduler", client.scheduler.address], standalone_mode=False)
     assert len(stream.data) == 3 + 3 + 3 + 1  # a first pass, the search, the steps, the outputs
     main([*apply, "here"], standalone_mode=False)

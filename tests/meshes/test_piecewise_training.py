@@ -16,7 +16,7 @@ from avatar.workflow.training.options import TrainOptions
 from avatar.workflow.training.rows import Sampler
 from avatar_plugins.exodus import run as exodus_run
 from tests.meshes.splitting import STEPS, random_model
-from tests.meshes.test_piecewise import FEATURES, both
+from tests.meshes.test_piecewise import FEATURES, both, three_workers
 
 
 @pytest.fixture(autouse=True)
@@ -80,4 +80,21 @@ def test_training_gives_the_same_rows_and_the_same_avatar(dying, monkeypatch):
     assert avatars[0].rules and avatars[0].rules == avatars[1].rules
     scores = [avatars[0].evaluate(run, "joined.jsonl")["levels"] for run in (joined, split)]
     assert scores[0] == scores[1]
+    assert split.split_mesh.is_piecewise
+
+
+def test_sections_as_tasks_give_the_same_avatar():
+    _, split = both(random_model(1), 6)
+    labels = avatar.label(split, where="mean(T, 1) > 0.3", level=1, steps="2,4", labels="x.jsonl")
+    with three_workers() as client:
+        there = avatar.train(avatar.open(split.path), "x.jsonl", client=client)
+    here = avatar.train(split, labels)
+    assert here.rules and there.rules == here.rules
+    assert there.recipe.terms == here.recipe.terms
+
+
+def test_suggesting_does_not_join(monkeypatch):
+    joined, split = both(random_model(1), 6)
+    never_read_whole(split, monkeypatch)
+    assert avatar.suggest(split, steps="3", top=2) == avatar.suggest(joined, steps="3", top=2)
     assert split.split_mesh.is_piecewise

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,8 @@ import numpy as np
 
 from avatar.data.split import SplitMesh
 from avatar.errors import blaming
-from avatar.features.passes import Overalls, Parts, Passes, Wanted, known_overalls
+from avatar.features import Evaluator
+from avatar.features.passes import Overalls, known_overalls
 from avatar.files import Outputs
 from avatar.findings.folder import Place
 from avatar.findings.store import Record, StepSummary, Store
@@ -22,7 +22,7 @@ from avatar.registry import Writer
 from avatar.rules import Model
 from avatar.rules.search import StepResult
 from avatar.workflow.applying.searched import SearchedSteps, Tick
-from avatar.workflow.cluster import RemoteData, gather, step_runs
+from avatar.workflow.cluster import RemoteData, gather, make_passes, step_runs
 from avatar.workflow.scheduler import connected
 
 
@@ -57,6 +57,9 @@ class _Job:
         known_overalls(searched.searcher().evaluator).update(self.overalls)
         return searched
 
+    def evaluator(self) -> Evaluator:
+        return self.open().searcher().evaluator
+
 
 @dataclass(frozen=True)
 class _SavedPart:
@@ -82,8 +85,7 @@ def search_on_cluster(client: Any, searched: SearchedSteps, steps: list[int], ti
     job = _Job(searched.store.folder, avatar, remote, searched.rename, known_overalls(evaluator))
     with connected(client) as cluster:
         if steps and (mesh := evaluator.split_mesh()):
-            lots = step_runs(cluster, list(range(mesh.section_count)))
-            Passes(evaluator).cover_steps(steps, partial(_pass_on_cluster, cluster, job, lots))
+            lots = make_passes(cluster, evaluator, job.evaluator, steps)
             answers = _search_by_section(cluster, job, mesh, steps, lots, tick)
         else:
             tasks = [(job, run) for run in step_runs(cluster, steps)]
@@ -114,11 +116,6 @@ def write_on_cluster(
     outputs.staged |= {outputs.folder / name: waiting for name, waiting in staged.items()}
 
 
-def _pass_on_cluster(cluster: Any, job: _Job, lots: list[list[int]], wanted: Wanted) -> Parts:
-    tasks = [(job, wanted, lot) for lot in lots]
-    return chain.from_iterable(gather(cluster, _gather_parts, tasks))
-
-
 def _search_by_section(
     cluster: Any, job: _Job, mesh: SplitMesh, steps: list[int], lots: list[list[int]], tick: Tick
 ) -> list[_Found]:
@@ -144,10 +141,6 @@ def _search(job: _Job, steps: list[int]) -> _Found:
     for _ in searched.search(steps):
         pass
     return _Found.of(searched)
-
-
-def _gather_parts(job: _Job, wanted: Wanted, numbers: list[int]) -> Parts:
-    return list(Passes(job.open().searcher().evaluator).parts(wanted, numbers))
 
 
 def _search_sections(job: _Job, steps: list[int], numbers: list[int]) -> list[_SavedPart]:
