@@ -60,6 +60,8 @@ def _table_cell(value: object, float_format: str) -> str:
             return ""
         case bool():
             return "yes" if value else "no"
+        case float() if float_format.endswith("g"):  # 30400, and not 3.04e+04
+            return f"{float(format(value, float_format)):g}"
         case float():
             return format(value, float_format)
     return "".join(letter if letter.isprintable() else "?" for letter in str(value))

@@ -9,6 +9,7 @@ import numpy as np
 from avatar.data import Geometry
 from avatar.findings.regions import pieces_of
 from avatar.labels import Labels, Levels
+from avatar.labels.levels import UNPAINTED
 from avatar.labels.painting import Painting, partly_painted
 
 #: The ways in which a predicted level can disagree with a labelled one.
@@ -108,13 +109,22 @@ def labelled_f1(
 ) -> float | None:
     """The F1 of what was found, on those of the `steps` whose labels are whole; else `None`."""
     painting = Painting(labels)
-    whole = set(painting.steps).difference(partly_painted(labels))
+    listed = set(painting.steps).difference(partly_painted(labels)).intersection(steps)
+    whole = [step for step in listed if not _holds_mere_examples(labels, step)]
     right = 0
     total = 0
-    for step in whole.intersection(steps):
+    for step in whole:
         truth = painting.levels_at(step)
         found = levels_at(step)
         right += int(np.count_nonzero(hits(truth, found, labels.levels.ordered)))
         total += int(np.count_nonzero((truth > 0) & (found >= 0)))
         total += int(np.count_nonzero((found > 0) & (truth >= 0)))
     return round(2 * right / total, 4) if total else None
+
+
+def _holds_mere_examples(labels: Labels, step: int) -> bool:
+    """Whoever lists some low sites, and not all, does not mean that the rest is low."""
+    if step in labels.reviewed:
+        return False
+    painted = labels.painted(step)
+    return bool((painted == 0).any() and (painted == UNPAINTED).any())

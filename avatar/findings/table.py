@@ -9,8 +9,10 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from avatar.data import Dataset, describe_steps
-from avatar.features import Evaluator, Recipe, Term, parse
+from avatar.data import describe_steps
+from avatar.errors import AvatarError, listing
+from avatar.features import Evaluator, Term, parse
+from avatar.features.bindings import find
 from avatar.findings.figures import severity_over
 from avatar.findings.footprints import Footprint, centroid_cells, duration_of, speed_of
 from avatar.findings.regions import Region, ranks_at
@@ -263,18 +265,26 @@ def _peak_values(
     if not peaks:
         yield from ((step, []) for step in steps)
         return
-    dataset = result.dataset
-    scalars = Recipe.of([_term_for(text, dataset) for text in peaks], dataset).terms
-    terms = [Term("greatest", (term,)) for term in scalars]
-    evaluator = Evaluator(dataset, terms, dtype=None)
+    recipe = result.model.recipe
+    terms = [Term("greatest", (_term_for(text, result),)) for text in peaks]
+    both = recipe.with_terms([*recipe.terms, *terms])  # so that the run's mapping holds
+    evaluator = Evaluator(result.dataset, both, result.record.rename, dtype=None).only(terms)
     for step in steps:
         judged = result.levels_at(step) >= 0
         yield step, [np.where(judged, values, np.nan) for values in evaluator.columns(step)]
 
 
-def _term_for(text: str, dataset: Dataset) -> Term:
+def _term_for(text: str, result: StoredResult) -> Term:
     """A field by its name, however odd, or else an expression."""
-    return Term(name) if (name := dataset.find(text)) else parse(text)
+    dataset = result.dataset
+    term = Term(name) if (name := dataset.find(text)) else parse(text)
+    mapped = {name.lower() for name in (*result.record.rename, *result.model.recipe.fields)}
+    for leaf in term.leaves():
+        if not (find(leaf.name, dataset) or leaf.name.lower() in mapped):
+            raise AvatarError(
+                f"{dataset.path} has no field {leaf.name}; it has {listing(dataset.fields, 30)}"
+            )
+    return term
 
 
 def _greatest(columns: Sequence[np.ndarray]) -> list[float]:

@@ -153,3 +153,10 @@ def test_a_region_is_of_one_class_and_the_background_is_none(tmp_path, run):
     assert avatar.table(result)[0]["share(road)"] == 0.25
     (flat,) = result.save("out", "flat")
     assert "level 0 land: 8\nlevel 1 water: 16\n2 3 4 8" in flat.read_text()
+
+
+def test_a_peak_is_in_the_names_and_units_that_the_run_was_mapped_to(tmp_path):
+    data = write_run(tmp_path / "a.e", heat=1000 * moving())
+    result = typed("T > 0.5", tmp_path).apply(data, rename={"T": "heat / 1000"})
+    (row,) = avatar.table(result, peak=["T", "heat"])
+    assert [row["peak(T)"], row["peak(heat)"]] == pytest.approx([1, 1000], rel=0.03)

@@ -44,3 +44,10 @@ def test_the_tables_f1_is_not_measured_against_a_few_dabs(tmp_path):
     labels.paint(1, moving()[1] > 0.5, 1, tool="brush")
     labels.review(1)
     assert f1() == 1
+
+
+def test_nor_against_a_list_of_examples_of_both_kinds(tmp_path):
+    data = write_run(tmp_path / "a.e", T=moving())
+    picks = tmp_path / "picks.csv"
+    picks.write_text(f"step,node,level\n1,{moving()[0].argmax() + 1},1\n1,1,0\n")
+    assert avatar.table(typed("T > 0.5", tmp_path).apply(data, labels=picks))[0]["f1"] is None

@@ -1,9 +1,11 @@
 """Each result says whether it can be trusted and, if not, why. No data is never "low"."""
 
+from ast import literal_eval
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import avatar
 from avatar.data import Geometry, Mesh
@@ -194,7 +196,7 @@ def test_a_slow_drift_that_hides_the_event_is_named(tmp_path, trained, remembers
 
 def test_a_find_that_any_run_would_give_is_doubted_in_a_weak_one(search):
     assert search("normalised(stress) > 0.9", heating(load=0.7)).vouched
-    assert "most active place" in search("normalised(stress) > 0.9", heating(load=0.1)).warnings[0]
+    assert "most active place" in search("normalised(stress) > 0.9", heating(load=0.5)).warnings[0]
 
 
 def test_rings_on_another_mesh_and_changes_at_another_rate_are_doubted(search):
@@ -293,3 +295,49 @@ def test_a_run_whose_mesh_changes_can_diverge_too(tmp_path):
     result = typed("T > 0.5", tmp_path).apply(tmp_path / "a.e")
     assert result.diverged_step == result.steps[-1]
     assert np.array_equal(result.levels(result.steps[-1]) < 0, np.isnan(heat[2]))
+
+
+@pytest.mark.parametrize("name", ["T", "stress"])
+def test_a_blow_up_at_one_node_is_named_while_it_is_still_finite(search, name):
+    fields = heating(side=60)
+    fields[name][-2:, 7] = -1e15
+    (warning,) = search("T > 360", fields).warnings
+    assert f"diverged: by step 13, {name} reaches 1e+15" in warning
+    assert search("T > 360", fields, steps="1-11").vouched
+
+
+def test_vast_units_in_an_unread_field_are_no_divergence(search):
+    fields = heating()
+    assert search("T > 360", fields | {"swell": 1e9 * fields["swell"]}).vouched
+
+
+@pytest.mark.parametrize(
+    ("rules", "factor", "length", "offset"),
+    [("T > 360", 1, 1, -273), ("T > 360", 1000, 1, 0), ("gradient(T) > 200", 1, 25.4, 0)],
+)
+def test_the_conversion_that_is_advised_is_the_right_one(tmp_path, rules, factor, length, offset):
+    heat = heating()["T"]
+    mine = typed(rules, tmp_path, like=in_memory(T=heat))
+    other = scaled(in_memory(T=heat + offset), factor, length)
+    rename = literal_eval(mine.apply(other).warnings[0].split("rename=")[1].rstrip("."))
+    converted = mine.apply(other, rename=rename)
+    assert converted.vouched
+    assert np.array_equal(converted.levels(STEPS), mine.apply(in_memory(T=heat)).levels(STEPS))
+
+
+def test_a_field_of_any_name_may_change_with_the_unit_of_length(tmp_path):
+    metres = in_memory(depth=moving(side=25))
+    feet = scaled(metres, 3.281, length=3.281)
+    assert typed("gradient(depth) > 3", tmp_path, metres).apply(feet).vouched
+    (warning,) = typed("depth > 0.5", tmp_path, metres).apply(feet).warnings
+    assert "{'x': 'x/3.28', 'depth': 'depth/3.28'}" in warning
+
+
+def test_one_underexposed_image_of_a_folder_is_named(tmp_path):
+    for number, picture in enumerate(moving(side=40, steps=5).reshape(-1, 40, 40)):
+        Image.fromarray(np.uint8(120 + 100 * picture)).save(tmp_path / f"{number}.png")
+    mine = typed("grey > 180", tmp_path, like=avatar.open(tmp_path))
+    assert mine.apply(tmp_path).vouched
+    Image.fromarray(np.uint8(20 + 100 * picture)).save(tmp_path / "2.png")
+    (warning,) = mine.apply(tmp_path).warnings
+    assert warning.startswith("2.png is unlike the painted images")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from avatar.features import Term
 from avatar.findings.vouching.comparison import (
     AT_REST,
     LIVELY,
@@ -15,6 +16,7 @@ from avatar.findings.vouching.comparison import (
     NOTICEABLE,
     Comparison,
     begins_at_rest,
+    is_alike,
     ratio_of,
 )
 from avatar.rules.background import Background, FieldProfile
@@ -48,12 +50,32 @@ class Difference:
         """Whether the factor is for the model's coordinates."""
         return not self.fields
 
+    @property
+    def conversion(self) -> str | None:
+        """The expression that undoes it, if it is as plain as a change of units."""
+        if self.drift or (self.offset and self.factor != 1):
+            return None
+        if self.offset:
+            return f"{Term(self.name)}{self.offset:+.6g}"
+        return scaled(self.name, self.factor)
+
+
+def scaled(name: str, factor: float) -> str:
+    """Such as `x/25.4`."""
+    operation = f"*{rounded(factor)}" if factor >= 1 else f"/{rounded(1 / factor)}"
+    return f"{Term(name)}{operation}"
+
+
+def rounded(number: float) -> str:
+    """To three digits, with no exponent for a number such as 1000."""
+    return f"{float(f'{number:.3g}'):g}"
+
 
 def differences_of(pair: Comparison) -> list[Difference]:
     found = []
     if pair.length_ratio != 1:
         cause = (
-            f"The model is {pair.length_ratio:.3g} times as large as in training, as if it "
+            f"The model is {rounded(pair.length_ratio)} times as large as in training, as if it "
             "had another unit of length"
         )
         found.append(Difference("x", cause, [], factor=1 / pair.length_ratio))
@@ -89,16 +111,17 @@ def _other_units(pair: Comparison, name: str, fields: list[str]) -> Difference |
     else:
         return None
     cause = (
-        f"{name} varies by {span:.3g} here, against {usual_span:.3g} in training, "
+        f"{name} varies by {rounded(span)} here, against {rounded(usual_span)} in training, "
         "as if it were in other units"
     )
     return Difference(name, cause, fields, factor=1 / ratio)
 
 
 def _goes_with_length(pair: Comparison, fields: list[str], ratio: float) -> bool:
-    """Whether a displacement or a velocity has changed more like the model than not at all."""
-    misfit = abs(np.log(ratio / pair.length_ratio))
-    return fields[0] in pair.motions and bool(misfit < abs(np.log(ratio)))
+    """Whether a quantity has changed as the model has. A known motion need only do so roughly."""
+    misfit = ratio / pair.length_ratio
+    is_nearer = bool(abs(np.log(misfit)) < abs(np.log(ratio)))
+    return is_nearer if fields[0] in pair.motions else is_alike(misfit)
 
 
 def _left_out(pair: Comparison, name: str, fields: list[str]) -> Difference | None:

@@ -11,20 +11,19 @@ import numpy as np
 from avatar.errors import AvatarError, listing
 from avatar.features.changes import Change
 from avatar.findings.store import StepSummary
+from avatar.findings.vouching.comparison import ALIKE
 from avatar.findings.vouching.differences import Difference, differences_of, rigid_motions
-from avatar.findings.vouching.examination import Examination, conversion, operators_in
-from avatar.findings.vouching.missing import idle_rules, lost_elsewhere, lost_values
+from avatar.findings.vouching.divergence import blown_up, lost_values
+from avatar.findings.vouching.examination import Examination, operators_in
 from avatar.findings.vouching.ranges import outside_ranges
 from avatar.findings.vouching.resolution import other_history, other_mesh
 from avatar.findings.vouching.strength import beyond_training, rescalings, shows_the_event
 from avatar.findings.vouching.trials import AGREEMENT, ROUGH_AGREEMENT, Outcome
-from avatar.rules.background import profiled_steps
+from avatar.rules.background import MEDIAN, profiled_steps
 from avatar.rules.search import Searcher
 
 #: An event of another strength is expected to be somewhat larger or smaller.
 _STRENGTH_AGREEMENT = 2 / 3
-#: A run whose fields vary by less than this share of the usual may well hold no event.
-_WEAK = 1 / 3
 _MOST_CAUSES = 3
 
 
@@ -37,18 +36,32 @@ def doubts_about(
     """The reasons not to vouch for a search of these `steps`."""
     run = Examination(searcher, rename, steps, levels_at)
     found = list(lost_values(run.steps, run.dataset.temporal, run.site))
-    found += idle_rules(run.steps, run.model)
+    found += _idle_rules(run)
     if not any(any(summary.counts) for summary in steps.values()):
         return found or [f"No {run.site} that was searched holds data."]
-    read = {searcher.evaluator.field_name(term) for term in searcher.fields.terms}
     try:
+        if not found and (divergence := blown_up(run)):
+            return [divergence]  # its values would pass for other units
         found += _other_fields(run) if run.comparison else _outside_ranges(run)
         found += [*_turned(run), *_weak(run), *other_history(run), *other_mesh(run)]
         # These take longest, and add little once another cause is known.
-        found = found or [*_other_strength(run), *lost_elsewhere(run.dataset, read, max(steps))]
+        found = found or [*_other_strength(run), *_odd_images(run)]
     except AvatarError as error:
         found.append(f"The run could not be compared with those in training: {error}.")
     return found
+
+
+def _idle_rules(run: Examination) -> Iterator[str]:
+    """Of rules that need a feature which has no value at any of the steps."""
+    blank = set.intersection(*(set(summary.blank) for summary in run.steps.values()))
+    idle = [
+        number
+        for number, rule in enumerate(run.model.rules, 1)
+        if any(test.feature in blank and not test.missing for test in rule.conditions)
+    ]
+    if idle:
+        terms = listing((run.model.recipe.terms[index] for index in sorted(blank)), _MOST_CAUSES)
+        yield f"Rule {listing(idle)} cannot fire, since {terms} is missing everywhere."
 
 
 def _other_fields(run: Examination) -> Iterator[str]:
@@ -60,6 +73,20 @@ def _other_fields(run: Examination) -> Iterator[str]:
     undoable = [difference for difference in differences if not difference.is_fatal]
     if undoable and (outcome := run.trials.without(undoable)).agreement < AGREEMENT:
         yield _blame(run, undoable, outcome)
+
+
+def _odd_images(run: Examination) -> Iterator[str]:
+    """Each of some unrelated images is a run of its own. The darkest and brightest are examined."""
+    if run.dataset.temporal or len(run.sound) == 1 or not (run.comparison and run.model.rules):
+        return
+    steps = list(run.sound)
+    medians = np.array([summary.fields for summary in run.sound.values()])[:, :, MEDIAN]
+    ends = np.ma.masked_invalid(medians)
+    for index in sorted({*ends.argmin(axis=0), *ends.argmax(axis=0)}):
+        step = steps[index]
+        name = run.dataset.step_names[step] if run.dataset.step_names else f"Step {step + 1}"
+        for doubt in _other_fields(run.alone(step)):
+            yield f"{name} is unlike the painted images, as others may be: {doubt}"
 
 
 def _other_strength(run: Examination) -> Iterator[str]:
@@ -83,7 +110,7 @@ def _other_strength(run: Examination) -> Iterator[str]:
         yield (
             f"{_causes(rescaled)}, but in a like pattern: this run may hold a {kind} event "
             f"of the painted kind, or be in other units. With it scaled to match, "
-            f"{outcome.describe(run.site)}. {_remedy(rescaled[0].name)}"
+            f"{outcome.describe(run.site)}. {_remedy(run, rescaled)}"
         )
 
 
@@ -113,7 +140,7 @@ def _weak(run: Examination) -> Iterator[str]:
     points = fired * [max(rule.points, 0) for rule in rules]
     uses = [any(test.feature in relative for test in rule.conditions) for rule in rules]
     strength = run.comparison.strength()
-    if strength < _WEAK and 2 * points[uses].sum() > points.sum():
+    if strength < 1 / ALIKE and 2 * points[uses].sum() > points.sum():
         yield (
             f"The fields vary only {strength:.2g} times as much as in training, and what was "
             f"found rests on {listing(relative.values(), 2)}, which marks the most active "
@@ -138,7 +165,7 @@ def _outside_ranges(run: Examination) -> Iterator[str]:
 def _blame(run: Examination, differences: list[Difference], outcome: Outcome) -> str:
     return (
         f"{_causes(differences)}. The avatar depends on that: with it undone, "
-        f"{outcome.describe(run.site)}. {_remedy(differences[0].name)}"
+        f"{outcome.describe(run.site)}. {_remedy(run, differences)}"
     )
 
 
@@ -146,8 +173,9 @@ def _causes(differences: list[Difference]) -> str:
     return "; ".join(difference.cause for difference in differences[:_MOST_CAUSES])
 
 
-def _remedy(name: str) -> str:
-    return (
-        "Paint a little on this run and train on both or, if its units differ, convert them, as "
-        f"in {conversion(name)}."
-    )
+def _remedy(run: Examination, differences: list[Difference]) -> str:
+    remedy = "Paint a little on this run and train on both"
+    rename = {each.name: text for each in differences if (text := each.conversion)}
+    if len(rename) < len(differences):
+        return f"{remedy}."
+    return f"{remedy} or, if its units differ, convert them, with about {run.as_option(rename)}."

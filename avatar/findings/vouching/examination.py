@@ -1,5 +1,6 @@
 """All that is known of a run whose search is to be vouched for."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -45,6 +46,17 @@ class Examination:
         salient = {step: sum(summary.counts[1:]) for step, summary in self.sound.items()}
         self.trials = Trials(searcher, rename, salient, levels_at)
         self.site = self.dataset.geometry(next(iter(self.steps))).site_name
+
+    def alone(self, step: int) -> "Examination":
+        """As if only that step had been searched."""
+        steps = {step: self.steps[step]}
+        return Examination(self.searcher, self.trials.rename, steps, self.trials.levels_at)
+
+    def as_option(self, rename: Mapping[str, str]) -> str:
+        """How the user would ask for these conversions."""
+        options = [shlex.quote(f"{name}={text}") for name, text in rename.items()]
+        option = advice(python=f"rename={dict(rename)}", command="--map " + " --map ".join(options))
+        return f"{option}, on top of your own mapping" if self.trials.rename else option
 
     @cached_property
     def background(self) -> Background:
@@ -112,9 +124,3 @@ class Examination:
 
 def operators_in(term: Term) -> list[Operator]:
     return [operators.operator_of(call) for call in operators.calls([term])]
-
-
-def conversion(name: str) -> str:
-    """An example, whose factor is for the user to choose."""
-    example = f"{Term(name)}/1000"
-    return advice(python=f"rename={{{name!r}: {example!r}}}", command=f"--map '{name}={example}'")

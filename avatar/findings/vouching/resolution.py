@@ -10,7 +10,8 @@ from avatar.features.changes import Change
 from avatar.features.sensitivity import altered_by
 from avatar.findings.digests import lookback
 from avatar.findings.vouching.comparison import is_alike, ratio_of
-from avatar.findings.vouching.examination import Examination, conversion, operators_in
+from avatar.findings.vouching.differences import rounded, scaled
+from avatar.findings.vouching.examination import Examination, operators_in
 from avatar.findings.vouching.trials import AGREEMENT, ROUGH_AGREEMENT, Outcome
 
 #: Output intervals that differ by more than this factor suggest another unit of time.
@@ -34,9 +35,10 @@ def other_history(run: Examination) -> Iterator[str]:
             f"At another output rate {outcome.describe(run.site)}."
         )
     elif not 1 / _OTHER_TIME_UNIT < ratio < _OTHER_TIME_UNIT:
+        option = run.as_option({"time": scaled("time", 1 / ratio)})
         yield (
-            f"{needs} steps lie {ratio:.3g} times as far apart as in training, as if time "
-            f"were in other units. If so, convert them, as in {conversion('time')}."
+            f"{needs} steps lie {rounded(ratio)} times as far apart as in training, as if time "
+            f"were in other units. If so, convert them, with about {option}."
         )
 
 
