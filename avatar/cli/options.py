@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from avatar.names import name_list
+
 PATH = click.Path(path_type=Path)
 
 
@@ -13,8 +15,8 @@ def pairs(
     """Repeated `A=B`, or several in one as `A=B,C=D`."""
     found = {}
     for text in given:
-        parts = _between_commas(text)
-        for part in parts if all("=" in part for part in parts) else [text]:
+        parts = name_list(text)
+        for part in parts if parts and all("=" in part for part in parts) else [text]:
             name, _, value = map(str.strip, part.partition("="))
             if not name or not value:
                 raise click.BadParameter(f"{part!r} is not of the form A=B")
@@ -24,18 +26,7 @@ def pairs(
 
 def names(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
     """Repeated, or separated by commas."""
-    return [name.strip() for text in given for name in _between_commas(text) if name.strip()]
-
-
-def _between_commas(text: str) -> list[str]:
-    """Split, except within brackets, as in `gap,mean(EQPS, 1)`."""
-    parts: list[str] = []
-    for piece in text.split(","):
-        if parts and parts[-1].count("(") > parts[-1].count(")"):
-            parts[-1] += f",{piece}"
-        else:
-            parts.append(piece)
-    return parts
+    return [name for text in given for name in name_list(text)]
 
 
 data = click.argument("data", type=PATH)

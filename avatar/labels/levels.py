@@ -108,9 +108,7 @@ class Levels:
 
         `mapping` takes a file's own words and values to levels.
         """
-        text = str(level).strip()
-        renamed = {_plain(str(old)): str(new).strip() for old, new in (mapping or {}).items()}
-        text = renamed.get(_plain(text), text)
+        text = mapped(str(level).strip(), mapping)
         if text in self.names:
             return self.names.index(text)
         if (plain := _plain(text)) in self._spellings:
@@ -128,6 +126,12 @@ class Levels:
         if not all(_WHOLE.fullmatch(name) for name in self.names):
             known |= {str(number): number for number in range(len(self))}
         return known | names
+
+
+def mapped(word: str, mapping: Mapping[str, str] | None) -> str:
+    """What a user's `mapping` makes of a word or a value in their labels."""
+    renamed = {_plain(str(old)): str(new).strip() for old, new in (mapping or {}).items()}
+    return renamed.get(_plain(word), word)
 
 
 def _plain(name: str) -> str:

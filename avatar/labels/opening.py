@@ -65,7 +65,7 @@ def labels_to_compare(dataset: Dataset, source: LabelSource, levels: Levels) -> 
 def _of_variable(
     dataset: Dataset, name: str, levels: Levels | None, mapping: Mapping[str, str] | None = None
 ) -> Labels:
-    labels = Labels(dataset, levels=levels or levels_of_field(dataset, name))
+    labels = Labels(dataset, levels=levels or levels_of_field(dataset, name, mapping))
     labels.add(*from_variable(dataset, name, labels.levels, range(dataset.step_count), mapping))
     return labels
 

@@ -11,6 +11,7 @@ from avatar.files import Outputs
 from avatar.mining.patterns.search import Patterns, mine_patterns
 from avatar.mining.relations.describing import Relations, mine_relations
 from avatar.mining.variables import Choices
+from avatar.names import name_list
 from avatar.workflow import inputs
 from avatar.workflow.avatar import Avatar
 from avatar.workflow.library import load
@@ -157,9 +158,7 @@ def _choices(
     exclude: str | Sequence[str],
     derived: bool,
 ) -> Choices:
-    return Choices(
-        inputs.as_list(expressions), inputs.as_list(include), inputs.as_list(exclude), derived
-    )
+    return Choices(inputs.as_list(expressions), name_list(include), name_list(exclude), derived)
 
 
 def _page_writer(page: AnyPath | None, datasets: list[Dataset]) -> Callable[[str], None] | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from avatar.data import Dataset, Field
 from avatar.errors import AvatarError, advice, listing
-from avatar.labels.levels import DONT_KNOW, MAX_LEVELS, Levels
+from avatar.labels.levels import DONT_KNOW, MAX_LEVELS, Levels, mapped
 from avatar.labels.strokes import Mark, Stroke
 
 _MOST_VALUES = 10 * MAX_LEVELS  # enough to find those that are no levels, and to show some
@@ -38,7 +38,9 @@ def from_variable(
     return stroke, stroke.steps
 
 
-def levels_of_field(dataset: Dataset, name: str) -> Levels:
+def levels_of_field(
+    dataset: Dataset, name: str, mapping: Mapping[str, str] | None = None
+) -> Levels:
     """The usual levels if a class column speaks of those; otherwise its classes, unordered."""
     field = dataset.field(name)
     usual = Levels()
@@ -53,6 +55,7 @@ def levels_of_field(dataset: Dataset, name: str) -> Levels:
                 f"{dataset.path}: {field.name} holds measurements ({listing(names, 4)}), "
                 f"not classes; {name_another} to name the class column"
             )
+    names = list(dict.fromkeys(mapped(name, mapping) for name in names))
     with suppress(AvatarError):
         meant = {usual.parse(name) for name in names} - {DONT_KNOW}
         in_words = any(name.lower().endswith("interesting") for name in names)

@@ -6,6 +6,7 @@ from typing import Any
 
 from avatar.data import Steps
 from avatar.errors import AvatarError
+from avatar.names import name_list
 from avatar.rules.ruleset import MAX_RULES
 
 MAX_PARTITIONS = 1024
@@ -31,9 +32,10 @@ class TrainOptions:
     workers: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("include", "exclude", "expressions"):
-            given: Any = getattr(self, name)
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        for name in ("include", "exclude"):
+            object.__setattr__(self, name, tuple(name_list(getattr(self, name))))
+        expressions = [self.expressions] if isinstance(self.expressions, str) else self.expressions
+        object.__setattr__(self, "expressions", tuple(expressions))
         for name, most in (("partitions", MAX_PARTITIONS), ("max_rules", MAX_RULES)):
             if not 1 <= getattr(self, name) <= most:
                 raise AvatarError(f"{name} must be 1 to {most}, not {getattr(self, name)}")
