@@ -54,7 +54,7 @@ def command(
     with connected(scheduler) as client, progress_bars() as start_bar:
         choices = ApplyOptions(steps, mapping, workers, client, features, force)
         batch = Batch(model, data, folder, choices, write, labels)
-        for item in batch.run(lambda item: start_bar(item.path.name)):
+        for item in batch.run(lambda item: start_bar(str(item.path))):
             _report(item)
     for path in batch.write_index():
         click.echo(f"Wrote {path}")

@@ -13,7 +13,7 @@ Then open your data and choose Filters > Alphabetical > Avatar Saliency. Or, in 
 
     from paraview.simple import *
     LoadPlugin({path!r}, ns=globals())
-    found = AvatarSaliency(Input=OpenDataFile("crush.ex2"), Avatar="crush")
+    found = AvatarSaliency(Input=OpenDataFile("crush.ex2"), Avatar="crush.avatar.json")
 
 ParaView 5.11 on Python 3.11, as in Debian 12, loads no Python plugin until you have run this
 line, in pvpython or in View > Python Shell:

@@ -265,26 +265,32 @@ def _peak_values(
     if not peaks:
         yield from ((step, []) for step in steps)
         return
-    recipe = result.model.recipe
-    terms = [Term("greatest", (_term_for(text, result),)) for text in peaks]
-    both = recipe.with_terms([*recipe.terms, *terms])  # so that the run's mapping holds
-    evaluator = Evaluator(result.dataset, both, result.record.rename, dtype=None).only(terms)
+    evaluators = [_peak_evaluator(result, text) for text in peaks]
     for step in steps:
         judged = result.levels_at(step) >= 0
-        yield step, [np.where(judged, values, np.nan) for values in evaluator.columns(step)]
+        yield step, [np.where(judged, each.columns(step)[0], np.nan) for each in evaluators]
 
 
-def _term_for(text: str, result: StoredResult) -> Term:
-    """A field by its name, however odd, or else an expression."""
+def _peak_evaluator(result: StoredResult, text: str) -> Evaluator:
+    """For a field by its name, however odd, or else an expression.
+
+    The run's mapping covers only what the rules read, so it is used only for such names.
+    """
     dataset = result.dataset
+    recipe = result.model.recipe
+    rename = result.record.rename
     term = Term(name) if (name := dataset.find(text)) else parse(text)
-    mapped = {name.lower() for name in (*result.record.rename, *result.model.recipe.fields)}
-    for leaf in term.leaves():
-        if not (find(leaf.name, dataset) or leaf.name.lower() in mapped):
-            raise AvatarError(
-                f"{dataset.path} has no field {leaf.name}; it has {listing(dataset.fields, 30)}"
-            )
-    return term
+    ours = {name.lower() for name in (*rename, *recipe.fields, *recipe.groups)} if rename else set()
+    others = [leaf.name for leaf in term.leaves() if leaf.name.lower() not in ours]
+    if unknown := [name for name in others if not find(name, dataset)]:
+        raise AvatarError(
+            f"{dataset.path} has no field {listing(unknown)}; it has {listing(dataset.fields, 30)}"
+        )
+    if len(others) == len(term.leaves()):
+        evaluator = Evaluator(dataset, [term], dtype=None)
+    else:
+        evaluator = Evaluator(dataset, recipe.with_terms([*recipe.terms, term]), rename, dtype=None)
+    return evaluator.only([Term("greatest", (term,))])
 
 
 def _greatest(columns: Sequence[np.ndarray]) -> list[float]:

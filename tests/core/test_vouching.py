@@ -338,6 +338,6 @@ def test_one_underexposed_image_of_a_folder_is_named(tmp_path):
         Image.fromarray(np.uint8(120 + 100 * picture)).save(tmp_path / f"{number}.png")
     mine = typed("grey > 180", tmp_path, like=avatar.open(tmp_path))
     assert mine.apply(tmp_path).vouched
-    Image.fromarray(np.uint8(20 + 100 * picture)).save(tmp_path / "2.png")
+    Image.fromarray(np.uint8(0.4 * (120 + 100 * picture))).save(tmp_path / "2.png")
     (warning,) = mine.apply(tmp_path).warnings
     assert warning.startswith("2.png is unlike the painted images")

@@ -234,3 +234,11 @@ def test_a_table_of_words_may_lack_its_header(tmp_path):
 def test_weights_of_rows_are_not_dropped_in_silence(tmp_path):
     (path := tmp_path / "a.arff").write_text("@attribute a real\n@data\n1,{5}\n2\n")
     assert "weights" in read(path).notes[0]
+
+
+@pytest.mark.parametrize("negative", ["(0.5)", "0.5-"])
+def test_a_ledgers_negatives_do_not_turn_numbers_into_categories(tmp_path, negative):
+    path = tmp_path / "parts.csv"
+    path.write_text("heat,state\n" + f"0.25,ok\n{negative},cracked\n1,ok\n" * 5)
+    with pytest.raises(AvatarError, match=r"line 3.*minus sign in front"):
+        TableReader().open(path).read(0, "heat")

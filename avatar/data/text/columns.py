@@ -13,7 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from avatar.data.text.numerals import MISSING, NO_NUMBER, NUMBER, decimal_mark, is_number, to_number
+from avatar.data.text.numerals import (
+    MISSING,
+    NO_NUMBER,
+    NUMBER,
+    decimal_mark,
+    is_ledger_negative,
+    is_number,
+    to_number,
+)
 from avatar.errors import AvatarError
 
 #: The cells of each row that is not blank, with its line number.
@@ -78,7 +86,7 @@ class TextColumns:
         if self._plain_numbers(column) is not None:
             return True
         words, codes = self.words(column)
-        numeric = np.array([is_number(word) for word in words])
+        numeric = np.array([is_number(word) or is_ledger_negative(word) for word in words])
         text = ~numeric & [word not in NO_NUMBER for word in words]
         if not numeric.any():
             return MISSING.issuperset(words)
@@ -105,6 +113,8 @@ class TextColumns:
                 problem = "is not a number"
                 if is_number(word):
                     problem = "has another decimal mark than the other numbers"
+                elif is_ledger_negative(word):
+                    problem += "; put the minus sign in front"
             elif mark is None and self._may_group(word):
                 problem = "is ambiguous; write thousands ungrouped, or show one more decimal"
             else:

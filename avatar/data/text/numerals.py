@@ -37,6 +37,11 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in NUMBER.values())
 
 
+def is_ledger_negative(text: str) -> bool:
+    """Such as `(0.5)` or `0.5-`, which is meant as a number but is not read as one."""
+    return text.endswith((")", "-")) and is_number(text.strip("()-"))
+
+
 def to_number(text: str, mark: str) -> float:
     """The value of text that matches `NUMBER[mark]`."""
     return float(text.translate(_AS_PYTHON[mark])) / (100 if text.endswith("%") else 1)

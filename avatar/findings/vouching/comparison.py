@@ -130,9 +130,9 @@ class Comparison:
         if not (is_clear and self.has_start) or abs(there.median[0]) < NOTICEABLE * there.spread:
             return None
         ratio = here.median[0] / there.median[0]
-        return ratio if ratio > 0 and self._varies_in_step(field, ratio) else None
+        return ratio if ratio > 0 and self.varies_in_step(field, ratio) else None
 
-    def _varies_in_step(self, field: str, ratio: float) -> bool:
+    def varies_in_step(self, field: str, ratio: float) -> bool:
         """Whether the field's variation has changed with its level, and not stayed as it was."""
         usual = self.trained.fields[field].span
         variation = self.run.fields[field].span / usual if usual else 0

@@ -182,8 +182,11 @@ def _strayed(pair: Comparison, field: str, least: float) -> Difference | None:
         f"{lowest:.6g} to {highest:.6g} in training"
     )
     if not pair.run.interval:
-        offset = float(np.median(there.median) - np.median(here.median))
-        return Difference(field, cause, [field], offset=offset)
+        level = float(np.median(here.median))
+        usual = float(np.median(there.median))
+        if level * usual > 0 and pair.varies_in_step(field, level / usual):  # as with exposure
+            return Difference(field, cause, [field], factor=usual / level)
+        return Difference(field, cause, [field], offset=usual - level)
     return _undo_drift(field, cause, here, _usual_medians(pair, field))
 
 

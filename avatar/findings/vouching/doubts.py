@@ -43,9 +43,9 @@ def doubts_about(
         if not found and (divergence := blown_up(run)):
             return [divergence]  # its values would pass for other units
         found += _other_fields(run) if run.comparison else _outside_ranges(run)
-        found += [*_turned(run), *_weak(run), *other_history(run), *other_mesh(run)]
+        found += [*_turned(run), *other_history(run), *other_mesh(run)]
         # These take longest, and add little once another cause is known.
-        found = found or [*_other_strength(run), *_odd_images(run)]
+        found = found or [*_other_strength(run), *_odd_images(run)] or [*_weak(run)]
     except AvatarError as error:
         found.append(f"The run could not be compared with those in training: {error}.")
     return found
@@ -84,9 +84,15 @@ def _odd_images(run: Examination) -> Iterator[str]:
     ends = np.ma.masked_invalid(medians)
     for index in sorted({*ends.argmin(axis=0), *ends.argmax(axis=0)}):
         step = steps[index]
-        name = run.dataset.step_names[step] if run.dataset.step_names else f"Step {step + 1}"
-        for doubt in _other_fields(run.alone(step)):
-            yield f"{name} is unlike the painted images, as others may be: {doubt}"
+        image = run.alone(step)
+        assert image.comparison
+        differences = differences_of(image.comparison)
+        if differences and (outcome := image.trials.without(differences)).agreement < AGREEMENT:
+            name = run.dataset.step_names[step] if run.dataset.step_names else f"Step {step + 1}"
+            yield (
+                f"{name} is unlike the painted images, as others may be: {_causes(differences)}. "
+                f"With that undone, {outcome.describe(run.site)}. Paint a little on it too."
+            )
 
 
 def _other_strength(run: Examination) -> Iterator[str]:
@@ -144,7 +150,8 @@ def _weak(run: Examination) -> Iterator[str]:
         yield (
             f"The fields vary only {strength:.2g} times as much as in training, and what was "
             f"found rests on {listing(relative.values(), 2)}, which marks the most active "
-            "place even in a run with no event. Paint such a run as low, and train on both."
+            "place even in a run with no event. Paint a little on this run, as low if it holds "
+            "none, and train on both."
         )
 
 

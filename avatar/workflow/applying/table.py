@@ -32,8 +32,8 @@ def table(
         Whether to give a row for each ``"run"``, ``"region"`` or ``"step"``.
     peak
         Fields or expressions. Each adds a column ``peak(...)`` with its greatest value within the
-        region or, for a run or a step, in the whole model. Names that were mapped for the search
-        keep that meaning.
+        region or, for a run or a step, in the whole model. The fields that the rules read are
+        as the search mapped them.
 
     Returns
     -------

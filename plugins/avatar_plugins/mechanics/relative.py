@@ -40,7 +40,7 @@ def excess(frame: Frame, scalar: Term) -> np.ndarray:
 
 
 @operator(
-    "{0}, or 0 at a step where it spans under {1}",
+    "{0} (0 at a step where it spans under {1})",
     takes=("scalar", "number"),
     whole=True,
     summaries=lambda scalar, _: [Extremes(scalar)],
