@@ -82,11 +82,12 @@ class Learner:
         shown = rows._replace(weights=rows.weights * ~split[0]) if split else rows
         merger.settle([], shown)
         merger.improve(shown, tuning.ROUNDS)
+        merger.economise(shown)
         held_out = None
         held_out_lift = 1.0
         if split:
             hidden = sample.take(np.flatnonzero(split[0] & targets.sure))
-            said = _levels(draft(card, bins, targets, self.levels), hidden)
+            said = _levels(draft(merger.card, bins, targets, self.levels), hidden)
             held_out = measure(said, hidden, targets, split[1])
             held_out_lift = lift(said, hidden)
         merger.improve(rows, tuning.LAST_ROUNDS)

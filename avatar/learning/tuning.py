@@ -26,7 +26,7 @@ class Prior(NamedTuple):
 PRIORS = {
     "mesh": Prior(look=0, pair=0.4, first_slip=0.004, last_slip=0.0001, evidence=1500),
     "volume": Prior(look=0.5, pair=0.4, first_slip=0.03, last_slip=0.01, evidence=6000),
-    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000, dropout=0.2),
+    "image": Prior(look=0.999, pair=0, first_slip=0.8, last_slip=0.8, evidence=15_000, dropout=0.1),
 }
 
 # What a stroke says. Fitted to 900 simulated paintings of 14 events, and to strokes in the viewer.
@@ -69,6 +69,7 @@ PEAK_SHARPNESS = 30
 
 # What the rest says.
 #: The log odds against an explanation that marks all of a step on which nobody saw anything.
+#: Marking up to half of it costs nothing.
 FLOOD = 10.0
 #: A painting is complete if an explanation draws it with this F1, since no feature knows where a
 #: hand stops. Imports are more often complete. OUTLINE is the log odds per unit of F1.
@@ -97,6 +98,8 @@ FRAGILITY = {
 FEATURE_PRICE = 15.0
 COST_PRICE = 0.1
 FRAGILITY_PRICE = 8.0
+#: A feature at this many times the least price is tried for replacing, in all its rules at once.
+DEAR = 1.4
 #: An optional family must cut the held-out error by this share, and by more per nanosecond.
 FAMILY_GAIN = 0.10
 FAMILY_GAIN_PER_NANOSECOND = 2e-4
@@ -113,13 +116,13 @@ FOREST_TREES = 24
 #: Each from least to most. With few strokes, a look's forest tries few features and keeps large
 #: leaves, so that every feature gets a say.
 FOREST_ROWS_PER_LEVEL = (500, 2000)
-FOREST_LEAF_ROWS = (3, 20)
+FOREST_LEAF_ROWS = (3, 12)
 FOREST_FEATURES = (5, 20)
 #: The share of the forest's low rows that are merely unpainted, so that what is common is low.
-BACKGROUND_SHARE = 0.3
+BACKGROUND_SHARE = 0.4
 #: A look starts at about this share of the vote that its strokes get when held out. That vote is
 #: taken to be even until there are more than a few strokes to tell.
-LOOK_START = 0.76
+LOOK_START = 0.73
 LOOK_START_SPREAD = 0.035
 EVEN_STROKES = 6
 #: However sure the strokes are, a clear majority is enough: other scenes win fewer votes.

@@ -310,3 +310,23 @@ def test_the_cells_in_focus_stand_for_all_and_follow_the_paint(monkeypatch):
         assert found.weights.sum() == pytest.approx(mesh.size, rel=0.35)
     assert np.isin(np.flatnonzero(salient), painted.sites).mean() > 0.9
     assert np.isin(plain.sites, painted.sites).mean() > 0.9
+
+
+@pytest.mark.parametrize("ambient", [20, 300])
+@pytest.mark.parametrize("steps", [[4, 9], [6, 12]])
+def test_of_two_features_that_fit_the_one_that_carries_over_is_used(ambient, steps):
+    """A moving heat source. Its share of each step's range fits too, but would mark a weak one."""
+    mesh = events.plate(50)
+    x, y = mesh.points[:, :2].T
+
+    def run(power):
+        heat = [np.zeros(mesh.size)]
+        for step in range(13):
+            source = np.exp(-((x - 0.1 - 0.06 * step) ** 2 + (y - 0.5) ** 2) / 0.008)
+            heat.append(0.6 * heat[-1] + power * source)
+        return ArrayDataset(mesh, {"T": ambient + np.array(heat)}), np.array(heat) > 1200
+
+    painted, hot = run(1500)
+    learned = avatar.train(painted, dabs(painted, hot, steps, seed=0))
+    assert f1(learned.apply(painted), hot, range(14)) > 0.8
+    assert not levels(learned.apply(run(600)[0])).any()

@@ -85,7 +85,8 @@ class StrokeModel:
             if_sloppy += np.log((1 - slip) * sloppy + slip)
             if_neat += np.log((1 - slip) * neat + slip)
         total = if_sloppy + softplus(if_neat - if_sloppy)
-        total -= tuning.FLOOD * np.square(np.square(marked.steps[self._unseen])).sum(axis=0)
+        flooded = np.maximum(2 * marked.steps[self._unseen] - 1, 0)
+        total -= tuning.FLOOD * np.square(flooded).sum(axis=0)
         return total + softplus(self._log_odds_complete(shares)).sum(axis=0)
 
     def complete_steps(self, marks: np.ndarray) -> list[int]:

@@ -7,7 +7,8 @@ rules that no longer pay are dropped.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from avatar.learning.induction import trees
 from avatar.learning.induction.refining import benefits, refine
 from avatar.learning.induction.scorecard import Fit, Scorecard
 from avatar.learning.induction.selection import select
-from avatar.learning.logistic import logistic
+from avatar.learning.logistic import logistic, softplus
 from avatar.learning.sample import draw, thin
 from avatar.threads import in_order
 
@@ -56,6 +57,18 @@ class Merger:
             self.settle(self.covers(active.codes), active)
             if set(self.card.boxes) == before:
                 break
+
+    def economise(self, rows: TrainingSet) -> None:
+        """Replace a dear feature in all its rules at once, where cheaper ones do about as well."""
+        active = self._focus(rows)
+        is_dear = self.prices > tuning.DEAR * self.prices.min()
+        for feature in sorted(self._features(), key=lambda feature: -self.prices[feature]):
+            if is_dear[feature] and feature in self._features():
+                trial = replace(self, card=deepcopy(self.card))
+                trial._refine(active, without=feature)
+                trial.settle(trial.covers(active.codes), active)
+                if trial._cost(active) < self._cost(active):
+                    self.card = trial.card
 
     def covers(self, codes: np.ndarray) -> list[np.ndarray]:
         return [cover(box, codes) for box in self.card.boxes]
@@ -150,17 +163,33 @@ class Merger:
         shorter = {box[:i] + box[i + 1 :] for box in paths for i in range(len(box))}
         return sorted((paths | shorter) - {()})
 
-    def _refine(self, rows: TrainingSet) -> None:
+    def _refine(self, rows: TrainingSet, without: int | None = None) -> None:
+        """All the rules, or just those that must do `without` a feature."""
         card = self.card
         margins = self.margins(rows.codes)
         for rule, (box, head) in enumerate(zip(card.boxes, card.heads, strict=True)):
+            if without is not None and all(feature != without for feature, _, _ in box):
+                continue
             questions = card.questions(head)
             logit = np.float32(card.logits[rule])
             margins[questions] -= logit * cover(box, rows.codes)
             benefit = benefits(margins[questions], logit, rows.targets[questions], rows.weights)
             prices = self._unpaid(card.boxes[:rule] + card.boxes[rule + 1 :])
+            if without is not None:
+                prices[without] = np.inf
             card.boxes[rule] = refine(box, rows.codes, benefit, prices)
             margins[questions] += logit * cover(card.boxes[rule], rows.codes)
+
+    def _features(self) -> set[int]:
+        return {feature for box in self.card.boxes for feature, _, _ in box}
+
+    def _cost(self, rows: TrainingSet) -> float:
+        """The card's misfit, with the prices of its rules and features."""
+        margins = self.margins(rows.codes)
+        misfit = (softplus(margins) - rows.targets * margins).sum(axis=0) @ rows.weights
+        conditions = sum(map(len, self.card.boxes))
+        rules = tuning.RULE_PRICE * len(self.card.boxes) + tuning.CONDITION_PRICE * conditions
+        return float(misfit + rules + self.prices[list(self._features())].sum())
 
     def _unpaid(self, boxes: list[Box]) -> np.ndarray:
         prices = self.prices.copy()
