@@ -43,8 +43,9 @@ class RowGroups:
 
     def marked(self, marks: np.ndarray) -> np.ndarray:
         """(groups, hypotheses), from marks as (hypotheses, rows)."""
-        masses = (self._masses * marked[self._rows] for marked in marks)
-        return np.array([np.bincount(self._owners, each, len(self.sizes)) for each in masses]).T
+        masses = np.zeros((len(self.sizes), marks.shape[1]), np.float32)
+        np.add.at(masses, (self._owners, self._rows), self._masses)
+        return np.asarray(masses @ marks.T.astype(np.float32))
 
     def passing(self, codes: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
         """(groups, conditions), counting only the rows in the mask `within`."""

@@ -11,6 +11,7 @@ from avatar.learning.evidence.hypotheses import CUTS, draw_hypotheses, threshold
 from avatar.learning.evidence.likelihood import StrokeModel
 from avatar.learning.folds import stratified
 from avatar.learning.sample import Sample
+from avatar.threads import in_order
 
 
 class Posterior(NamedTuple):
@@ -42,8 +43,8 @@ def posteriors(
         painted = np.unique(sample.levels[sample.levels >= 0])
         strokes = min(len(np.unique(sample.regions[sample.levels == level])) for level in painted)
         held_out_votes, votes = forest_votes(sample, folds, strokes, workers)
-    found = []
-    for question in questions:
+
+    def posterior(question: np.ndarray) -> Posterior:
         wanted = question[sample.levels] & (sample.levels >= 0)
         held_out_codes = all_codes = codes
         chances = threshold_chances
@@ -58,8 +59,9 @@ def posteriors(
         )
         held_out_marks = np.array([hypothesis.marks(held_out_codes) for hypothesis in drawn])
         marks = np.array([h.marks(all_codes) for h in drawn]) if prior.look else held_out_marks
-        found.append(Posterior(marks, held_out_marks, model.complete_steps(held_out_marks)))
-    return found
+        return Posterior(marks, held_out_marks, model.complete_steps(held_out_marks))
+
+    return list(in_order(posterior, questions, workers))
 
 
 def _look(votes: np.ndarray, question: np.ndarray) -> np.ndarray:
