@@ -1,6 +1,6 @@
 """Measure again, and rewrite the tables of docs/performance.md.
 
-A section is named by its marker in the page. All of them take about half an hour and 10 GB of disk.
+A section is named by its marker in the page. All of them take about half an hour and 20 GB of disk.
 """
 
 import argparse
@@ -15,14 +15,14 @@ import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from tests.benchmarks import applying, commands, formats, images, training
+from tests.benchmarks import applying, commands, formats, images, pieces, training
 from tests.benchmarks.inputs import Inputs
 from tests.benchmarks.timing import ROOT, SAMPLE
 
 PAGE = ROOT / "docs/performance.md"
 SECTIONS = {
     section.__name__: section
-    for module in (applying, training, commands, formats, images)
+    for module in (applying, training, pieces, commands, formats, images)
     for section in module.SECTIONS
 }
 

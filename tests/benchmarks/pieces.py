@@ -1,19 +1,11 @@
-"""Memory and time of `avatar apply` on a brick of hexahedra, split as processors would write it.
+"""A brick of hexahedra, split as processors would write it. `SECTIONS` are of performance.md."""
 
-python -m tests.benchmarks.pieces FOLDER AVATAR [PIECES_PER_SIDE] [OPTIONS OF APPLY]...
-
-A piece has 64³ nodes, so 4 per side make 16 million. The run is kept in FOLDER, and used again.
-"""
-
-import os
-import subprocess
-import sys
-import time
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.timing import AVATAR, process, table
 from tests.meshes.splitting import STEPS, Model, brick, write_model
 
 SIDE = 64
@@ -40,19 +32,23 @@ def write_run(folder: Path, per_side: int) -> Path:
     return paths[0]
 
 
-def main() -> None:
-    folder, avatar, *rest = sys.argv[1:]
-    Path(folder).mkdir(exist_ok=True)
-    first = write_run(Path(folder), int(rest[0]) if rest else 4)
-    command = [sys.executable, "-m", "avatar", "apply", avatar, first, "-o", f"{folder}/out"]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen([*command, "--force", *rest[1:]]).pid, 0)
-    assert not status
-    print(
-        f"{usage.ru_maxrss * 1024 / 1e6:.0f} MB at most, {time.perf_counter() - start:.0f} s, "
-        f"{usage.ru_utime:.0f} + {usage.ru_stime:.0f} s of processor time"
-    )
+def pieces(inputs):
+    folder = inputs.kept / "pieces"
+    folder.mkdir(exist_ok=True)
+    rows = []
+    for per_side in (2,) if inputs.small else (2, 4):
+        data = write_run(folder, per_side)
+        labels = inputs.scratch / f"brick{per_side}.jsonl"
+        painting = ("--where", "EQPS > 9", "--level", 1, "--steps", "last")
+        jobs = [
+            ("label", data, "--labels", labels, *painting),
+            ("train", data, "--labels", labels, "-o", inputs.scratch / "brick.json"),
+            ("apply", inputs.sample_avatar(), data, "-o", inputs.out),
+        ]
+        costs = (process(*AVATAR, *job, repeats=1, before=inputs.empty_out) for job in jobs)
+        cells = (f"{seconds:.0f} s, {memory:.2f} GB" for seconds, memory in costs)
+        rows.append([f"{(per_side * (SIDE - 1) + 1) ** 3:,}", per_side**3, *cells])
+    table(["Nodes", "Pieces", "`label --where`", "`train`", "`apply`"], rows)
 
 
-if __name__ == "__main__":
-    main()
+SECTIONS = (pieces,)
