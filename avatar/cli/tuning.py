@@ -20,7 +20,7 @@ _ARENA_MAX = -8
 #: Python looks for garbage after every 700 new objects. Imports and Numba's compiler make millions
 #: that stay, and looking through them again and again takes a fifth of their time.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-#: Over a long search the heap gets holes that nothing fits, which nearly double its size. Handing
+#: Over a long job the heap gets holes that nothing fits, which nearly double its size. Handing
 #: them back so often costs a few percent.
 _SECONDS_BETWEEN_TRIMS = 3
 
@@ -29,10 +29,10 @@ _SECONDS_BETWEEN_TRIMS = 3
 def tune_process() -> None:
     command = click.get_current_context().invoked_subcommand or ""
     before_compiling.append(lambda: start_second_process(command))
-    _tune_memory(is_search=command == "apply")
+    _tune_memory(is_long=command in ("apply", "train"))
 
 
-def _tune_memory(is_search: bool) -> None:
+def _tune_memory(is_long: bool) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # looking for garbage on the way out takes 0.2 s
     # Each step allocates the arrays that the last one freed. By default glibc hands them back to
@@ -42,7 +42,7 @@ def _tune_memory(is_search: bool) -> None:
         libc.mallopt(_TRIM_THRESHOLD, 2**29)
         libc.mallopt(_MMAP_THRESHOLD, 2**25)
         libc.mallopt(_ARENA_MAX, 1)
-        if is_search:
+        if is_long:
             threading.Thread(target=_keep_trimming, args=[libc], daemon=True).start()
 
 

@@ -19,6 +19,8 @@ _MAX_HOT_SPOTS = 16
 _AFFECTED = 0.2
 #: A part with less than this share of the largest one's sites is a flank filling in, not a tip.
 _MINOR = 0.25
+#: So many nodes of a broad advance place its far end well enough.
+_MOST_MEMBERS = 2**14
 
 
 class _HotSpots(TermSummary):
@@ -114,6 +116,7 @@ class _Tips(TermSummary):
         tips = []
         for part in np.flatnonzero(sizes >= _MINOR * sizes.max())[:_MAX_HOT_SPOTS]:
             members = np.flatnonzero(advance.parts == part)
+            members = members[:: len(members) // _MOST_MEMBERS | 1]
             if earlier is not None:
                 leads, _ = earlier.query(advance.places[members])
                 members = members[leads >= leads.max() - 1.5 * advance.spacings[members]]

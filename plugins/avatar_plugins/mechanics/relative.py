@@ -96,7 +96,8 @@ class Relative(FeatureFamily):
                 terms.append(Term(name, (quantity,)))
         # A field with an ambient level is left out, since its mere noise would look like a front.
         spreading = [r for r in rates.leading(_MAX_FRONTS) if not survey.altered_by(r.inputs[0])]
-        terms += [Term("tip_distance", rate.args) for rate in spreading]
+        if not survey.by_pieces:  # it holds all that a step newly affects
+            terms += [Term("tip_distance", rate.args) for rate in spreading]
         near, _ = painted_lengths(survey)
         fronts = [Term("mean_within", (Term("abs", (rate,)), near)) for rate in spreading if near]
         quantities = others.leading(_MAX_NORMALISED) + fronts
