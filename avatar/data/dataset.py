@@ -210,14 +210,15 @@ class Dataset(Displayed, ABC):
             raise AvatarError(f"{self.path} has no field {name!r}; it has {listing(self.fields)}")
         return self.fields[found]
 
-    def displacements(self, step: int) -> np.ndarray | None:
-        """How far each site has moved: one row of x, y, z per site."""
+    def displacements(self, step: int, sites: np.ndarray | None = None) -> np.ndarray | None:
+        """How far each site, or each of these, has moved: one row of x, y, z per site."""
         if self.displacement is None:
             return None
-        moved = np.zeros((self.geometry(step).size, 3), np.float32)
+        read = self.read if sites is None else self.reader_at(sites)
+        moved = np.zeros((self.geometry(step).size if sites is None else len(sites), 3), np.float32)
         for axis, name in enumerate(self.groups[self.displacement].components):
             if name:
-                moved[:, axis] = self.read(step, name)
+                moved[:, axis] = read(step, name)
         return np.nan_to_num(moved, copy=False, posinf=0, neginf=0)
 
     def check_coordinates(self) -> None:

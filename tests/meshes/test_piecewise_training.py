@@ -98,3 +98,19 @@ def test_suggesting_does_not_join(monkeypatch):
     never_read_whole(split, monkeypatch)
     assert avatar.suggest(split, steps="3", top=2) == avatar.suggest(joined, steps="3", top=2)
     assert split.split_mesh.is_piecewise
+
+
+def test_importing_nodes_does_not_join(monkeypatch):
+    joined, split = both(random_model(1, sparse_ids=True), 6)
+    never_read_whole(split, monkeypatch)
+    sites = np.array([3, 200, 411])
+    ids = joined.geometry().ids_of(sites)
+    places = joined.geometry().positions(sites) + joined.displacements(2)[sites]
+    Path("list.csv").write_text("step,node\n" + "".join(f"2,{node}\n" for node in ids))
+    rows = (f"{node},{x},{y},{z}\n" for node, (x, y, z) in zip(ids, places, strict=True))
+    Path("selection.csv").write_text("GlobalNodeId,Points:0,Points:1,Points:2\n" + "".join(rows))
+    avatar.label(split, source="list.csv", level=1, labels="x.jsonl")
+    labels = avatar.label(split, source="selection.csv", level=1, steps=3, labels="x.jsonl")
+    for step in (1, 2):
+        assert np.array_equal(np.flatnonzero(labels.painted(step) == 1), sites)
+    assert split.split_mesh.is_piecewise

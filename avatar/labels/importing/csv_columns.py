@@ -50,7 +50,7 @@ class Roles:
                 columns[role] = plain.index(heading)
         if names == [""]:
             columns["id"] = 0
-        if not geometry.blocks:
+        if not geometry.block_sizes:
             columns.pop("element", None)
         is_from_paraview = any(map(_PARAVIEW.fullmatch, names))
         if "id" in columns:

@@ -44,7 +44,7 @@ class Places:
             return by_id
         # ParaView numbers an Exodus file's nodes anew in each block, even if there is only one.
         is_renumbered = self._dataset.format.lower().startswith("exodus") and not self.are_elements
-        if by_index is None or len(geometry.blocks) > 1 or is_renumbered:
+        if by_index is None or len(geometry.block_sizes) > 1 or is_renumbered:
             raise AvatarError(
                 f"{self._table.path} has only ParaView's indices, which start again in each "
                 "block; save the selection with its ids or global ids"
@@ -94,17 +94,21 @@ class Places:
         geometry = self._dataset.geometry(step)
         points = np.column_stack([self._table.numbers(axis)[rows] for axis in self._roles.points])
         tolerance = _TOLERANCE * np.abs(points).max(axis=1) + 1e-9 * geometry.element_size
-        at_rest = geometry.positions(np.arange(geometry.size))
-        moved = self._dataset.displacements(step)
-        shapes = [at_rest] if moved is None else [at_rest + moved, at_rest]
+
+        def shapes(sites: np.ndarray) -> list[np.ndarray]:
+            at_rest = geometry.positions(sites)
+            moved = self._dataset.displacements(step, sites)
+            return [at_rest] if moved is None else [at_rest + moved, at_rest]
+
         for sites in (by_id, by_index):
             if sites is not None and sites.min() >= 0:
-                gaps = (np.abs(shape[sites] - points).max(axis=1) for shape in shapes)
+                gaps = (np.abs(shape - points).max(axis=1) for shape in shapes(sites))
                 if any((gap <= tolerance).all() for gap in gaps):
                     return sites
         if by_id is not None:
             return by_id  # a filter may have moved the points
-        matches = (_only_site_near(shape, points, tolerance) for shape in shapes)
+        everywhere = shapes(np.arange(geometry.size))
+        matches = (_only_site_near(shape, points, tolerance) for shape in everywhere)
         return max(matches, key=lambda sites: np.count_nonzero(sites >= 0))
 
 

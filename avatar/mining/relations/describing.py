@@ -83,7 +83,7 @@ def _circumstances(panel: Panel) -> dict[Term, np.ndarray]:
     """Block, place and time, under those of their names that no field has taken."""
     dataset = panel.series[0].dataset
     columns = {}
-    blocks = list(dict.fromkeys(block.name for block in panel.geometry.blocks))
+    blocks = list(dict.fromkeys(panel.geometry.block_names))
     if len(blocks) > 1:
         members = [_block_members(one.dataset, one.sites, blocks) for one in panel.series]
         for name, inside in zip(blocks, np.concatenate(members, axis=1), strict=True):
