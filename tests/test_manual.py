@@ -8,7 +8,7 @@ import numpy as np
 
 import avatar
 from avatar.cli import main
-from tests.conftest import ROOT
+from tests.conftest import ROOT, code_blocks
 from tests.core.conftest import run  # noqa: F401
 
 DOCS = ROOT / "docs"
@@ -17,8 +17,7 @@ DOCS = ROOT / "docs"
 def test_the_tutorial(run, monkeypatch):  # noqa: F811
     printed = {}
     names = {}
-    page = (DOCS / "tutorial.md").read_text()
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
+    for language, code in code_blocks("tutorial.md"):
         if language == "python":
             exec(code, names)
             continue

@@ -62,7 +62,7 @@ def propose(
         for name, family in sorted(plugins("features").items())
         if name in included or (derived and name not in exclusions.names)
     ]
-    is_vast = any(map(has_vast_mesh, datasets))
+    is_vast = any(map(_has_vast_mesh, datasets))
     quantities = list(survey.scalars)
     for basis in get_args(Basis):
         provided: list[Term] = []
@@ -81,7 +81,7 @@ def propose(
     return proposed
 
 
-def has_vast_mesh(dataset: Dataset) -> bool:
+def _has_vast_mesh(dataset: Dataset) -> bool:
     """Whether training tries only such features as can be computed a piece at a time."""
     geometry = dataset.geometry()
     return geometry.kind == "mesh" and geometry.size >= VAST_MESH_NODES

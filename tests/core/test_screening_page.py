@@ -1,7 +1,6 @@
 """The manual's sweep runs as it is printed."""
 
 import glob
-import re
 import shlex
 import shutil
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import avatar
-from tests.conftest import ROOT
+from tests.conftest import code_blocks
 from tests.core.conftest import SAMPLE
 
 
@@ -19,8 +18,7 @@ def test_the_worked_example(run, trained):
     trained.save("avatar-demo/crush.avatar.json")
     tables = []
     names = {}
-    page = (ROOT / "docs/screening.md").read_text()
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
+    for language, code in code_blocks("screening.md"):
         if language == "python":
             exec(code, names)
             continue

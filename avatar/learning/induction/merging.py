@@ -61,14 +61,16 @@ class Merger:
     def economise(self, rows: TrainingSet) -> None:
         """Replace a dear feature in all its rules at once, where cheaper ones do about as well."""
         active = self._focus(rows)
+        cost = self._cost(active)
         is_dear = self.prices > tuning.DEAR * self.prices.min()
         for feature in sorted(self._features(), key=lambda feature: -self.prices[feature]):
             if is_dear[feature] and feature in self._features():
                 trial = replace(self, card=deepcopy(self.card))
                 trial._refine(active, without=feature)
                 trial.settle(trial.covers(active.codes), active)
-                if trial._cost(active) < self._cost(active):
+                if (trial_cost := trial._cost(active)) < cost:
                     self.card = trial.card
+                    cost = trial_cost
 
     def covers(self, codes: np.ndarray) -> list[np.ndarray]:
         return [cover(box, codes) for box in self.card.boxes]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Frame, Mesh, NearbySummary, Summary, Term
+from avatar.plugin import AvatarError, Frame, Mesh, NearbySummary, Summary, Term, TermSummary
 from avatar.plugin.kernels import called_with, inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 from avatar_plugins.mechanics.sizes import node_weights
@@ -75,13 +75,7 @@ class _Points(NearbySummary):
 
 
 @dataclass(frozen=True)
-class _Deposits(_Points):
-    term: Term
-
-    @property
-    def terms(self) -> list[Term]:
-        return [self.term]
-
+class _Deposits(TermSummary, _Points):
     def gather(self, frame: Frame) -> tuple:
         cells = _cells(frame, self.length)
         values = frame[self.term]
