@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import SupportsInt
 
 # One flag for the process, and not a context variable, so that every thread hears it.
 _in_command = False
@@ -58,6 +59,6 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return (", ".join(words[:most]) or "none") + rest
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     """A count with its noun, such as `1 step` or `1,200 nodes`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"1 {noun}" if int(count) == 1 else f"{int(count):,} {noun}s"

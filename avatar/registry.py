@@ -1,5 +1,7 @@
 """What plugins implement, and how they are found. Built-ins arrive the same way as anyone's."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -42,13 +44,13 @@ class Reader(Plugin):
         """A quick look at the name or the first bytes. `path` exists, and may be a folder."""
 
     @abstractmethod
-    def open(self, path: Path) -> "Dataset": ...
+    def open(self, path: Path) -> Dataset: ...
 
 
 class FeatureFamily(Plugin):
     """Adds functions to the feature language, and proposes features made with them."""
 
-    operators: ClassVar[tuple["Operator", ...]] = ()
+    operators: ClassVar[tuple[Operator, ...]] = ()
     #: What it finds in `survey.quantities`. With "fields", the scalar fields. With each later
     #: `Basis`, also what the families that build on the earlier ones provide.
     builds_on: ClassVar[Basis] = "fields"
@@ -56,10 +58,10 @@ class FeatureFamily(Plugin):
     optional = False
 
     @abstractmethod
-    def propose(self, survey: "Survey") -> list["Term"]:
+    def propose(self, survey: Survey) -> list[Term]:
         """The features worth trying on this data: none, if the family does not suit it."""
 
-    def provides(self, survey: "Survey", proposed: list["Term"]) -> list["Term"]:
+    def provides(self, survey: Survey, proposed: list[Term]) -> list[Term]:
         """Those of its features that other families may build on."""
         return proposed
 
@@ -75,15 +77,15 @@ class Annotation(Protocol):
     def steps(self) -> list[int]: ...
 
     @property
-    def level_names(self) -> "Levels": ...
+    def level_names(self) -> Levels: ...
 
     @property
-    def dataset(self) -> "Dataset": ...
+    def dataset(self) -> Dataset: ...
 
-    def levels_at(self, step: int) -> "np.ndarray":
+    def levels_at(self, step: int) -> np.ndarray:
         """An int8 per site; -1 where there is no level, and throughout steps not in `steps`."""
 
-    def scores_at(self, step: int) -> "np.ndarray | None":
+    def scores_at(self, step: int) -> np.ndarray | None:
         """A float32 from 0 to 1 per site; `None` for painted levels."""
 
 
@@ -102,11 +104,11 @@ class Writer(Plugin):
         return False
 
     @abstractmethod
-    def write(self, annotation: Annotation, outputs: "Outputs") -> None:
+    def write(self, annotation: Annotation, outputs: Outputs) -> None:
         """Write each file to `outputs.stage(name)`."""
 
     def write_index(
-        self, annotations: list[Annotation], outputs: "Outputs", errors: list[str]
+        self, annotations: list[Annotation], outputs: Outputs, errors: list[str]
     ) -> None:
         """Called after a batch, for a file that spans it. `errors` are those of failed inputs."""
 
@@ -124,7 +126,7 @@ class SelectionTool(Plugin):
     order = 100
 
     @abstractmethod
-    def select(self, gesture: "Gesture", view: "View") -> "np.ndarray": ...
+    def select(self, gesture: Gesture, view: View) -> np.ndarray: ...
 
 
 KINDS: dict[str, type[Plugin]] = {
@@ -175,7 +177,7 @@ def plugins(kind: str) -> dict[str, Any]:
     return {entry.name: entry.plugin for entry in discover(kind) if entry.plugin}
 
 
-def open_dataset(path: str | Path) -> "Dataset":
+def open_dataset(path: str | Path) -> Dataset:
     """Open a file or a folder with the first reader that accepts it."""
     path = Path(path).expanduser()
     if not path.exists():

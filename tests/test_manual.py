@@ -1,12 +1,15 @@
 """The tutorial runs as it is printed, and the manual leaves out no command, name or page."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import avatar
+import avatar.plugin
 from avatar.cli import main
 from tests.conftest import ROOT, code_blocks
 from tests.core.conftest import run  # noqa: F401
@@ -56,3 +59,13 @@ def test_every_command_is_listed():
 def test_the_readme_links_to_every_page():
     linked = re.findall(r"\(docs/(\w+\.md)", (ROOT / "README.md").read_text())
     assert set(linked) == {page.name for page in DOCS.glob("*.md")}
+
+
+@pytest.mark.parametrize("module", [avatar, avatar.plugin])
+def test_every_public_signature_can_be_inspected(module):
+    """Annotations are evaluated then, and so may not name what only a type checker imports."""
+    for public in (getattr(module, name) for name in module.__all__):
+        members = inspect.getmembers(public, inspect.isfunction) if inspect.isclass(public) else []
+        calls = [member for key, member in members if key == "__init__" or key[0] != "_"]
+        for call in [public] if inspect.isfunction(public) else calls:
+            assert set(call.__annotations__) <= {*inspect.signature(call).parameters, "return"}

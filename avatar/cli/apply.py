@@ -67,7 +67,7 @@ def command(
         raise SystemExit(1)
 
 
-def _report(item: "BatchItem") -> None:
+def _report(item: BatchItem) -> None:
     applied = item.applied
     if applied is None:
         click.echo(f"Error: {item.error}", err=True)
@@ -92,7 +92,7 @@ def _report(item: "BatchItem") -> None:
         click.echo(f"  and {len(applied.outputs) - _FILES_LISTED} more files")
 
 
-def _found(result: "StoredResult") -> str:
+def _found(result: StoredResult) -> str:
     """The sites at each level but the background. Among a table's classes there is none."""
     levels = result.level_names
     first = 1 if levels.ordered or result.record.dimension else 0

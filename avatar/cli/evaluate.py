@@ -73,7 +73,7 @@ def command(
         click.echo(f"\n{click.wrap_text(note)}")
 
 
-def print_scores(answer: "Evaluation") -> None:
+def print_scores(answer: Evaluation) -> None:
     rows = answer["levels"] | ({"any salient": answer["salient"]} if answer["salient"] else {})
     print_table(
         ["level", "precision", "recall", "F1", "sites"],

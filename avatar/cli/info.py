@@ -40,7 +40,7 @@ def command(data: Path, as_json: bool) -> None:
         print_table(["field", "kind", "part of", ""], _field_rows(dataset))
 
 
-def _extent(dataset: "Dataset") -> str:
+def _extent(dataset: Dataset) -> str:
     """How many sites and steps there are."""
     geometry = dataset.geometry()
     sites = counted(geometry.size, geometry.site_name)
@@ -59,7 +59,7 @@ def _time(time: float) -> str:
     return f"{time:.15g}" if time.is_integer() else f"{time:.6g}"
 
 
-def _facts(dataset: "Dataset") -> dict[str, Any]:
+def _facts(dataset: Dataset) -> dict[str, Any]:
     geometry = dataset.geometry()
     facts: dict[str, Any] = {
         "path": str(dataset.path),
@@ -89,7 +89,7 @@ def _facts(dataset: "Dataset") -> dict[str, Any]:
     return facts
 
 
-def _field_rows(dataset: "Dataset") -> list[list[str]]:
+def _field_rows(dataset: Dataset) -> list[list[str]]:
     roles = {dataset.displacement: "displacement", dataset.velocity: "velocity"}
     owners = {
         field: f"{roles.get(name, group.kind)} {name}"
@@ -106,7 +106,7 @@ def _field_rows(dataset: "Dataset") -> list[list[str]]:
     return rows
 
 
-def _remark(dataset: "Dataset", name: str) -> str:
+def _remark(dataset: Dataset, name: str) -> str:
     if name == dataset.class_field:
         return "the class"
     if name == dataset.status_field:

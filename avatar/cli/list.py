@@ -34,5 +34,5 @@ def command(as_json: bool) -> None:
         click.echo("Your library is empty. Add to it with: avatar train DATA --category NAME")
 
 
-def _f1(held_out: "HeldOut | None") -> float | None:
+def _f1(held_out: HeldOut | None) -> float | None:
     return held_out.f1 if held_out and not held_out.too_early else None

@@ -106,7 +106,7 @@ def _say(text: str = "") -> None:
     click.echo("".join(letter if letter.isprintable() else "?" for letter in text))
 
 
-def _print_summary(summary: "Summary", why: bool | None) -> None:
+def _print_summary(summary: Summary, why: bool | None) -> None:
     avatar = f"{summary['user']}'s avatar for {summary['category']}"
     _say(f"{summary['name']}: {summary['searched']}, by {avatar}")
     _say(summary["found"])
@@ -132,7 +132,7 @@ def _print_summary(summary: "Summary", why: bool | None) -> None:
         print_table(["level" if summary["ordered"] else "class", "count"], counts)
 
 
-def _print_regions(summary: "Summary", why: bool | None) -> None:
+def _print_regions(summary: Summary, why: bool | None) -> None:
     from avatar.findings.filters import spans_text
 
     regions = summary["regions"]
@@ -164,7 +164,7 @@ def _print_regions(summary: "Summary", why: bool | None) -> None:
         _say(f"To see region 1: {regions[0]['command']}")
 
 
-def _print_matches(matches: "Matches", why: bool | None) -> None:
+def _print_matches(matches: Matches, why: bool | None) -> None:
     rows = matches["rows"]
     _say(f"{matches['name']}: {_count_text(matches['total'], len(rows))}")
     for note in matches["notes"]:
@@ -214,7 +214,7 @@ def _value_text(value: float | str | None) -> str:
     return value if isinstance(value, str) else f"{value:.9g}"
 
 
-def _print_reasons(site: str, step: int, score: float, why: "Why") -> None:
+def _print_reasons(site: str, step: int, score: float, why: Why) -> None:
     title = f"Why {site} scores {score:.3f} at step {step}:"
     _say()
     if not why["rules"]:

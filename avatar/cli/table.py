@@ -54,7 +54,7 @@ def command(
         _print_for_reading(rows)
 
 
-def _print_for_reading(rows: list["Row"]) -> None:
+def _print_for_reading(rows: list[Row]) -> None:
     """The main columns, and below them the kinds of event and the warnings."""
     filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     columns = [name for name in filled if name not in _DETAILS + _KIND_DETAILS]

@@ -4,30 +4,28 @@ import logging
 import threading
 from collections.abc import Callable
 from functools import update_wrapper
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 #: Each is called once, when the first kernel turns out not to have been compiled yet.
 before_compiling: list[Callable[[], None]] = [
     lambda: logging.getLogger("avatar").info("Compiling for this machine; later runs skip this.")
 ]
 #: The kernels that have said what they will be `called_with`, and what they said.
-expected_calls: list[tuple["Compiled", str]] = []
+expected_calls: list[tuple[Compiled, str]] = []
 _loading = threading.Lock()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, without the GIL, and keep the machine code for later runs."""
     return cast(Function, Compiled(function, is_inlined=False))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that only kernels call: it becomes part of them. It cannot make arrays."""
     return cast(Function, Compiled(function, is_inlined=True))
 
 
-def called_with(types: str) -> Callable[[Function], Function]:
+def called_with[Function: Callable[..., Any]](types: str) -> Callable[[Function], Function]:
     """Give a kernel's usual types, as Numba writes them, so that it can be compiled in advance.
 
     A command's first run leaves such kernels to a second process. That pays for those that are

@@ -4,12 +4,9 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from operator import attrgetter
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Cache(Generic[Value]):
+class Cache[Value]:
     """The values used last: as many as fit in `budget`, and at least `least`. Thread-safe.
 
     `weigh` tells how much of the budget a value takes; by default, its `nbytes`.

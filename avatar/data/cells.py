@@ -42,7 +42,7 @@ class Block:
     id: int | None = None
 
     @classmethod
-    def uniform(cls, name: str, cell_type: int, dimension: int, cells: np.ndarray) -> "Block":
+    def uniform(cls, name: str, cell_type: int, dimension: int, cells: np.ndarray) -> Block:
         """From one row of sites per cell."""
         offsets = np.arange(len(cells) + 1) * cells.shape[1]
         return cls(name, cell_type, dimension, cells.ravel(), offsets)
@@ -50,7 +50,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def take(self, cells: np.ndarray) -> "Block":
+    def take(self, cells: np.ndarray) -> Block:
         """The block of the cells with these indices."""
         nodes, offsets = ragged_take(self.nodes, self.offsets, cells)
         faces = [self.faces[cell] for cell in cells] if self.faces else None

@@ -115,11 +115,11 @@ class Dataset(Displayed, ABC):
         return values[:: sample_stride(len(values))]
 
     @property
-    def split_mesh(self) -> "SplitMesh | None":
+    def split_mesh(self) -> SplitMesh | None:
         """The geometry of all steps, if it can be worked on in sections. See `SplitDataset`."""
         return None
 
-    def narrowed(self, window: Window) -> tuple["Dataset", Window]:
+    def narrowed(self, window: Window) -> tuple[Dataset, Window]:
         """The least data that holds a window and its elements, and the window's place in that."""
         return self, window
 
@@ -164,11 +164,11 @@ class Dataset(Displayed, ABC):
         """The geometry less its dead elements. Steps with the same dead share one object."""
         return self.geometry(step)
 
-    def former(self) -> "Former | None":
+    def former(self) -> Former | None:
         """How version 0.1 read this data, if its steps, ids or values may have been others."""
         return None
 
-    def as_mask_for(self, geometry: Geometry) -> "Dataset":
+    def as_mask_for(self, geometry: Geometry) -> Dataset:
         """This data, arranged to suit that geometry where the file can be understood two ways."""
         return self
 

@@ -29,7 +29,7 @@ class _Status(NamedTuple):
     marks_death: bool
 
     @classmethod
-    def of(cls, field: str, first: np.ndarray) -> "_Status | None":
+    def of(cls, field: str, first: np.ndarray) -> _Status | None:
         """If the field's first step looks like a flag that starts out as "alive"."""
         first = first[~np.isnan(first)]
         if not len(first) or first.max() > 1:

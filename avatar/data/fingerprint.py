@@ -96,7 +96,7 @@ class Fingerprint:
             content = list(bands)
         return hashlib.sha256(repr((layout.checksums, content)).encode()).hexdigest()[:32]
 
-    def _layout(self, geometry: Geometry) -> "_Layout":
+    def _layout(self, geometry: Geometry) -> _Layout:
         layout = self._last_layout
         if layout is None or layout.geometry is not geometry:
             is_split = isinstance(geometry, SplitMesh) and geometry.is_piecewise

@@ -89,13 +89,13 @@ class Geometry:
         """The typical length of an element's edge, or of the gap between sites."""
         return 1.0
 
-    def scaled(self, factor: float) -> "Geometry":
+    def scaled(self, factor: float) -> Geometry:
         """The same in another unit of length. One factor always gives the same object."""
         if factor == 1:
             return self
         return self._scalings.get(factor) or self._scalings.setdefault(factor, self._scale(factor))
 
-    def _scale(self, factor: float) -> "Geometry":
+    def _scale(self, factor: float) -> Geometry:
         return self
 
     def block_sets(self) -> tuple[np.ndarray, list[list[str]]]:
@@ -162,7 +162,7 @@ class Geometry:
         chosen[elements] = 1
         return ~np.isnan(self.to_sites(chosen))
 
-    def only(self, elements: np.ndarray) -> "Geometry":
+    def only(self, elements: np.ndarray) -> Geometry:
         """The same sites, joined only by the elements in this mask, if that can be expressed."""
         return self
 
@@ -179,15 +179,15 @@ class Geometry:
         numbers, count = self.components(inside)
         return numbers[inside], count
 
-    def windows(self, halo: int, most: int = 2**20) -> list["Window"]:
+    def windows(self, halo: int, most: int = 2**20) -> list[Window]:
         """Cover the sites with windows of about `most` sites, if this geometry can be tiled."""
         return [Window(self)]
 
-    def windows_around(self, sites: np.ndarray, halo: int) -> list[tuple["Window", np.ndarray]]:
+    def windows_around(self, sites: np.ndarray, halo: int) -> list[tuple[Window, np.ndarray]]:
         """Cheap windows for computing features at `sites`, each with its indices into `sites`."""
         return [(Window(self), np.arange(len(sites)))]
 
-    def tiles_holding(self, sites: np.ndarray) -> list[tuple["Window", np.ndarray]]:
+    def tiles_holding(self, sites: np.ndarray) -> list[tuple[Window, np.ndarray]]:
         """As `windows_around`, but the whole step unless it is so large that it comes in tiles."""
         if len(sites) and len(self.windows(0)) > 1:
             return self.windows_around(sites, 0)
@@ -200,7 +200,7 @@ class Window:
 
     geometry: Geometry
 
-    def on(self, geometry: Geometry) -> "Window":
+    def on(self, geometry: Geometry) -> Window:
         """The same window of another geometry that has the same sites."""
         return replace(self, geometry=geometry)
 

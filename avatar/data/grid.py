@@ -165,7 +165,7 @@ class Grid(Geometry):
             found.append((self.box(core, halo), members))
         return found
 
-    def box(self, core: tuple[slice, ...], halo: int) -> "Tile":
+    def box(self, core: tuple[slice, ...], halo: int) -> Tile:
         """The window with this core and at least this halo."""
         unit = self.alignment
         extent = tuple(
@@ -180,7 +180,7 @@ class Grid(Geometry):
         shape = tuple(span.stop - span.start for span in extent)
         return Tile(Grid(shape, self.spacing, origin, self.direction), self.shape, extent, core)
 
-    def _scale(self, factor: float) -> "Grid":
+    def _scale(self, factor: float) -> Grid:
         spacing = tuple(factor * length for length in self.spacing)
         origin = tuple(factor * place for place in self.origin)
         return Grid(self.shape, spacing, origin, self.direction)

@@ -81,7 +81,7 @@ class Mesh(Geometry):
             means.append((sums.T / np.diff(block.offsets)).T)
         return np.concatenate(means)
 
-    def only(self, elements: np.ndarray) -> "Mesh":
+    def only(self, elements: np.ndarray) -> Mesh:
         starts = offsets_of(np.array([len(block) for block in self.blocks]))
         masks = np.split(elements, starts[1:-1])
         blocks = [
@@ -163,7 +163,7 @@ class Mesh(Geometry):
             measures = np.where(measures > 0, measures, sums)
         return measures if filled else measures + self.element_size**self.dimension
 
-    def _scale(self, factor: float) -> "Mesh":
+    def _scale(self, factor: float) -> Mesh:
         points = self.points[:, : self.dimension] * factor
         return Mesh(points, self.blocks, self.ids_of(np.arange(self.size)), self._element_ids)
 

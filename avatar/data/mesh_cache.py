@@ -37,7 +37,7 @@ def same_cells(a: Geometry, b: Geometry) -> bool:
         return False
     sites = np.arange(a.size)
     return np.array_equal(a.ids_of(sites), b.ids_of(sites)) and all(
-        map(_same_block, a.blocks, b.blocks)
+        map(_same_block, a.blocks, b.blocks, strict=True)
     )
 
 

@@ -26,7 +26,7 @@ class Patches:
     dimensions: np.ndarray
 
     @classmethod
-    def of(cls, points: np.ndarray, blocks: Sequence[Block]) -> "Patches":
+    def of(cls, points: np.ndarray, blocks: Sequence[Block]) -> Patches:
         """`points` has a column per dimension. Without blocks, all of them are particles."""
         size = len(points)
         cells = [block for block in blocks if block.dimension and len(block)]
@@ -49,7 +49,7 @@ class Patches:
         )
 
     @classmethod
-    def of_cells(cls, size: int, blocks: Sequence[Block]) -> "Patches":
+    def of_cells(cls, size: int, blocks: Sequence[Block]) -> Patches:
         """Of just the elements that have a dimension, which is enough for `components`."""
         cells = [block for block in blocks if block.dimension and len(block)]
         return cls(
@@ -84,7 +84,7 @@ class Patches:
             _grow(self.nodes, self.offsets, before, inside)
         return inside
 
-    def among(self, kept: np.ndarray) -> "Patches":
+    def among(self, kept: np.ndarray) -> Patches:
         """The patches that lie wholly within the nodes `kept`, renumbered to match."""
         renumbered = np.full(self.size, -1, np.int32)
         renumbered[kept] = np.arange(len(kept))

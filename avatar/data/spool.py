@@ -5,11 +5,9 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from avatar.errors import blaming
-
-Value = TypeVar("Value")
 
 
 class Spool:
@@ -41,7 +39,7 @@ class Spool:
             content = self._file.read(length)
         return pickle.loads(content)
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         """The value of `key`. Threads that ask for one key at once wait for a single `make`."""
         with self._making.setdefault(key, threading.Lock()):
             if key not in self._spans:

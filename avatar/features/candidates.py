@@ -117,7 +117,7 @@ class _Exclusions:
     calls: list[str]
 
     @classmethod
-    def of(cls, patterns: Sequence[str], dataset: Dataset) -> "_Exclusions":
+    def of(cls, patterns: Sequence[str], dataset: Dataset) -> _Exclusions:
         names = []
         banned = []
         for pattern in patterns:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from avatar.features.recipe import Recipe
 from avatar.features.terms import Term
 from avatar.threads import cores, in_order
 
-Answer = TypeVar("Answer")
 _FRAME_BYTES = 2**30  # limits how many frames are in flight, where cores are many
 _SECTION_WEIGHT = 8  # a section's own mesh takes several times as much as its frames' values
 
@@ -69,7 +68,7 @@ class Evaluator:
         # The last frames of the last walk, from which a later step can carry on.
         self._resume: list[Frame] = []
 
-    def map(
+    def map[Answer](
         self,
         work: Callable[[Frame], Answer],
         steps: Sequence[int],
@@ -94,7 +93,7 @@ class Evaluator:
         mesh = self.dataset.split_mesh
         return mesh if mesh and mesh.is_piecewise and not self._needs_whole_steps else None
 
-    def map_sections(
+    def map_sections[Answer](
         self,
         work: Callable[[Frame], Answer],
         steps: Sequence[int],
@@ -111,7 +110,7 @@ class Evaluator:
         sections = mesh.sections(rings_for(self.terms, self.bindings) + halo, numbers)
         return self._walk_sections(work, steps, mesh, sections)
 
-    def _walk_sections(
+    def _walk_sections[Answer](
         self,
         work: Callable[[Frame], Answer],
         steps: Sequence[int],
@@ -132,9 +131,9 @@ class Evaluator:
     def with_history(self, steps: Sequence[int]) -> list[int]:
         """These steps, and the earlier ones that are computed on the way to them."""
         firsts = [int(max(step - self._lookback, 0)) for step in steps]
-        return sorted(set().union(*map(range, firsts, (step + 1 for step in steps))))
+        return sorted(set().union(*map(range, firsts, (step + 1 for step in steps), strict=True)))
 
-    def _walk(
+    def _walk[Answer](
         self,
         work: Callable[[Frame], Answer],
         steps: Sequence[int],

@@ -38,7 +38,7 @@ class Frame(TermValues):
         bindings: Bindings,
         step: int,
         window: Window,
-        previous: "Frame | None" = None,
+        previous: Frame | None = None,
         dtype: type | None = np.float32,
         gathered: Gathered | None = None,
     ) -> None:
@@ -96,7 +96,7 @@ class Frame(TermValues):
             return self._gathered(summary, self)
         return self.shared(summary, lambda: summary.merge([summary.gather(self)]))
 
-    def whole(self) -> "Frame":
+    def whole(self) -> Frame:
         """The frame of the whole step, which may be this one."""
         if isinstance(self.window, Section):
             raise WholeStepNeededError(
@@ -180,7 +180,7 @@ class Frame(TermValues):
         factor = self._bindings.length_factor
         return geometry if factor == 1 else geometry.scaled(factor)
 
-    def _nearest(self, previous: "Frame") -> np.ndarray:
+    def _nearest(self, previous: Frame) -> np.ndarray:
         from scipy.spatial import KDTree
 
         old, new = (f.intact.positions(np.arange(f.intact.size)) for f in (previous, self))

@@ -63,7 +63,7 @@ def operator(words: str, **traits: Any) -> Callable[[Callable[..., np.ndarray]],
 
 
 def _arithmetic(name: str) -> Operator:
-    def compute(frame: "Frame", *args: Term | float | str) -> np.ndarray:
+    def compute(frame: Frame, *args: Term | float | str) -> np.ndarray:
         return frame[Term(name, args)]
 
     takes = ("any",) * ARITHMETIC[name].nin

@@ -1,5 +1,7 @@
 """What a feature needs to know of a whole step, in a form that can be gathered part by part."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -32,12 +34,12 @@ class Summary(ABC):
         """Those that `gather` reads."""
 
     @property
-    def needs(self) -> list["Summary"]:
+    def needs(self) -> list[Summary]:
         """The summaries that `gather` asks for."""
         return []
 
     @abstractmethod
-    def gather(self, frame: "Frame") -> Any:
+    def gather(self, frame: Frame) -> Any:
         """The part of the frame's core, which `frame.window.crop` cuts out. It gets pickled."""
 
     @abstractmethod
@@ -69,7 +71,7 @@ class TermSummary(Summary):
 class Extremes(TermSummary):
     """The least and the greatest finite value."""
 
-    def gather(self, frame: "Frame") -> tuple[np.floating, np.floating]:
+    def gather(self, frame: Frame) -> tuple[np.floating, np.floating]:
         return extremes_of(frame.window.crop(frame[self.term]))
 
     def merge(self, parts: list[Any]) -> tuple[np.floating, np.floating]:
@@ -84,7 +86,7 @@ class Median(TermSummary):
     #: Whether to keep the precision of the file.
     exact: bool = False
 
-    def gather(self, frame: "Frame") -> np.ndarray:
+    def gather(self, frame: Frame) -> np.ndarray:
         values = frame.exact(self.term) if self.exact else frame[self.term]
         window = frame.window
         stride = frame.dataset.geometry(frame.step).size // _MEDIAN_SAMPLE | 1

@@ -28,7 +28,7 @@ class PartKey(NamedTuple):
     section: int
 
     @classmethod
-    def of(cls, summary: Summary, step: int, section: int) -> "PartKey":
+    def of(cls, summary: Summary, step: int, section: int) -> PartKey:
         return cls(summary, step if summary.terms else None, section)
 
 
@@ -51,7 +51,7 @@ _known: WeakKeyDictionary[Dataset, dict[object, _Findings]] = WeakKeyDictionary(
 class Passes:
     """Those that an evaluator's terms need. Evaluators on one dataset share what they find."""
 
-    def __init__(self, evaluator: "Evaluator") -> None:
+    def __init__(self, evaluator: Evaluator) -> None:
         assert evaluator.dataset.split_mesh
         self._evaluator = evaluator
         self._mesh = evaluator.dataset.split_mesh
@@ -131,12 +131,12 @@ class Passes:
         return self._mesh.sections_near(mesh.bounds / factor, summary.reach(mesh) / factor)
 
 
-def known_overalls(evaluator: "Evaluator") -> Overalls:
+def known_overalls(evaluator: Evaluator) -> Overalls:
     """Those found so far. Add any that another process has found."""
     return _findings(evaluator).overalls
 
 
-def _findings(evaluator: "Evaluator") -> _Findings:
+def _findings(evaluator: Evaluator) -> _Findings:
     """Those on its dataset, with the same meaning of names."""
     bindings = evaluator.bindings
     units = bindings.length_factor, bindings.time_factor

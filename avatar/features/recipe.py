@@ -48,7 +48,7 @@ class Recipe:
     origins: dict[Term, str] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def of(cls, terms: Iterable[Term], dataset: Dataset) -> "Recipe":
+    def of(cls, terms: Iterable[Term], dataset: Dataset) -> Recipe:
         terms = tuple(terms)
         found = {name: find(name, dataset) for name in _names(terms)}
         groups = {
@@ -62,7 +62,7 @@ class Recipe:
         size = _diagonal(dataset) if dataset.displacement and dataset.geometry().size else 0
         return cls(terms, groups, _versions(terms), built_in, size)
 
-    def with_terms(self, terms: Iterable[Term]) -> "Recipe":
+    def with_terms(self, terms: Iterable[Term]) -> Recipe:
         """For other terms, typed with no data at hand. Names that it knows keep their meaning."""
         terms = tuple(terms)
         names = _names(terms)
@@ -213,7 +213,7 @@ class Recipe:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+    def from_json(cls, stored: dict[str, Any]) -> Recipe:
         recipe = cls(
             tuple(map(parse, stored["terms"])),
             {name: _group(parts) for name, parts in stored["groups"].items()},

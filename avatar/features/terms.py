@@ -34,16 +34,16 @@ class Term:
     """A field or group if it has no `args`; otherwise the operator `name` applied to them."""
 
     name: str
-    args: tuple["Term | float | str", ...] = ()
+    args: tuple[Term | float | str, ...] = ()
 
-    def walk(self) -> Iterator["Term"]:
+    def walk(self) -> Iterator[Term]:
         """Every term within this one, innermost first, and then itself."""
         for arg in self.inputs:
             yield from arg.walk()
         yield self
 
     @property
-    def inputs(self) -> list["Term"]:
+    def inputs(self) -> list[Term]:
         return [arg for arg in self.args if isinstance(arg, Term)]
 
     @property
@@ -56,18 +56,18 @@ class Term:
         """Whether it has the form `colour == 'red'`."""
         return self.name == "==" and len(self.args) == 2 and isinstance(self.args[1], str)
 
-    def leaves(self) -> list["Term"]:
+    def leaves(self) -> list[Term]:
         """The names within it."""
         return [part for part in self.walk() if not part.args]
 
-    def with_leaves(self, replacement: Callable[["Term"], "Term"]) -> "Term":
+    def with_leaves(self, replacement: Callable[[Term], Term]) -> Term:
         """The same calls on other names."""
         if not self.args:
             return replacement(self)
         args = (a.with_leaves(replacement) if isinstance(a, Term) else a for a in self.args)
         return Term(self.name, tuple(args))
 
-    def operands(self, word: str) -> list["Term"]:
+    def operands(self, word: str) -> list[Term]:
         """The parts of a chain such as `a and b and c`; itself, if it is not one."""
         if self.name != word or len(self.inputs) != 2:
             return [self]

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from avatar.features.arithmetic import TESTS, calculate, is_category
 from avatar.features.bindings import COORDINATES, Bindings, BuiltIn, Stored
 from avatar.features.operators import operator_of
 from avatar.features.terms import Term
-
-Value = TypeVar("Value")
 
 
 class TermValues(ABC):
@@ -36,7 +34,7 @@ class TermValues(ABC):
     def __getitem__(self, term: Term) -> np.ndarray:
         return self.shared(term, lambda: self._rounded(term))
 
-    def shared(self, key: Hashable, make: Callable[[], Value], keep: bool = False) -> Value:
+    def shared[Value](self, key: Hashable, make: Callable[[], Value], keep: bool = False) -> Value:
         """An intermediate result, made once per frame. `keep` it if the next step will ask too."""
         if keep:
             self._kept.add(key)

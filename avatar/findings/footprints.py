@@ -19,7 +19,7 @@ class Footprint:
     length: float
 
     @classmethod
-    def of(cls, geometry: Geometry, sites: np.ndarray, time: float | None) -> "Footprint":
+    def of(cls, geometry: Geometry, sites: np.ndarray, time: float | None) -> Footprint:
         measures = geometry.measures_of(sites)
         positions = geometry.positions(sites).astype(float)
         centroid = np.average(positions, axis=0, weights=measures if measures.any() else None)

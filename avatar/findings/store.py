@@ -142,7 +142,7 @@ class Store:
                     self._intact.add(summary.file)
         return summary.file in self._intact or not summary.size
 
-    def copy_steps(self, origin: "Store", record: Record) -> None:
+    def copy_steps(self, origin: Store, record: Record) -> None:
         """Take over the steps of a result in another store."""
         for summary in record.steps.values():
             if not origin.is_intact(summary):

@@ -4,7 +4,7 @@ Rows are flat, steps count from 1, and positions are undeformed and in the data'
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -249,7 +249,7 @@ def _extent(result: StoredResult, extent: float, prefix: str = "") -> Row:
     return {} if measure == "count" else {prefix + measure: extent}
 
 
-def _class_shares(result: StoredResult, shares: Sequence[float]) -> Row:
+def _class_shares(result: StoredResult, shares: Iterable[float]) -> Row:
     classes = () if result.level_names.ordered else result.level_names.names
     return {f"share({name})": float(share) for name, share in zip(classes, shares, strict=False)}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from avatar.errors import AvatarError, blaming, listing
 from avatar.files import Outputs
@@ -11,7 +10,6 @@ from avatar.threads import cores
 
 #: Names such as `exodus,flat`, or several; or `None` for the writers that suit the data.
 WriterNames = str | Iterable[str] | None
-Finished = TypeVar("Finished", bound=Annotation)
 
 
 def writer_names(write: WriterNames) -> list[str] | None:
@@ -57,7 +55,7 @@ def run_writers(
     run_writers_during(lambda: annotation, writers, annotation, outputs, workers)
 
 
-def run_writers_during(
+def run_writers_during[Finished: Annotation](
     finish: Callable[[], Finished],
     writers: Sequence[Writer],
     annotation: Annotation,

@@ -48,7 +48,7 @@ class Levels:
                 raise AvatarError(f"{colour[:60]!r} is not a colour such as #e69f00")
 
     @classmethod
-    def of(cls, levels: "Levels | Names | None", classes: Names | None = None) -> "Levels | None":
+    def of(cls, levels: Levels | Names | None, classes: Names | None = None) -> Levels | None:
         """What a user means by the options `levels` and `classes`; `None` if given neither."""
         if levels and classes:
             raise AvatarError("give either levels, which rise, or classes, which have no order")
@@ -77,7 +77,7 @@ class Levels:
         chosen = self.colours[level] if level < len(self.colours) else ""
         return chosen or _COLOURS[level % len(_COLOURS)]
 
-    def match(self, other: "Levels") -> tuple["Levels", np.ndarray]:
+    def match(self, other: Levels) -> tuple[Levels, np.ndarray]:
         """Join `other` to these by name: the joint levels, and a table to index with its levels.
 
         The joint levels are these, followed by any that only `other` has. The table leaves

@@ -28,7 +28,7 @@ class Mark:
     runs: np.ndarray
 
     @classmethod
-    def of(cls, steps: Iterable[int], level: int, ids: np.ndarray) -> "Mark":
+    def of(cls, steps: Iterable[int], level: int, ids: np.ndarray) -> Mark:
         ids = np.asarray(ids, np.int64)
         if (ids[1:] <= ids[:-1]).any():
             ids = np.sort(ids)
@@ -38,7 +38,7 @@ class Mark:
         return cls(tuple(map(int, steps)), int(level), runs)
 
     @classmethod
-    def per_level(cls, step: int, levels: np.ndarray, ids: np.ndarray) -> list["Mark"]:
+    def per_level(cls, step: int, levels: np.ndarray, ids: np.ndarray) -> list[Mark]:
         """A mark for each level that occurs in `levels`, which has an entry per id."""
         span = range(int(levels.min(initial=0)), int(levels.max(initial=0)) + 1)
         marks = (cls.of([step], level, ids[levels == level]) for level in span)

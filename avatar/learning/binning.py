@@ -30,7 +30,7 @@ class Bins:
     @classmethod
     def of(
         cls, values: np.ndarray, levels: np.ndarray, floors: np.ndarray, workers: int | None
-    ) -> "Bins":
+    ) -> Bins:
         """Each level gets an equal say in the edges. Magnitudes under `floors` share a bin."""
         classes = np.maximum(levels, -1) + 1
         masses = 1 / np.bincount(classes)[classes]
@@ -51,7 +51,7 @@ class Bins:
     def has_missing(self) -> np.ndarray:
         return self.codes.min(axis=1) == MISSING
 
-    def only(self, features: list[int]) -> "Bins":
+    def only(self, features: list[int]) -> Bins:
         return Bins(self.codes[features], self.edges[features])
 
 

@@ -49,7 +49,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.levels)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> Sample:
         """Some distinct rows, with what they hold of each stroke."""
         place = np.full(len(self), -1)
         place[rows] = np.arange(len(rows))
@@ -58,13 +58,13 @@ class Sample:
         arrays = {name: getattr(self, name).take(rows, axis=-1) for name in _ARRAYS}
         return Sample(**arrays, strokes=tuple(stroke for stroke in strokes if len(stroke.rows)))
 
-    def renumbered(self, table: np.ndarray) -> "Sample":
+    def renumbered(self, table: np.ndarray) -> Sample:
         """With each level `k` turned into `table[k]`."""
         strokes = (stroke._replace(level=int(table[stroke.level])) for stroke in self.strokes)
         return replace(self, levels=table[self.levels], strokes=tuple(strokes))
 
     @classmethod
-    def join(cls, parts: list["Sample"]) -> "Sample":
+    def join(cls, parts: list[Sample]) -> Sample:
         """Parts number their steps and regions from 0; the whole keeps them apart."""
         shifted = []
         strokes = []

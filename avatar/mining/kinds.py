@@ -163,7 +163,7 @@ def _cluster(profiles: list[Profile], most: int) -> list[Kind]:
     named = [dict(zip((t.name for t in p.traits), p.values, strict=True)) for p in profiles]
     traits = [trait for trait in profiles[0].traits if all(trait.name in row for row in named)]
     values = np.array([[row[trait.name] for row in named] for trait in traits])
-    scaled, blurs = map(np.array, zip(*map(_scaled, traits, values), strict=True))
+    scaled, blurs = map(np.array, zip(*map(_scaled, traits, values, strict=True), strict=True))
 
     def splits(group: _Group) -> list[tuple[float, int, list[np.ndarray]]]:
         """For each trait: the gain, and the members of each part."""

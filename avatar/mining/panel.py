@@ -77,7 +77,7 @@ class Panel:
     @classmethod
     def draw(
         cls, datasets: Sequence[Dataset], steps: Steps, cells: int, most_steps: int | None = None
-    ) -> "Panel":
+    ) -> Panel:
         """About so many sites × steps, with the same share of each dataset's sites."""
         runs = []
         for dataset in datasets:

@@ -59,7 +59,7 @@ def grid(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Markup:
 
     def line(tag: str, cells: Sequence[object]) -> Markup:
         cell = Markup('<{0} style="text-align: {1}">{2}</{0}>')
-        filled = map(cell.format, [tag] * len(sides), sides, map(_text, cells))
+        filled = map(cell.format, [tag] * len(sides), sides, map(_text, cells), strict=True)
         return Markup("<tr>{}</tr>").format(Markup().join(filled))
 
     body = Markup().join(line("td", row) for row in rows[:_MOST_ROWS])

@@ -122,7 +122,7 @@ class RuleSet:
         counts = in_order(run, range(0, size, _CHUNK), workers if size > _CHUNK else 1)
         return Prediction(levels, grades, sum(counts, np.zeros(len(self.rules), np.int64)))
 
-    def renumbered(self, numbers: Mapping[int, int]) -> "RuleSet":
+    def renumbered(self, numbers: Mapping[int, int]) -> RuleSet:
         """The same rules, for columns in another order."""
         rules = (
             replace(

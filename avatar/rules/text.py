@@ -60,7 +60,7 @@ def _threshold(bound: float) -> tuple[str, bool]:
     return (following, True) if len(following) + _SHORTER_BY <= len(text) else (text, False)
 
 
-def decision_text(model: "Model") -> str:
+def decision_text(model: Model) -> str:
     """How points become a level."""
     cuts = model.ruleset.cuts
     levels = model.levels
@@ -78,7 +78,7 @@ def decision_text(model: "Model") -> str:
     )
 
 
-def model_text(model: "Model") -> str:
+def model_text(model: Model) -> str:
     lines = [f"{model.user}'s avatar for {model.category}: {counted(len(model.rules), 'rule')}"]
     for source in model.trained_on:
         lines.append(f"Trained on {source.name}, steps {source.steps} ({source.rows:,} rows).")

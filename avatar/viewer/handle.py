@@ -1,5 +1,7 @@
 """A running viewer, as Python sees it."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 from typing import TYPE_CHECKING, Self
 
 from avatar.labels import Labels
@@ -27,7 +29,7 @@ class Viewer:
     ('low', 'interesting', 'very interesting')
     """
 
-    def __init__(self, session: Session, server: "PageServer") -> None:
+    def __init__(self, session: Session, server: PageServer) -> None:
         self._session = session
         self._server = server
 

@@ -33,13 +33,13 @@ if TYPE_CHECKING:
     from avatar.viewer.server.serving import PageServer
 
 #: The servers that this process runs, by port.
-_servers: WeakValueDictionary[int, "PageServer"] = WeakValueDictionary()
+_servers: WeakValueDictionary[int, PageServer] = WeakValueDictionary()
 #: How long the file that leads a browser to the viewer is kept.
 _BROWSER_SECONDS = 120
 
 
 def view(
-    data: "inputs.Data | Sequence[inputs.Data]",
+    data: inputs.Data | Sequence[inputs.Data],
     labels: LabelSource | Sequence[LabelSource] = None,
     avatar: Avatar | str | os.PathLike[str] | None = None,
     *,
@@ -176,7 +176,7 @@ def _announce(viewer: Viewer, browser: bool | None) -> None:
         _open_browser(viewer.url)
 
 
-def _serve_until_interrupted(server: "PageServer") -> None:
+def _serve_until_interrupted(server: PageServer) -> None:
     """SIGTERM, which a batch system sends, ends it as Ctrl-C does."""
     is_main = threading.current_thread() is threading.main_thread()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None

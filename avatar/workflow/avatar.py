@@ -1,5 +1,7 @@
 """An avatar: a model that can search data and be saved."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 import itertools
 import json
 import os
@@ -95,7 +97,7 @@ class Avatar(Displayed, Model):
         folds: int | None = None,
         split: float | None = None,
         compare: bool = False,
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Score the avatar against labels, as ``avatar evaluate --json`` does.
 
         Parameters

@@ -31,7 +31,7 @@ class RemoteData:
     painting: tuple[Levels, list[Stroke], list[int]] | None
 
     @classmethod
-    def of(cls, dataset: Dataset, labels: Labels | None = None) -> "RemoteData":
+    def of(cls, dataset: Dataset, labels: Labels | None = None) -> RemoteData:
         if not dataset.files:
             raise AvatarError(f"{dataset.path} is only in memory; workers need it as a file")
         painting = (labels.levels, labels.strokes, sorted(labels.reviewed)) if labels else None

@@ -22,7 +22,7 @@ AnyPath = str | os.PathLike[str]
 
 
 def relations(
-    data: "inputs.Data | Sequence[inputs.Data]",
+    data: inputs.Data | Sequence[inputs.Data],
     *,
     steps: Steps = None,
     expressions: str | Sequence[str] = (),
@@ -76,7 +76,7 @@ def relations(
 
 
 def patterns(
-    data: "inputs.Data | Sequence[inputs.Data]",
+    data: inputs.Data | Sequence[inputs.Data],
     avatars: Avatar | AnyPath | Sequence[Avatar | AnyPath] = (),
     *,
     steps: Steps = None,
@@ -143,7 +143,7 @@ def patterns(
     return found
 
 
-def _opened(data: "inputs.Data | Sequence[inputs.Data]") -> list[Dataset]:
+def _opened(data: inputs.Data | Sequence[inputs.Data]) -> list[Dataset]:
     datasets = [dataset for dataset, _ in inputs.paired(data, None)]
     first = datasets[0]
     for other in datasets[1:]:

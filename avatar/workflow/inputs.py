@@ -1,11 +1,13 @@
 """Turning what users pass (paths, meshes, label files) into datasets and labels."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 import getpass
 import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from avatar.data import Dataset
 from avatar.errors import AvatarError, counted
@@ -17,12 +19,11 @@ if TYPE_CHECKING:
     from pyvista import DataObject
 
 log = logging.getLogger("avatar")
-Item = TypeVar("Item")
 #: A path, an open dataset, or a PyVista mesh.
-Data: TypeAlias = "str | os.PathLike[str] | Dataset | DataObject"
+type Data = str | os.PathLike[str] | Dataset | DataObject
 
 
-def open(data: "Data | Sequence[DataObject]", times: Sequence[float] | None = None) -> Dataset:
+def open(data: Data | Sequence[DataObject], times: Sequence[float] | None = None) -> Dataset:
     """Open a run, an image, a volume or a table. Values are read when they are needed.
 
     Parameters
@@ -70,16 +71,16 @@ def open(data: "Data | Sequence[DataObject]", times: Sequence[float] | None = No
 def current_user() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "user"
 
 
-def as_list(items: Item | Sequence[Item]) -> list[Item]:
+def as_list[Item](items: Item | Sequence[Item]) -> list[Item]:
     return list(items) if isinstance(items, list | tuple) else [cast(Item, items)]
 
 
 def paired(
-    data: "Data | Sequence[Data]", labels: LabelSource | Sequence[LabelSource]
+    data: Data | Sequence[Data], labels: LabelSource | Sequence[LabelSource]
 ) -> list[tuple[Dataset, LabelSource]]:
     """Each dataset, opened, with the source of its labels."""
     items = as_list(data)
@@ -108,7 +109,7 @@ def _open_once(items: list[Data]) -> list[Dataset]:
 
 
 def open_labelled(
-    data: "Data | Sequence[Data]",
+    data: Data | Sequence[Data],
     labels: LabelSource | Sequence[LabelSource],
     levels: Levels | None = None,
     mapping: Mapping[str, str] | None = None,

@@ -196,7 +196,7 @@ def _sample(evaluator: Evaluator, sizes: dict[int, int]) -> np.ndarray:
 
 
 def _survey(
-    explorer: "Explorer", evaluator: Evaluator, sizes: dict[int, int]
+    explorer: Explorer, evaluator: Evaluator, sizes: dict[int, int]
 ) -> tuple[_Grades, _Grades]:
     """How odd each site is, and its cluster."""
 

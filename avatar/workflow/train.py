@@ -20,7 +20,7 @@ log = logging.getLogger("avatar")
 
 
 def train(
-    data: "Data | Sequence[Data]",
+    data: Data | Sequence[Data],
     labels: LabelSource | Sequence[LabelSource] = None,
     *,
     steps: Steps = None,

@@ -1,5 +1,7 @@
 """One step of a dataset as users count them, with its values."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -79,7 +81,7 @@ class Step:
             raise AvatarError(f"{self.dataset.path}: {name} is not an element field; use values()")
         return np.array(self.dataset.read_elements(self._index, name))
 
-    def mesh(self) -> "pv.DataSet":
+    def mesh(self) -> pv.DataSet:
         """The step as an undeformed PyVista mesh, with its ids and all of its fields."""
         from avatar.data.vtk.to_pyvista import step_to_pyvista
 

@@ -29,7 +29,7 @@ def signature(path: Path) -> bytes:
         return file.read(4)
 
 
-def open_hdf5(path: Path) -> "h5py.File":
+def open_hdf5(path: Path) -> h5py.File:
     """For reading.
 
     HDF5 wants all who open a file through one driver to agree on locking, so this takes another
@@ -45,7 +45,7 @@ def open_hdf5(path: Path) -> "h5py.File":
     return h5py.File(path, "r", driver="stdio", locking=False)
 
 
-def open_netcdf(path: Path) -> "netCDF4.Dataset":
+def open_netcdf(path: Path) -> netCDF4.Dataset:
     """For reading values as they are stored. Hold `NETCDF_LOCK`."""
     import netCDF4
 

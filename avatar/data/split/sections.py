@@ -54,7 +54,7 @@ class Cells(NamedTuple):
     places: np.ndarray
     ids: np.ndarray
 
-    def touching(self, inside: np.ndarray) -> "Cells":
+    def touching(self, inside: np.ndarray) -> Cells:
         """Those that have a node in a mask of the sites."""
         chosen = cells_touching(self.block, inside)
         return Cells(self.piece, self.block.take(chosen), self.places[chosen], self.ids[chosen])

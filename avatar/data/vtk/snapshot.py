@@ -66,7 +66,7 @@ class Snapshot:
         self.fields = {name: Field(name) for name in nodal}
         self.fields |= {name: Field(name, "element") for name in renamed}
 
-    def follow(self, earlier: "Snapshot") -> None:
+    def follow(self, earlier: Snapshot) -> None:
         """Take over the blocks of another step, if they are the same."""
         ghosts = (each._flagged(each.grid.cell_data, DUPLICATE) for each in (self, earlier))
         if share_blocks(self.grid, earlier.grid) and all(flags is None for flags in ghosts):

@@ -47,7 +47,7 @@ class Examination:
         self.trials = Trials(searcher, rename, salient, levels_at)
         self.site = self.dataset.geometry(next(iter(self.steps))).site_name
 
-    def alone(self, step: int) -> "Examination":
+    def alone(self, step: int) -> Examination:
         """As if only that step had been searched."""
         steps = {step: self.steps[step]}
         return Examination(self.searcher, self.trials.rename, steps, self.trials.levels_at)

@@ -27,7 +27,7 @@ class Runs(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Runs":
+    def of(cls, values: np.ndarray) -> Runs:
         starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
         return cls(starts, values[starts])
 

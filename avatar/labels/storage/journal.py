@@ -64,7 +64,7 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
 
-    def begin_as(self, source: "Journal", records: list[Record]) -> None:
+    def begin_as(self, source: Journal, records: list[Record]) -> None:
         """Make the file, whole or not at all, from what was read of another and more records."""
         with source.path.open("rb") as file:
             write_text(self.path, file.read(source._offset).decode() + source._lines_for(records))
@@ -75,7 +75,7 @@ class Journal:
             is_whole = line.endswith(b"\n")
             try:
                 record = json.loads(line) if line.strip() else None
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 is_ours = self._offset or self._opening.startswith(line[: len(self._opening)])
                 if is_ours and not is_whole:
                     return

@@ -26,7 +26,7 @@ class Targets:
     posteriors: dict[int, Posterior] = field(default_factory=dict)
 
     @classmethod
-    def literal(cls, sample: Sample, levels: Levels) -> "Targets":
+    def literal(cls, sample: Sample, levels: Levels) -> Targets:
         """Take the labels at their word: what is unpainted is low."""
         known = sample.levels != DONT_KNOW
         labelled = np.maximum(sample.levels, 0)

@@ -50,7 +50,7 @@ class Item:
     def sources(self) -> frozenset[str | int]:
         return self.fields if self.avatar is None else frozenset([self.avatar])
 
-    def restates(self, other: "Item") -> bool:
+    def restates(self, other: Item) -> bool:
         """Whether the two would go together, or exclude each other, by definition."""
         if self.avatar is not None and other.avatar is not None:
             return self.avatar == other.avatar

@@ -1,7 +1,7 @@
 """What associations and sequences share: the bar for chance, the wording, and the short list."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -27,10 +27,7 @@ class Pattern(Protocol):
         """The cells that bear it out, as bits."""
 
 
-Listed = TypeVar("Listed", bound=Pattern)
-
-
-def shortlist(strongest_first: Iterable[Listed]) -> list[Listed]:
+def shortlist[Listed: Pattern](strongest_first: Iterable[Listed]) -> list[Listed]:
     """Drop each pattern whose sources a stronger one already links in the same events.
 
     A pair is also dropped if several stronger ones do so between them, and a longer pattern if it

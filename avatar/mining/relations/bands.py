@@ -100,7 +100,7 @@ class Band:
     inside: np.ndarray
 
     @classmethod
-    def best(cls, plane: Plane, rows: Rows, width: float | None = None) -> "Band | None":
+    def best(cls, plane: Plane, rows: Rows, width: float | None = None) -> Band | None:
         """That of a `width`; or the narrowest at which evidence peaks; or the most promising."""
         if len(rows.indices) < rows.least:
             return None

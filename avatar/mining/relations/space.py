@@ -64,7 +64,7 @@ class Space:
     @classmethod
     def of(
         cls, variables: Sequence[Variable], columns: Sequence[np.ndarray], places: np.ndarray
-    ) -> "Space":
+    ) -> Space:
         axes = [
             axis
             for is_log in (False, True)
@@ -73,7 +73,7 @@ class Space:
         ]
         shape = (len(axes), len(places))
         points = np.reshape([(a.values(columns) - a.centre) / a.spread for a in axes], shape)
-        piling = np.reshape(list(map(_piling, points, axes)), shape)
+        piling = np.reshape(list(map(_piling, points, axes, strict=True)), shape)
         compatible = np.array([[_are_compatible(a, b, variables) for a in axes] for b in axes])
         return cls(axes, points, points.copy(), piling, compatible, places)
 

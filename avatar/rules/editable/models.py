@@ -6,7 +6,6 @@ import logging
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from avatar.errors import AvatarError
 from avatar.features import Recipe, describe
@@ -18,7 +17,6 @@ from avatar.rules.provenance import precision_text
 from avatar.rules.ruleset import UNREACHABLE, Rule, RuleSet
 
 log = logging.getLogger("avatar")
-AnyModel = TypeVar("AnyModel", bound=Model)
 
 
 def rules_text(model: Model) -> str:
@@ -50,7 +48,7 @@ def rules_text(model: Model) -> str:
     return "\n".join(lines) + "\n"
 
 
-def read_rules(path: Path, user: str, kind: type[AnyModel]) -> AnyModel:
+def read_rules[AnyModel: Model](path: Path, user: str, kind: type[AnyModel]) -> AnyModel:
     """A model from a rule file. It keeps its score only while the rules are those learned."""
     from avatar.data.text.delimited import read_utf8  # loads Arrow
 
@@ -66,7 +64,7 @@ def read_rules(path: Path, user: str, kind: type[AnyModel]) -> AnyModel:
     return _edited(origin or blank, parsed, path)
 
 
-def _edited(origin: AnyModel, parsed: RuleFile, path: Path) -> AnyModel:
+def _edited[AnyModel: Model](origin: AnyModel, parsed: RuleFile, path: Path) -> AnyModel:
     """The file's rules, with what is still true of the model that they came from."""
     features = Features([line.condition for line in parsed.rules], parsed.averaged)
     targets = targets_of(parsed)
@@ -100,7 +98,7 @@ def _edited(origin: AnyModel, parsed: RuleFile, path: Path) -> AnyModel:
     )
 
 
-def _unpacked(learned: str, path: Path, kind: type[AnyModel]) -> AnyModel | None:
+def _unpacked[AnyModel: Model](learned: str, path: Path, kind: type[AnyModel]) -> AnyModel | None:
     if not learned:
         return None
     try:

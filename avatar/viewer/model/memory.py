@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from avatar.data import Cache, Dataset
 from avatar.errors import blaming
 from avatar.features import Evaluator, parse
 
-Value = TypeVar("Value")
 _BYTES = 100 * 2**20
 #: The bands of one picture stay, whatever their size.
 _BANDS = 3
@@ -22,7 +21,7 @@ class Memo:
     def __init__(self) -> None:
         self._kept: dict[str, tuple[object, Any]] = {}
 
-    def __call__(self, name: str, inputs: object, make: Callable[[], Value]) -> Value:
+    def __call__[Value](self, name: str, inputs: object, make: Callable[[], Value]) -> Value:
         if name not in self._kept or self._kept[name][0] != inputs:
             self._kept[name] = inputs, make()
         return self._kept[name][1]

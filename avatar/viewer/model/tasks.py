@@ -4,13 +4,11 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from avatar.errors import AvatarError
 from avatar.threads import cores
 
 log = logging.getLogger("avatar")
-Answer = TypeVar("Answer")
 #: Hears how much is done, and of how much. It raises once the work is no longer wanted.
 Progress = Callable[[float, float], None]
 #: Seconds to wait, on closing, for work to unwind.
@@ -34,7 +32,7 @@ def failure_text(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-class BackgroundTask(Generic[Answer]):
+class BackgroundTask[Answer]:
     """`changed` is called, from any thread, when `answer`, `error` or `done` has changed."""
 
     def __init__(self, changed: Callable[[], None]) -> None:

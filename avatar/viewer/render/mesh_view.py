@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class MeshView(View):
     """`points` are the positions of all nodes, deformed as shown."""
 
-    def __init__(self, mesh: Mesh, surface: "Surface", points: np.ndarray, camera: Camera) -> None:
+    def __init__(self, mesh: Mesh, surface: Surface, points: np.ndarray, camera: Camera) -> None:
         self.geometry = mesh
         self.camera = camera
         self._surface = surface

@@ -15,7 +15,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from aiohttp import web
@@ -28,7 +28,6 @@ from avatar.errors import AvatarError
 from avatar.viewer.model.tasks import failure_text
 from avatar.viewer.server.page import Page
 
-Answer = TypeVar("Answer")
 HOST = "127.0.0.1"
 _WEB = Path(__file__).parents[1] / "web"
 #: Background work redraws the page no more often than this, and the files are looked at so often.
@@ -243,7 +242,7 @@ class PageServer:
         failure = drawn.get("error") or described.get("error", "")
         return jpeg, described.get("answer", {}) | {"failure": failure}
 
-    def _in_worker(self, work: Callable[[], Answer]) -> "asyncio.Future[Answer]":
+    def _in_worker[Answer](self, work: Callable[[], Answer]) -> asyncio.Future[Answer]:
         return asyncio.wrap_future(self._worker.submit(work))
 
 

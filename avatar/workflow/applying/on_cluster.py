@@ -35,7 +35,7 @@ class _Found:
     unreadable: dict[int, str]
 
     @classmethod
-    def of(cls, searched: SearchedSteps) -> "_Found":
+    def of(cls, searched: SearchedSteps) -> _Found:
         return cls(searched.summaries, searched.digests, searched.unreadable)
 
 

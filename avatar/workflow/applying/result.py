@@ -1,5 +1,7 @@
 """A result as users see it, with steps counted from 1."""
 
+from __future__ import annotations  # public signatures name types that are imported late
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -114,7 +116,7 @@ class Result(Displayed):
         """
         return Step(self.dataset, self._index(step)).values(expression)
 
-    def mesh(self, step: int) -> "pyvista.DataSet":
+    def mesh(self, step: int) -> pyvista.DataSet:
         """Make a PyVista mesh of one step, undeformed.
 
         It holds the data's point and cell arrays, ``saliency`` and ``saliency_score``, and each
@@ -138,7 +140,7 @@ class Result(Displayed):
 
     def plot(
         self, step: int | None = None, *, colour_by: str | None = None, view: str | None = None
-    ) -> "Figure":
+    ) -> Figure:
         """Draw what was found at one step, on the deformed mesh, the image or the volume.
 
         Parameters
@@ -157,7 +159,7 @@ class Result(Displayed):
         """
         return displays().plot_step(self, step, colour_by, view)
 
-    def timeline(self) -> "Figure":
+    def timeline(self) -> Figure:
         """Chart how much was found at each level, through the searched steps."""
         return displays().plot_timeline(self)
 

@@ -25,7 +25,7 @@ class Member:
     rank: int = 0
 
     @classmethod
-    def of(cls, path: Path) -> "Member":
+    def of(cls, path: Path) -> Member:
         parts = _MEMBER.fullmatch(path.name)
         assert parts
         count = int(parts["count"] or 0)
@@ -36,7 +36,7 @@ class Member:
         return cls(path, parts["base"], parts["series"] or "", stage, count, rank)
 
     @classmethod
-    def named(cls, path: Path) -> "Member":
+    def named(cls, path: Path) -> Member:
         """The file that a user names.
 
         A solver may be given any base name. But without a suffix such as `.e`, numbers may mean
@@ -56,7 +56,7 @@ class Member:
     def stem(self) -> str:
         return Path(self.base).stem if self.has_suffix else self.base
 
-    def relatives(self) -> list["Member"]:
+    def relatives(self) -> list[Member]:
         """The files of its run. A joined file and its pieces are separate runs."""
         alike = (path for path in self.path.parent.iterdir() if path.name.startswith(self.base))
         return [

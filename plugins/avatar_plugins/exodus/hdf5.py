@@ -128,7 +128,7 @@ class Hdf5File(Container):
                         skipped_filters, data = old.id.read_direct_chunk(corner)
                         new.id.write_direct_chunk(corner, data, skipped_filters)
                     else:
-                        box = tuple(map(slice, corner, ends))
+                        box = tuple(map(slice, corner, ends, strict=True))
                         new[box] = old[box]
 
 

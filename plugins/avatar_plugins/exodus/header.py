@@ -29,12 +29,12 @@ class Header:
     begins: dict[str, int]
 
     @classmethod
-    def parse(cls, file: BinaryIO) -> "Header":
+    def parse(cls, file: BinaryIO) -> Header:
         """Raises `EOFError` if the file ends within the header."""
         return _Parser(file).header()
 
     @classmethod
-    def lay_out(cls, version: int, schema: Schema) -> "Header":
+    def lay_out(cls, version: int, schema: Schema) -> Header:
         """Place the variables, moving to a wider format if this one cannot address them."""
         header = cls(version, schema, dict.fromkeys(schema.variables, 0))
         end = len(header.to_bytes())

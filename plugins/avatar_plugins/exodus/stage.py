@@ -46,7 +46,7 @@ class Stage:
         """When the last of its files was last written to."""
         return max(piece.path.stat().st_mtime_ns for piece in self.pieces)
 
-    def is_left_over_beside(self, earlier: "Stage") -> bool:
+    def is_left_over_beside(self, earlier: Stage) -> bool:
         """Whether it continued some former run, which `earlier` has since replaced.
 
         It is then older, and overlaps it. A copy may make a true restart seem older too, so one
@@ -56,7 +56,7 @@ class Stage:
             return False
         return self.written < earlier.written and not self._starts_from(earlier)
 
-    def _starts_from(self, earlier: "Stage") -> bool:
+    def _starts_from(self, earlier: Stage) -> bool:
         """At a step after its first, since any two runs may share their initial state."""
         (steps,) = np.nonzero(earlier.times == self.times[0])
         if (
@@ -137,7 +137,7 @@ class SplitStage(Stage):
     def is_split_like(self, other: Stage) -> bool:
         """Whether each of its pieces has the same mesh as the other's, as after a restart."""
         return len(self.pieces) == len(other.pieces) and all(
-            map(_have_one_mesh, self._shares, map(_Share, other.pieces))
+            map(_have_one_mesh, self._shares, map(_Share, other.pieces), strict=True)
         )
 
     def mesh(self) -> Mesh:

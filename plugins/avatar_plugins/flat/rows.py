@@ -51,7 +51,7 @@ class SiteRows:
         words.append(_strings([f"{name}\n" for name in target.values]))
 
         def text(block: list[np.ndarray]) -> pa.Buffer:
-            cells = map(_cells, block, words)
+            cells = map(_cells, block, words, strict=True)
             rows = pc.binary_join_element_wise(
                 *cells, _strings([","])[0], null_handling="replace", null_replacement="?"
             )

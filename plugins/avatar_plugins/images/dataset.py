@@ -46,7 +46,7 @@ def members(folder: Path) -> list[Path]:
     return [path for path in images if not path.stem.endswith((".saliency", ".labeled"))] or images
 
 
-def open_images(path: Path) -> "ImageDataset":
+def open_images(path: Path) -> ImageDataset:
     """In a folder, an image that is bad, or unlike most others, is left out with a note."""
     if not path.is_dir():
         return ImageDataset(path, {path: _pictures(path)})
@@ -188,7 +188,7 @@ class ImageDataset(Dataset):
         self._decoded.clear()
         self._windows.clear()
 
-    def _as_pages(self, former: bool) -> "ImageDataset":
+    def _as_pages(self, former: bool) -> ImageDataset:
         """With a step for each slice; with `former`, for each page that version 0.1 saw."""
         files = {}
         for file, pictures in self._files.items():

@@ -66,7 +66,7 @@ class Picture(ABC):
         """Part of the upright picture, with the samples along the first axis."""
 
     @property
-    def slices(self) -> list["Picture"]:
+    def slices(self) -> list[Picture]:
         return [self]
 
     def stored_planes(self) -> np.ndarray:
@@ -76,7 +76,7 @@ class Picture(ABC):
     def check_complete(self) -> None:  # noqa: B027
         """Raise if the file is cut short, where opening it did not tell."""
 
-    def former(self) -> "Picture | None":
+    def former(self) -> Picture | None:
         """As version 0.1 read it, if it did."""
         return self
 

@@ -69,7 +69,7 @@ class TiffPicture(FlatPicture):
         rows, columns = (slice(0, length) for length in self._stored_shape)
         return self._read(self._planes[0], rows, columns, Cache(0))
 
-    def former(self) -> "TiffPicture | None":
+    def former(self) -> TiffPicture | None:
         if self._planes[0].shift:
             return None
         old = copy.copy(self)

@@ -31,7 +31,7 @@ class _Moments(NamedTuple):
     covariance: np.ndarray
 
     @classmethod
-    def of(cls, points: np.ndarray, displacements: np.ndarray, weights: np.ndarray) -> "_Moments":
+    def of(cls, points: np.ndarray, displacements: np.ndarray, weights: np.ndarray) -> _Moments:
         centre = _mean(points, weights)
         shift = _mean(displacements, weights)
         arms = points - centre[:, None]

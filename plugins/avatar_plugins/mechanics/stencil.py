@@ -8,7 +8,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,7 +17,6 @@ from avatar.plugin import AvatarError, Mesh
 from avatar.plugin.kernels import inlined, kernel
 from avatar_plugins.mechanics import matrices as m
 
-Derived = TypeVar("Derived")
 #: By mesh: what has been made, and a lock for each key.
 _derived: WeakKeyDictionary[Mesh, tuple[dict[Hashable, Any], dict[Hashable, threading.Lock]]] = (
     WeakKeyDictionary()
@@ -25,7 +24,7 @@ _derived: WeakKeyDictionary[Mesh, tuple[dict[Hashable, Any], dict[Hashable, thre
 _registering = threading.Lock()
 
 
-def of_mesh(mesh: Mesh, key: Hashable, make: Callable[[], Derived]) -> Derived:
+def of_mesh[Derived](mesh: Mesh, key: Hashable, make: Callable[[], Derived]) -> Derived:
     """Made once for each mesh and key, however many threads ask, and forgotten with the mesh."""
     if mesh.kind != "mesh":
         raise AvatarError(f"a feature needs a mesh, but this data is of the kind {mesh.kind}")
@@ -37,7 +36,7 @@ def of_mesh(mesh: Mesh, key: Hashable, make: Callable[[], Derived]) -> Derived:
         return made[key]
 
 
-def per_mesh(derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
+def per_mesh[Derived](derive: Callable[[Mesh], Derived]) -> Callable[[Any], Derived]:
     """Decorate a function of a mesh alone, to keep its result as `of_mesh` does."""
 
     @wraps(derive)

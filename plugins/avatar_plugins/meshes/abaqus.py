@@ -166,7 +166,12 @@ def _assembled(path: Path, bodies: list[_Body]) -> pv.UnstructuredGrid:
             cells.append((block.kind, nodes + start))
             names.append(block.name if is_alone or not body.name else f"{body.name}.{block.name}")
         start += len(table)
-    points = map(_placed, (table[:, 1:] for table in tables), (body.placement for body in bodies))
+    points = map(
+        _placed,
+        (table[:, 1:] for table in tables),
+        (body.placement for body in bodies),
+        strict=True,
+    )
     grid = grid_of(np.concatenate(list(points)), cells)
     if are_distinct(ids := np.concatenate([table[:, 0] for table in tables]).astype(np.int64)):
         grid.point_data["GlobalNodeId"] = ids

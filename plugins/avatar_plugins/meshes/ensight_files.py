@@ -85,9 +85,7 @@ def walk_geometry(path: Path, is_gold: bool) -> Model:
     return model
 
 
-def _walk_elements(
-    file: "_File", kind: str, count: int, has_ids: bool, is_gold: bool
-) -> np.ndarray:
+def _walk_elements(file: _File, kind: str, count: int, has_ids: bool, is_gold: bool) -> np.ndarray:
     width = int(re.sub(r"\D", "", kind) or 1)
     if not is_gold:
         return file.numbered_rows(count, width, has_ids)
@@ -102,7 +100,7 @@ def _walk_elements(
     return ids
 
 
-def _walk_block(file: "_File", line: str, part: Part, is_gold: bool) -> None:
+def _walk_block(file: _File, line: str, part: Part, is_gold: bool) -> None:
     lengths = file.integers(3, 3)
     if "range" in line:
         lengths = np.diff(file.integers(6, 6))[::2] + 1

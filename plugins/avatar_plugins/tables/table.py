@@ -152,7 +152,7 @@ def _converted(
     for code, word in enumerate(words):
         try:
             values[code] = convert(word)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             if word not in MISSING:
                 problem = f"{text.names[index]} is {word[:60]!r}, but must be {expected}"
                 raise text.error(int(np.argmax(codes == code)), problem) from None

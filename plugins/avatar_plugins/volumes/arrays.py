@@ -133,7 +133,7 @@ class ArraysDataset(Volume):
         lines = list(map(_unwrapped, self.coordinates))
         spacing = tuple(map(_spacing, lines))
         self._grid = make_grid(path, shape, spacing, tuple(float(line[0]) for line in lines))
-        if any(map(is_uneven, lines, spacing)):
+        if any(map(is_uneven, lines, spacing, strict=True)):
             self._grid = StretchedGrid(self._grid.shape, spacing, lines)
         timed = [by_number[number] for number in self._numbers] or main
         super().__init__(path, fields, _times(timed, vectors, arrays))

@@ -45,9 +45,7 @@ class Layout:
     def shape(self) -> tuple[int, ...]:
         return tuple(map(self.length, "zyx"))
 
-    def moved_to(
-        self, other: "Layout", step: int, sites: np.ndarray
-    ) -> list[tuple[int, np.ndarray]]:
+    def moved_to(self, other: Layout, step: int, sites: np.ndarray) -> list[tuple[int, np.ndarray]]:
         """The steps and sites that hold the same values under another layout of the array."""
         if other.roles == self.roles:
             return [(step, sites)]

@@ -119,7 +119,7 @@ class VtiDataset(Volume, ElementDataset):
     def _find_source(self, path: Path) -> Source:
         return find_source(path)
 
-    def _telling_steps(self) -> list["VtiFile"]:
+    def _telling_steps(self) -> list[VtiFile]:
         """Those whose arrays are fields."""
         return self.steps
 
@@ -155,7 +155,7 @@ class _FormerVti(VtiDataset):
     def element_fields(self) -> list[str]:
         return []
 
-    def _telling_steps(self) -> list["VtiFile"]:
+    def _telling_steps(self) -> list[VtiFile]:
         return self.steps[:1]
 
     def _find_source(self, path: Path) -> Source:
