@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from avatar.data.cache import Cache
 from avatar.data.dataset import Dataset, Field
 from avatar.data.geometry import Geometry, Reduction, Window
+from avatar.threads import cached_once
 
 #: Positive while an element lives, as in Sierra, Abaqus and Radioss.
 _LIFE = re.compile(r"(?i)(elem(ent)?_?)?((death|erosion|life)_?status|(is_?)?alive)")
@@ -106,7 +106,7 @@ class ElementDataset(Dataset):
         key = geometry, np.packbits(alive).tobytes()
         return self._living.get(key, lambda: geometry.only(alive))
 
-    @cached_property
+    @cached_once
     def _status(self) -> _Status | None:
         for spelling in (_LIFE, _DEATH, _PERHAPS_LIFE):
             for name in filter(spelling.fullmatch, self.element_fields):

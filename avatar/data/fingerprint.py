@@ -18,7 +18,7 @@ from avatar.data.grid import Tile
 from avatar.data.mesh import Mesh
 from avatar.data.split import SplitDataset, SplitMesh
 from avatar.data.spool import Spool
-from avatar.threads import in_order
+from avatar.threads import cached_once, in_order
 
 # Stored labels depend on every choice in this file, so a change needs a new label file version.
 # These fields are our own results, or tell how the run was split among processors.
@@ -137,11 +137,11 @@ class _Layout:
             sites = np.add.outer(sites * length, np.arange(span.start, span.stop)).ravel()
         return self.geometry.ids_of(sites)
 
-    @cached_property
+    @cached_once
     def _element_keys(self) -> np.ndarray:
         return _keys_of(self.geometry.blocks, self._all_ids)
 
-    @cached_property
+    @cached_once
     def _all_ids(self) -> np.ndarray:
         return self.geometry.ids_of(np.arange(self.geometry.size))
 

@@ -13,6 +13,7 @@ from avatar.data.measuring import cell_measures, edge_lengths
 from avatar.data.numbering import Numbering
 from avatar.data.patches import Patches
 from avatar.data.reducing import sum_at_nodes, to_nodes
+from avatar.threads import cached_once
 
 #: Below this many nodes, cutting out a part costs more than computing on the whole.
 _LEAST_TO_CUT = 50_000
@@ -58,7 +59,7 @@ class Mesh(Geometry):
     def measures_of(self, sites: np.ndarray) -> np.ndarray:
         return self._node_measures[sites]
 
-    @cached_property
+    @cached_once
     def element_size(self) -> float:
         lengths = self.edge_lengths(self.measure_dimension)
         return float(np.median(np.concatenate(lengths or [self._particle_gaps()]))) or 1.0
@@ -106,12 +107,12 @@ class Mesh(Geometry):
             return super().windows_around(sites, halo)
         return [(Subset(_Excerpt(self, kept), kept), np.arange(len(sites)))]
 
-    @cached_property
+    @cached_once
     def patches(self) -> Patches:
         """Which nodes neighbour each other."""
         return Patches.of(self.points[:, : self.dimension], self.blocks)
 
-    @cached_property
+    @cached_once
     def bodies(self) -> np.ndarray:
         """For each node, the number of the connected part of the model that holds it."""
         return self.components(np.ones(self.size, bool))[0]
@@ -121,7 +122,7 @@ class Mesh(Geometry):
         """As `bounds`, but of all sections if this mesh is one."""
         return self.bounds
 
-    @cached_property
+    @cached_once
     def block_of(self) -> np.ndarray:
         """For each node, the index of the first block that uses it, or -1."""
         owners = np.full(self.size, -1, np.int32)
@@ -129,7 +130,7 @@ class Mesh(Geometry):
             owners[block.nodes] = index
         return owners
 
-    @cached_property
+    @cached_once
     def _element_numbering(self) -> Numbering:
         ids = self._element_ids() if callable(self._element_ids) else self._element_ids
         if ids is None or ids.shape != (self.element_count,) or not are_distinct(ids):
@@ -140,7 +141,7 @@ class Mesh(Geometry):
     def _cell_blocks(self) -> list[Block]:
         return [block for block in self.blocks if block.dimension and len(block)]
 
-    @cached_property
+    @cached_once
     def _node_measures(self) -> np.ndarray:
         """Each cell is shared equally among its nodes.
 
@@ -200,11 +201,11 @@ class _Excerpt(Mesh):
     def measures_of(self, sites: np.ndarray) -> np.ndarray:
         return self._whole.measures_of(self._kept[sites])
 
-    @cached_property
+    @cached_once
     def element_size(self) -> float:
         return self._whole.element_size
 
-    @cached_property
+    @cached_once
     def patches(self) -> Patches:
         return self._whole.patches.among(self._kept)
 

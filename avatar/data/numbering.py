@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
+from avatar.threads import cached_once
+
 
 class Numbering:
     """The distinct ids of `count` things, which are 1, 2, 3… unless they are given."""
@@ -43,7 +45,7 @@ class Numbering:
     def _ascend(self) -> bool:
         return self._ids is None or bool((self._ids[1:] > self._ids[:-1]).all())
 
-    @cached_property
+    @cached_once
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
         ids = self.ids_of(np.arange(self._count))
         order = np.argsort(ids, kind="stable")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from avatar.compiled import kernel
 from avatar.data.cells import Block
+from avatar.threads import cached_once
 
 #: Particles on a lattice have up to 18 neighbours at equal distances; no more are looked for.
 _MOST_NEAREST = 20
@@ -66,7 +66,7 @@ class Patches:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets).astype(np.int64)
 
-    @cached_property
+    @cached_once
     def shares(self) -> np.ndarray:
         """For each node, one over the number of its patches."""
         counts = np.bincount(self.nodes.view(np.int32), minlength=self.size)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import get_args
 
 from avatar.data import Dataset
+from avatar.data.split import PIECEWISE_NODES
 from avatar.errors import AvatarError, listing
 from avatar.features.conditioning import conditioned
 from avatar.features.operators import calls, operator_of, operators
@@ -21,8 +22,6 @@ log = logging.getLogger("avatar")
 FIELDS = "fields"
 EXPRESSIONS = "expressions"
 _MAX_CATEGORIES = 100
-#: From here on a split run is not joined. A joined file is treated alike, to give the same rules.
-VAST_MESH_NODES = 2_000_000
 
 
 def propose(
@@ -82,9 +81,12 @@ def propose(
 
 
 def _has_vast_mesh(dataset: Dataset) -> bool:
-    """Whether training tries only such features as can be computed a piece at a time."""
+    """Whether training tries only such features as can be computed a piece at a time.
+
+    A joined file is treated like its pieces, so that both give the same rules.
+    """
     geometry = dataset.geometry()
-    return geometry.kind == "mesh" and geometry.size >= VAST_MESH_NODES
+    return geometry.kind == "mesh" and geometry.size >= PIECEWISE_NODES
 
 
 def expand(patterns: Sequence[str], dataset: Dataset) -> set[str]:

@@ -11,6 +11,7 @@ from avatar.features.terms import argument_text
 from avatar.files import Outputs, home
 from avatar.labels import DONT_KNOW, UNPAINTED, Levels
 from avatar.registry import Annotation, FeatureFamily, Reader, SelectionTool, Writer, open_dataset
+from avatar.threads import cached_once
 
 __all__ = [
     "DONT_KNOW",
@@ -48,6 +49,7 @@ __all__ = [
     "advice",
     "argument_text",
     "blaming",
+    "cached_once",
     "counted",
     "describe",
     "describe_steps",

@@ -19,9 +19,10 @@ from avatar.data.groups import component_suffixes
 from avatar.data.mesh_cache import MeshCache, same_cells
 from avatar.data.numbering import Numbering
 from avatar.data.patches import linked_sets
-from avatar.data.split import Section, SplitDataset, SplitMesh
+from avatar.data.split import PIECEWISE_NODES, Section, SplitDataset, SplitMesh
 
 __all__ = [
+    "PIECEWISE_NODES",
     "POLYGON",
     "RESULT_FIELDS",
     "SHAPES",

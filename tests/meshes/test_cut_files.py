@@ -3,6 +3,7 @@
 import meshio
 import numpy as np
 import pytest
+import pyvista as pv
 
 import avatar
 from avatar.errors import AvatarError
@@ -110,3 +111,21 @@ def test_ensights_other_steps_show_that_a_part_is_lost(tmp_path):
     for step in range(2):
         (tmp_path / f"parts.p{step}").write_bytes(values)
     assert_is_refused(case, tmp_path / "parts.p1", values.rindex(b"part"))
+
+
+@pytest.mark.parametrize("suffix", ["vtu", "vtk", "vti"])
+@pytest.mark.parametrize("share", [0, 0.5, 0.9])
+def test_a_series_leaves_out_a_last_file_that_is_being_written(tmp_path, suffix, share):
+    for step in range(4):
+        grid = pv.ImageData(dimensions=(6, 5, 4)) if suffix == "vti" else bar()
+        grid["T"] = np.random.default_rng(step).random(grid.n_points)
+        grid.save(last := tmp_path / f"flow_{step}.{suffix}")
+    labels = avatar.label(tmp_path / f"flow_1.{suffix}", nodes=[2, 5], level=1, steps=2)
+    last.write_bytes(last.read_bytes()[: int(share * last.stat().st_size)])
+    for named in (tmp_path, tmp_path / f"flow_1.{suffix}"):
+        run = avatar.open(named)
+        assert run.step_count == 3
+        assert f"{last.name} is truncated" in run.notes[0]
+        assert np.array_equal(avatar.Labels(run, labels.path).painted(1), labels.painted(1))
+    with pytest.raises(AvatarError, match=last.name):
+        avatar.open(last)

@@ -20,3 +20,8 @@ def test_labels_keep_their_places(tmp_path, name):
     for step in range(run.step_count):
         expected = chosen(run, step) & (step in steps)
         assert np.array_equal(labels.painted(step) == 1, expected), step
+
+
+def test_labels_open_beside_a_file_that_is_being_written(tmp_path):
+    (tmp_path / "flow_3.vtu").write_text("<VTKFile")
+    test_labels_keep_their_places(tmp_path, "numbered")

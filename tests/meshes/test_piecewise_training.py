@@ -23,7 +23,7 @@ from tests.meshes.test_piecewise import FEATURES, both, three_workers
 def small_is_large(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(exodus_run, "PIECEWISE_NODES", 0)
-    monkeypatch.setattr(candidates, "VAST_MESH_NODES", 0)
+    monkeypatch.setattr(candidates, "PIECEWISE_NODES", 0)
     monkeypatch.setattr(split_mesh, "SECTION_NODES", 100)
     monkeypatch.setattr(focus, "_FOCUS_FROM", 0)
     monkeypatch.setattr(focus, "_MESH_CELLS", 8)

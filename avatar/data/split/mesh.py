@@ -17,8 +17,11 @@ from avatar.data.split.index import MeshPiece, NodeIndex, Sources, distinct
 from avatar.data.split.sections import Halos, Section, assemble
 from avatar.data.spool import Spool
 from avatar.errors import AvatarError
+from avatar.threads import cached_once
 
 log = logging.getLogger("avatar")
+#: A split run with fewer nodes is joined, which is quicker and takes little memory.
+PIECEWISE_NODES = 2_000_000
 #: Smaller pieces are taken together, since each section costs a halo.
 SECTION_NODES = 200_000
 #: Pieces agree on a position if they differ by less than a float32 can tell.
@@ -120,7 +123,7 @@ class SplitMesh(Mesh):
         spans = (block.dimension for block, size in blocks if size and block.dimension)
         return max(spans, default=self.dimension)
 
-    @cached_property
+    @cached_once
     def element_size(self) -> float:
         if not self.is_piecewise:
             return self._joined().element_size
@@ -145,7 +148,7 @@ class SplitMesh(Mesh):
             measures[members] = values[core.searchsorted(sites[members].astype(core.dtype))]
         return measures
 
-    @cached_property
+    @cached_once
     def total_measure(self) -> float:
         if not self.is_piecewise:
             return self._joined().total_measure
@@ -271,7 +274,7 @@ class SplitMesh(Mesh):
             if not excess <= 10 * ROUNDING * np.ptp(self.bounds, axis=0).max():
                 raise AvatarError(f"{path} disagrees with other pieces on where nodes lie")
 
-    @cached_property
+    @cached_once
     def _body_runs(self) -> tuple[np.ndarray, np.ndarray]:
         numbers, _ = self.components(np.broadcast_to(True, self.size))
         starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
@@ -281,7 +284,7 @@ class SplitMesh(Mesh):
     def _section_of_piece(self) -> np.ndarray:
         return np.repeat(np.arange(self.section_count), list(map(len, self._sections)))
 
-    @cached_property
+    @cached_once
     def _census(self) -> Census:
         return Census.of(self.pieces)
 
@@ -298,11 +301,11 @@ class _SectionMesh(Mesh):
     def measure_dimension(self) -> int:
         return self.whole.measure_dimension
 
-    @cached_property
+    @cached_once
     def element_size(self) -> float:
         return self.whole.element_size * self._factor
 
-    @cached_property
+    @cached_once
     def bodies(self) -> np.ndarray:
         return self.whole.bodies_of(self.kept)
 

@@ -25,6 +25,7 @@ from avatar.data.visibility import (
 from avatar.data.vtk.blocks import blocks_of, share_blocks
 from avatar.data.vtk.parts import PART, append, leaves_of, twins
 from avatar.errors import AvatarError
+from avatar.threads import cached_once
 
 _COMPONENT_NAME = re.compile(r"([xyz]{1,2})|[a-z]*([123]{2})", re.I)
 #: As in `DX`, `SIXY`, `EPXY` and `SXY`.
@@ -73,7 +74,7 @@ class Snapshot:
             self._blocks = earlier._blocks
             self._cells = earlier._cells
 
-    @cached_property
+    @cached_once
     def geometry(self) -> Geometry:
         grid = self.grid
         if self._is_image:
@@ -145,11 +146,11 @@ class Snapshot:
             taken[sites[others]] = values[others]
         return taken
 
-    @cached_property
+    @cached_once
     def _blocks(self) -> list[tuple[Block, np.ndarray]]:
         return blocks_of(self.grid, self._flagged(self.grid.cell_data, DUPLICATE), self._source)
 
-    @cached_property
+    @cached_once
     def _cells(self) -> np.ndarray | slice:
         """The cell of the grid that each element is."""
         if self._is_image:
@@ -157,7 +158,7 @@ class Snapshot:
         parts = [cells for _, cells in self._blocks]
         return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, int), *parts])
 
-    @cached_property
+    @cached_once
     def _nodes(self) -> _Nodes:
         if self._is_image:
             return _Nodes(None)

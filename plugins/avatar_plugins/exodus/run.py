@@ -1,19 +1,21 @@
 """All the files of an Exodus run as one dataset."""
 
-import threading
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from avatar.plugin import Field, Mesh, counted
-from avatar.plugin.meshes import Former, MeshCache, SplitDataset, SplitMesh, element_field_names
+from avatar.plugin import Field, Mesh, cached_once, counted
+from avatar.plugin.meshes import (
+    PIECEWISE_NODES,
+    Former,
+    MeshCache,
+    SplitDataset,
+    SplitMesh,
+    element_field_names,
+)
 from avatar_plugins.exodus.family import Member, find_stages
 from avatar_plugins.exodus.piece import FormerPiece, Piece, text
 from avatar_plugins.exodus.stage import SplitStage, Stage
-
-#: A split run with fewer nodes is joined, which is quicker and takes little memory.
-PIECEWISE_NODES = 2_000_000
 
 
 class Run(SplitDataset):
@@ -49,17 +51,19 @@ class Run(SplitDataset):
             if stage not in self.stages
         ]
         self._meshes = MeshCache()
-        self._splitting = threading.Lock()
         self.check_coordinates()
 
     def geometry(self, step: int = 0) -> Mesh:
         stage, _ = self.steps[step]
         return self.split_mesh or self._meshes.get(stage, stage.mesh)
 
-    @property
+    @cached_once
     def split_mesh(self) -> SplitMesh | None:
-        with self._splitting:
-            return self._split_mesh
+        first, *later = self.stages
+        is_large = sum(piece.size for piece in first.pieces) >= PIECEWISE_NODES
+        if isinstance(first, SplitStage) and is_large and all(map(first.is_split_like, later)):
+            return first.split_mesh()
+        return None
 
     def read_piece(
         self, step: int, field: str, piece: int, places: np.ndarray | None = None
@@ -98,14 +102,6 @@ class Run(SplitDataset):
             return [(self.steps.index((stage, index)), today[sites])]
 
         return Former(old, locate)
-
-    @cached_property
-    def _split_mesh(self) -> SplitMesh | None:
-        first, *later = self.stages
-        is_large = sum(piece.size for piece in first.pieces) >= PIECEWISE_NODES
-        if isinstance(first, SplitStage) and is_large and all(map(first.is_split_like, later)):
-            return first.split_mesh()
-        return None
 
     def _member(self, path: Path) -> Member:
         return Member.named(path)

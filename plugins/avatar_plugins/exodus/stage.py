@@ -1,11 +1,10 @@
 """The steps of a run that share a mesh: one file, or the pieces that processors wrote."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
-from avatar.plugin import AvatarError, Block, Geometry, Mesh, blaming, listing
+from avatar.plugin import AvatarError, Block, Geometry, Mesh, blaming, cached_once, listing
 from avatar.plugin.meshes import SplitMesh, join_blocks, offsets_of, renumbered, same_cells
 from avatar_plugins.exodus.elements import read_blocks, read_mesh
 from avatar_plugins.exodus.piece import Piece
@@ -171,19 +170,19 @@ class SplitStage(Stage):
             whole[sites] = part
         return whole
 
-    @cached_property
+    @cached_once
     def _nodes(self) -> tuple[np.ndarray, list[np.ndarray]]:
         """The ids of the whole mesh, and the sites of each piece."""
         parts = [share.node_ids() for share in self._shares]
         ids, sites = np.unique(np.concatenate(parts), return_inverse=True)
         return ids, np.split(sites, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
 
-    @cached_property
+    @cached_once
     def _element_ids(self) -> np.ndarray:
         """Those of each piece in turn."""
         return np.concatenate([share.element_ids() for share in self._shares])
 
-    @cached_property
+    @cached_once
     def _elements_by_block(self) -> dict[int, np.ndarray]:
         """Per block id, where its elements lie among those of each piece in turn."""
         block_ids = [block_id for piece in self.pieces for block_id in piece.block_ids]
@@ -193,7 +192,7 @@ class SplitStage(Stage):
             spans.setdefault(block_id, []).append(np.arange(starts[n], starts[n + 1]))
         return {block_id: np.concatenate(parts) for block_id, parts in spans.items()}
 
-    @cached_property
+    @cached_once
     def _element_order(self) -> np.ndarray:
         """For each element of the whole mesh, where it lies among those of each piece in turn."""
         blocks = [

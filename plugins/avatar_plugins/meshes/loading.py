@@ -12,6 +12,7 @@ from avatar_plugins.meshes.legacy import legacy_arrays
 
 COLLECTIONS = (".vtm", ".pvtu", ".pvtp", ".pvtr", ".pvts", ".pvti")
 VTK_SUFFIXES = (".vtk", ".vtu", ".vtp", ".vtr", ".vts", ".vti", *COLLECTIONS)
+_TAIL_BYTES = 256  # room for the closing tag and any blank lines after it
 _MESSAGES = threading.RLock()  # they are caught process-wide
 
 
@@ -30,6 +31,20 @@ def load_whole(path: Path) -> Any:
             reader = _reader(path)
             reader.Update()
         return reader.GetOutputDataObject(0)
+
+
+def breaks_off(path: Path) -> bool:
+    """Whether one of VTK's own files shows, without being loaded, that its end is missing."""
+    if path.suffix.lower() == ".vtk":
+        try:
+            legacy_arrays(path)
+        except AvatarError:
+            return True
+    elif path.suffix.lower() in VTK_SUFFIXES:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+            return b"</VTKFile>" not in file.read()
+    return False
 
 
 def stated_time(path: Path) -> float | None:

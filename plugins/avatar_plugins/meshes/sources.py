@@ -15,6 +15,7 @@ from avatar_plugins.meshes import numbered
 from avatar_plugins.meshes.contents import contents_of
 from avatar_plugins.meshes.loading import (
     VTK_SUFFIXES,
+    breaks_off,
     load,
     load_whole,
     pieces_of,
@@ -64,7 +65,7 @@ def find_source(path: Path) -> Source:
         return _numbered_source(families[0], path)
     family = numbered.family_of(path)
     if family and _are_steps(family):
-        source = _numbered_source(family, family[0])
+        source = _numbered_source(family, path)
         source.former_step = family.index(path)
         source.notes.append(
             f"opened with the files numbered like it, as {len(source.steps)} steps; "
@@ -133,6 +134,8 @@ def _are_steps(family: list[Path]) -> bool:
     from avatar.plugin.vtk import Snapshot
 
     pair = family[:2]
+    if breaks_off(pair[1]) and not breaks_off(pair[0]):  # the file that was named may be sound
+        return False
     first_time, second_time = map(stated_time, pair)
     if first_time is not None and second_time is not None:
         return first_time < second_time
@@ -151,6 +154,12 @@ def _are_steps(family: list[Path]) -> bool:
 
 def _numbered_source(family: list[Path], named: Path) -> Source:
     """The times are those that the files state; or else their numbers."""
+    notes = []
+    # A solver may be writing the last. Some never write a closing tag, so the first must have one.
+    if family[-1] != named and breaks_off(family[-1]) and not breaks_off(family[0]):
+        *family, unfinished = family
+        used = f"only complete steps are used ({len(family)})"
+        notes.append(f"{unfinished.name} is truncated; {used}")
     stated = []
     for member in family:
         if (time := stated_time(member)) is None:
@@ -163,8 +172,9 @@ def _numbered_source(family: list[Path], named: Path) -> Source:
         "file series",
         stated if is_clock else [*map(numbered.number_of, family)],
         [partial(_load_member, vtu, member.absolute()) for member in family],
-        list(dict.fromkeys([named, *files])),
+        list(dict.fromkeys([named if named.is_dir() else family[0], *files])),
         joined=family[0].suffix.lower() == ".cgns",
+        notes=notes,
         name=named.resolve().name if named.is_dir() else numbered.stem_of(named),
         contents=partial(contents_of, [[member] for member in family]),
     )
