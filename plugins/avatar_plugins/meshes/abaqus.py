@@ -1,7 +1,6 @@
 """Abaqus decks. meshio drops their numbers, their assembly and all but the last list of nodes."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -136,8 +135,7 @@ class _Deck:
     def _take_elements(self, type_name: str, name: str | None, data: str) -> None:
         if (kind := _kind_of(type_name.upper())) is None:
             raise AvatarError(f"{self._path}: elements of type {type_name} are unknown")
-        with warnings.catch_warnings(action="error"):  # older NumPy only warns of stray words
-            numbers = np.fromstring(data.replace(",", " "), np.int64, sep=" ")
+        numbers = np.fromstring(data.replace(",", " "), np.int64, sep=" ")
         width = 1 + num_nodes_per_cell[kind]
         if kind.startswith("line"):  # a beam may add a node that only orients it
             width = max(width, len(_words(data.lstrip().partition("\n")[0])))

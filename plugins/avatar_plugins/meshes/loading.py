@@ -33,7 +33,12 @@ def load_whole(path: Path) -> Any:
         return reader.GetOutputDataObject(0)
 
 
-def breaks_off(path: Path) -> bool:
+def is_unfinished(member: Path, first: Path) -> bool:
+    """Of a file of a series. Some solvers never write a closing tag, so the first must have one."""
+    return _breaks_off(member) and not _breaks_off(first)
+
+
+def _breaks_off(path: Path) -> bool:
     """Whether one of VTK's own files shows, without being loaded, that its end is missing."""
     if path.suffix.lower() == ".vtk":
         try:

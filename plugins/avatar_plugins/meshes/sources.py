@@ -15,7 +15,7 @@ from avatar_plugins.meshes import numbered
 from avatar_plugins.meshes.contents import contents_of
 from avatar_plugins.meshes.loading import (
     VTK_SUFFIXES,
-    breaks_off,
+    is_unfinished,
     load,
     load_whole,
     pieces_of,
@@ -134,7 +134,7 @@ def _are_steps(family: list[Path]) -> bool:
     from avatar.plugin.vtk import Snapshot
 
     pair = family[:2]
-    if breaks_off(pair[1]) and not breaks_off(pair[0]):  # the file that was named may be sound
+    if is_unfinished(pair[1], pair[0]):  # the file that was named may be sound
         return False
     first_time, second_time = map(stated_time, pair)
     if first_time is not None and second_time is not None:
@@ -155,8 +155,7 @@ def _are_steps(family: list[Path]) -> bool:
 def _numbered_source(family: list[Path], named: Path) -> Source:
     """The times are those that the files state; or else their numbers."""
     notes = []
-    # A solver may be writing the last. Some never write a closing tag, so the first must have one.
-    if family[-1] != named and breaks_off(family[-1]) and not breaks_off(family[0]):
+    if family[-1] != named and is_unfinished(family[-1], family[0]):  # a solver may be writing it
         *family, unfinished = family
         used = f"only complete steps are used ({len(family)})"
         notes.append(f"{unfinished.name} is truncated; {used}")
